@@ -1,0 +1,130 @@
+package sink
+
+import (
+	"fmt"
+	"maps"
+	"time"
+
+	"github.com/apache/arrow/go/v17/arrow"
+)
+
+// NoBatch is the [Batch.After] of a batch that expects no receipt.
+const NoBatch = -1
+
+// A Batch is a step from the receipt that a sink must hold to its next one.
+type Batch struct {
+	// Stamp goes into the next receipt unchanged.
+	Stamp
+	// After is the id of the batch that the sink must hold last, or [NoBatch].
+	After int64
+	// Moves lists the partitions in the batch. Other positions stay as they are.
+	Moves []Move
+
+	// Schema is that of the rows.
+	Schema *arrow.Schema
+	// Writers is the most writers that the batch will have.
+	Writers int
+	// Memory is how many bytes each writer may buffer.
+	Memory int64
+}
+
+// A Stamp says who committed a batch, and when in the life of the job.
+type Stamp struct {
+	// Job is the name that the receipt is kept under.
+	Job string
+	// QueryID is the id in the job's checkpoint.
+	QueryID string
+	// Definition is a hash of the job's sources and transforms.
+	Definition string
+	// Writer identifies one run of one process.
+	Writer string
+	// BatchID never goes back.
+	BatchID int64
+	// Time is when the batch was planned, in whole milliseconds.
+	// A replay keeps it.
+	Time time.Time
+	// Run counts the runs that have begun, and RunEnded says whether the last
+	// has ended. Only a job with actions keeps count.
+	Run      int64
+	RunEnded bool
+}
+
+// A Move takes one partition from one position to the next.
+type Move struct {
+	Key Key
+	// New says that the sink must hold no position for the partition.
+	// From is then where the job starts it.
+	New      bool
+	From, To Position
+}
+
+// An Outcome is what became of a batch's offsets in one sink.
+type Outcome struct {
+	// Rows counts the rows that the sink's writers took.
+	Rows   int64
+	Counts Counts
+	Gaps   []Gap
+}
+
+// Check returns an error wrapping [ErrFenced] unless stored, which is nil if
+// the job has no receipt, is what the batch expects.
+func (b Batch) Check(stored *Receipt) error {
+	if stored == nil {
+		stored = &Receipt{Stamp: Stamp{BatchID: NoBatch}}
+	}
+	if stored.BatchID != b.After {
+		return fmt.Errorf("%w: batch %d of job %s expects the sink to hold %s, but it holds %s",
+			ErrFenced, b.BatchID, b.Job, describeBatch(b.After), describeBatch(stored.BatchID))
+	}
+	for _, m := range b.Moves {
+		at, found := stored.Positions[m.Key]
+		switch {
+		case m.New && found:
+			return fmt.Errorf("%w: batch %d of job %s starts %s, but the sink has it at %s",
+				ErrFenced, b.BatchID, b.Job, m.Key, at)
+		case !m.New && !found:
+			return fmt.Errorf("%w: batch %d of job %s expects %s at %s, but the sink has no position for it",
+				ErrFenced, b.BatchID, b.Job, m.Key, m.From)
+		case !m.New && at != m.From:
+			return fmt.Errorf("%w: batch %d of job %s expects %s at %s, but the sink has it at %s",
+				ErrFenced, b.BatchID, b.Job, m.Key, m.From, at)
+		}
+	}
+	return nil
+}
+
+// Next applies [Batch.Check] and returns the receipt to store with the rows.
+// It leaves stored unchanged.
+func (b Batch) Next(stored *Receipt, o Outcome) (*Receipt, error) {
+	if err := b.Check(stored); err != nil {
+		return nil, err
+	}
+	next := &Receipt{
+		Stamp:     b.Stamp,
+		Positions: map[Key]Position{},
+		Origins:   map[Key]int64{},
+		Rows:      o.Rows,
+		Totals:    o.Counts,
+		Gaps:      o.Gaps,
+	}
+	if stored != nil {
+		maps.Copy(next.Positions, stored.Positions)
+		maps.Copy(next.Origins, stored.Origins)
+		next.Rows += stored.Rows
+		next.Totals = next.Totals.Add(stored.Totals)
+	}
+	for _, m := range b.Moves {
+		next.Positions[m.Key] = m.To
+		if m.New {
+			next.Origins[m.Key] = m.From.Offset
+		}
+	}
+	return next, nil
+}
+
+func describeBatch(id int64) string {
+	if id == NoBatch {
+		return "no batch"
+	}
+	return fmt.Sprintf("batch %d", id)
+}

@@ -1,0 +1,96 @@
+package sink
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/weir/weir/source"
+)
+
+// A Receipt is what a sink stores with each batch: how far the job has come
+// there. It holds no secret. Its JSON form carries a version, and every later
+// release reads it.
+type Receipt struct {
+	// Stamp is that of the last batch.
+	Stamp
+	// Positions holds every partition that the job has ever read.
+	Positions map[Key]Position
+	// Origins holds the offset at which the job first met each partition.
+	Origins map[Key]int64
+	// Rows counts the rows that the job has written to this sink.
+	Rows int64
+	// Totals accounts for every offset that the job has passed.
+	Totals Counts
+	// Gaps lists the losses that the last batch moved across.
+	Gaps []Gap
+}
+
+// A Key names a partition within a job.
+type Key struct {
+	// Source is the id of the job's input.
+	Source    string
+	Partition source.Partition
+}
+
+func (k Key) String() string { return fmt.Sprintf("%s (source %s)", k.Partition, k.Source) }
+
+// Compare orders keys by source, topic and partition.
+func (k Key) Compare(l Key) int {
+	return cmp.Or(cmp.Compare(k.Source, l.Source), k.Partition.Compare(l.Partition))
+}
+
+// A Position is how far a job has read one partition.
+type Position struct {
+	// TopicID is empty if the source cannot tell a recreated topic.
+	TopicID string
+	// Offset is the next one to read.
+	Offset int64
+	// Epoch rises each time that the job is reset, so that a writer from before
+	// the reset is fenced even at the same offset.
+	Epoch int64
+	// Deleted says that the job has accepted the loss of the topic. The
+	// position stays, so a topic that was only hidden is not read twice.
+	Deleted bool
+}
+
+func (p Position) String() string {
+	s := fmt.Sprintf("offset %d", p.Offset)
+	if p.Epoch != 0 {
+		s += fmt.Sprintf(" in epoch %d", p.Epoch)
+	}
+	if p.TopicID != "" {
+		s += " of topic id " + p.TopicID
+	}
+	return s
+}
+
+// Counts sorts offsets by what became of them. Each offset counts once.
+type Counts struct {
+	// Written offsets made at least one row.
+	Written int64 `json:"written"`
+	// Filtered offsets were dropped on purpose, such as skipped tombstones.
+	Filtered int64 `json:"filtered"`
+	// Rejected offsets held bad records.
+	Rejected int64 `json:"rejected"`
+	// Lost offsets were gone from the log before the job read them.
+	Lost int64 `json:"lost"`
+	// Empty offsets held no record: markers, aborted transactions, compaction.
+	Empty int64 `json:"empty"`
+}
+
+// Add returns the sum of two counts.
+func (c Counts) Add(d Counts) Counts {
+	return Counts{
+		Written:  c.Written + d.Written,
+		Filtered: c.Filtered + d.Filtered,
+		Rejected: c.Rejected + d.Rejected,
+		Lost:     c.Lost + d.Lost,
+		Empty:    c.Empty + d.Empty,
+	}
+}
+
+// A Gap is a loss in one of the job's inputs.
+type Gap struct {
+	Source string
+	source.Gap
+}

@@ -1,0 +1,119 @@
+package sink
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/weir/weir/source"
+)
+
+const receiptVersion = 1
+
+// storedReceipt is the JSON form of a receipt. Sinks store one with every
+// batch, so partitions that differ only in their numbers share an entry.
+type storedReceipt struct {
+	Version    int           `json:"version"`
+	Job        string        `json:"job"`
+	QueryID    string        `json:"queryId"`
+	Definition string        `json:"definition"`
+	Writer     string        `json:"writer"`
+	BatchID    int64         `json:"batchId"`
+	Time       time.Time     `json:"time"`
+	Run        int64         `json:"run,omitempty"`
+	RunEnded   bool          `json:"runEnded,omitempty"`
+	Rows       int64         `json:"rows"`
+	Totals     Counts        `json:"totals"`
+	Positions  []storedTopic `json:"positions"`
+	Gaps       []storedGap   `json:"gaps,omitempty"`
+}
+
+type topicHeader struct {
+	Source  string `json:"source"`
+	Topic   string `json:"topic"`
+	TopicID string `json:"topicId,omitempty"`
+	Epoch   int64  `json:"epoch,omitempty"`
+	Deleted bool   `json:"deleted,omitempty"`
+}
+
+// storedTopic holds three lists of one length.
+type storedTopic struct {
+	topicHeader
+	Partitions []int32 `json:"partitions"`
+	Offsets    []int64 `json:"offsets"`
+	Origins    []int64 `json:"origins"`
+}
+
+type storedGap struct {
+	Source    string       `json:"source"`
+	Topic     string       `json:"topic"`
+	Partition int32        `json:"partition"`
+	From      int64        `json:"from"`
+	Until     int64        `json:"until"`
+	Cause     source.Cause `json:"cause"`
+}
+
+// MarshalJSON gives the receipt's stored form.
+func (r Receipt) MarshalJSON() ([]byte, error) {
+	s := storedReceipt{
+		Version: receiptVersion, Job: r.Job, QueryID: r.QueryID, Definition: r.Definition,
+		Writer: r.Writer, BatchID: r.BatchID, Time: r.Time.UTC(), Run: r.Run, RunEnded: r.RunEnded,
+		Rows: r.Rows, Totals: r.Totals, Positions: []storedTopic{},
+	}
+	for _, k := range slices.SortedFunc(maps.Keys(r.Positions), Key.Compare) {
+		p := r.Positions[k]
+		h := topicHeader{k.Source, k.Partition.Topic, p.TopicID, p.Epoch, p.Deleted}
+		if n := len(s.Positions); n == 0 || s.Positions[n-1].topicHeader != h {
+			s.Positions = append(s.Positions, storedTopic{topicHeader: h})
+		}
+		t := &s.Positions[len(s.Positions)-1]
+		t.Partitions = append(t.Partitions, k.Partition.Index)
+		t.Offsets = append(t.Offsets, p.Offset)
+		t.Origins = append(t.Origins, r.Origins[k])
+	}
+	for _, g := range r.Gaps {
+		s.Gaps = append(s.Gaps, storedGap{g.Source, g.Partition.Topic, g.Partition.Index, g.From, g.Until, g.Cause})
+	}
+	return json.Marshal(s)
+}
+
+// UnmarshalJSON reads the stored form, and refuses one from a newer release.
+func (r *Receipt) UnmarshalJSON(data []byte) error {
+	var s storedReceipt
+	err := json.Unmarshal(data, &s)
+	switch {
+	case s.Version > receiptVersion:
+		return fmt.Errorf("the receipt has format version %d, and this release reads up to %d; upgrade Weir",
+			s.Version, receiptVersion)
+	case err != nil:
+		return err
+	case s.Version < 1:
+		return errors.New("the receipt has no format version")
+	}
+	*r = Receipt{
+		Stamp: Stamp{
+			Job: s.Job, QueryID: s.QueryID, Definition: s.Definition, Writer: s.Writer,
+			BatchID: s.BatchID, Time: s.Time.UTC(), Run: s.Run, RunEnded: s.RunEnded,
+		},
+		Positions: map[Key]Position{}, Origins: map[Key]int64{}, Rows: s.Rows, Totals: s.Totals,
+	}
+	for _, t := range s.Positions {
+		if len(t.Offsets) != len(t.Partitions) || len(t.Origins) != len(t.Partitions) {
+			return fmt.Errorf("the receipt lists %d partitions of topic %s, but %d offsets and %d origins",
+				len(t.Partitions), t.Topic, len(t.Offsets), len(t.Origins))
+		}
+		for i, index := range t.Partitions {
+			k := Key{t.Source, source.Partition{Topic: t.Topic, Index: index}}
+			r.Positions[k] = Position{TopicID: t.TopicID, Offset: t.Offsets[i], Epoch: t.Epoch, Deleted: t.Deleted}
+			r.Origins[k] = t.Origins[i]
+		}
+	}
+	for _, g := range s.Gaps {
+		p := source.Partition{Topic: g.Topic, Index: g.Partition}
+		r.Gaps = append(r.Gaps, Gap{g.Source, source.Gap{Partition: p, From: g.From, Until: g.Until, Cause: g.Cause}})
+	}
+	return nil
+}

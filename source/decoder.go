@@ -1,0 +1,36 @@
+package source
+
+import (
+	"context"
+
+	"github.com/apache/arrow/go/v17/arrow"
+)
+
+// A Format turns records into rows of one schema.
+type Format interface {
+	Schema() *arrow.Schema
+	// NewDecoder returns a decoder for one worker.
+	NewDecoder() Decoder
+}
+
+// A Decoder decodes chunks. One goroutine uses it at a time.
+type Decoder interface {
+	// Decode gives one row for each record that it does not reject, in the
+	// chunk's order. Rejects are sorted by index.
+	//
+	// The decoder owns the rows and the rejects, and may reuse their memory in
+	// its next call. An error is a fault outside the records: it stops the
+	// batch and is never skipped.
+	Decode(ctx context.Context, c *Chunk) (arrow.Record, []Reject, error)
+}
+
+// A Reject is a record that is at fault itself, and so made no row.
+type Reject struct {
+	// Index is the record's place in its chunk.
+	Index int
+	// Field is the path of the value at fault, such as "items[2].price".
+	// It is empty if the record as a whole is.
+	Field string
+	// Reason says what is wrong.
+	Reason string
+}
