@@ -44,9 +44,11 @@ type Stamp struct {
 	// A replay keeps it.
 	Time time.Time
 	// Run counts the runs that have begun, and RunEnded says whether the last
-	// has ended. Only a job with actions keeps count.
+	// has ended. Only a job with actions or a limit on records keeps count.
 	Run      int64
 	RunEnded bool
+	// RowsBeforeRun and RecordsBeforeRun are the job's totals when that run began.
+	RowsBeforeRun, RecordsBeforeRun int64
 }
 
 // A Move takes one partition from one position to the next.
@@ -104,6 +106,7 @@ func (b Batch) Next(stored *Receipt, o Outcome) (*Receipt, error) {
 		Positions: map[Key]Position{},
 		Origins:   map[Key]int64{},
 		Rows:      o.Rows,
+		BatchRows: o.Rows,
 		Totals:    o.Counts,
 		Gaps:      o.Gaps,
 	}
@@ -115,8 +118,13 @@ func (b Batch) Next(stored *Receipt, o Outcome) (*Receipt, error) {
 	}
 	for _, m := range b.Moves {
 		next.Positions[m.Key] = m.To
-		if m.New {
+		switch {
+		case m.New:
 			next.Origins[m.Key] = m.From.Offset
+		case m.From.TopicID != m.To.TopicID && m.From.TopicID != "":
+			next.Origins[m.Key] = 0
+		default:
+			next.Origins[m.Key] = min(next.Origins[m.Key], m.To.Offset)
 		}
 	}
 	return next, nil

@@ -15,10 +15,12 @@ type Receipt struct {
 	Stamp
 	// Positions holds every partition that the job has ever read.
 	Positions map[Key]Position
-	// Origins holds the offset at which the job first met each partition.
+	// Origins holds the lowest position that each partition has had in its
+	// present topic.
 	Origins map[Key]int64
-	// Rows counts the rows that the job has written to this sink.
-	Rows int64
+	// Rows counts the rows that the job has written to this sink,
+	// and BatchRows those of the last batch.
+	Rows, BatchRows int64
 	// Totals accounts for every offset that the job has passed.
 	Totals Counts
 	// Gaps lists the losses that the last batch moved across.

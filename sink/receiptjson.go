@@ -25,7 +25,10 @@ type storedReceipt struct {
 	Time       time.Time     `json:"time"`
 	Run        int64         `json:"run,omitempty"`
 	RunEnded   bool          `json:"runEnded,omitempty"`
+	RunRows    int64         `json:"rowsBeforeRun,omitempty"`
+	RunRecords int64         `json:"recordsBeforeRun,omitempty"`
 	Rows       int64         `json:"rows"`
+	BatchRows  int64         `json:"batchRows"`
 	Totals     Counts        `json:"totals"`
 	Positions  []storedTopic `json:"positions"`
 	Gaps       []storedGap   `json:"gaps,omitempty"`
@@ -61,7 +64,8 @@ func (r Receipt) MarshalJSON() ([]byte, error) {
 	s := storedReceipt{
 		Version: receiptVersion, Job: r.Job, QueryID: r.QueryID, Definition: r.Definition,
 		Writer: r.Writer, BatchID: r.BatchID, Time: r.Time.UTC(), Run: r.Run, RunEnded: r.RunEnded,
-		Rows: r.Rows, Totals: r.Totals, Positions: []storedTopic{},
+		RunRows: r.RowsBeforeRun, RunRecords: r.RecordsBeforeRun,
+		Rows: r.Rows, BatchRows: r.BatchRows, Totals: r.Totals, Positions: []storedTopic{},
 	}
 	for _, k := range slices.SortedFunc(maps.Keys(r.Positions), Key.Compare) {
 		p := r.Positions[k]
@@ -97,8 +101,10 @@ func (r *Receipt) UnmarshalJSON(data []byte) error {
 		Stamp: Stamp{
 			Job: s.Job, QueryID: s.QueryID, Definition: s.Definition, Writer: s.Writer,
 			BatchID: s.BatchID, Time: s.Time.UTC(), Run: s.Run, RunEnded: s.RunEnded,
+			RowsBeforeRun: s.RunRows, RecordsBeforeRun: s.RunRecords,
 		},
-		Positions: map[Key]Position{}, Origins: map[Key]int64{}, Rows: s.Rows, Totals: s.Totals,
+		Positions: map[Key]Position{}, Origins: map[Key]int64{},
+		Rows: s.Rows, BatchRows: s.BatchRows, Totals: s.Totals,
 	}
 	for _, t := range s.Positions {
 		if len(t.Offsets) != len(t.Partitions) || len(t.Origins) != len(t.Partitions) {

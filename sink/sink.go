@@ -103,7 +103,7 @@ type Recoverer interface {
 }
 
 // An Ephemeral is a [Sink] that keeps no receipt, such as a terminal.
-// It sees a batch again if the job crashes before logging it as committed.
+// After a crash it may see the last batch twice, or miss it.
 type Ephemeral interface {
 	Ephemeral()
 }
