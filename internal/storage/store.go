@@ -1,0 +1,93 @@
+// Package storage gives checkpoints and file sinks the few durable operations
+// that they need from a folder.
+package storage
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/url"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"sync"
+)
+
+// A Store is a tree of files under one root. Names are relative to the root and
+// use slashes. Folders come into being as needed, and only by a write.
+// A Store is safe for concurrent use, also by several processes.
+type Store interface {
+	// Path says where a name is, for messages.
+	Path(name string) string
+
+	// Get reads a whole file. The error for a missing one wraps fs.ErrNotExist.
+	Get(ctx context.Context, name string) ([]byte, error)
+	Exists(ctx context.Context, name string) (bool, error)
+	// List names the entries of a folder, sorted. A missing folder has none.
+	List(ctx context.Context, dir string) ([]string, error)
+
+	// Create stores a file whole and durably, unless the name is taken: then
+	// the error wraps fs.ErrExist. Of several racing calls, one wins.
+	Create(ctx context.Context, name string, data []byte) error
+	// Put stores a file whole and durably, in place of any other.
+	Put(ctx context.Context, name string, data []byte) error
+	// Stream starts a file that is too large to hold in memory. Until it is
+	// closed and its folder is settled, a crash may leave any part of it.
+	Stream(ctx context.Context, name string) (Upload, error)
+	// Settle makes durable what the folder shows now, whoever wrote it.
+	Settle(ctx context.Context, dir string) error
+
+	// Move renames files durably, each in one step. A move that has already
+	// been made is no error.
+	Move(ctx context.Context, moves []Move) error
+	// Delete removes a file, if it exists. A crash may bring it back.
+	Delete(ctx context.Context, name string) error
+}
+
+// An Upload is a file being written.
+type Upload interface {
+	io.WriteCloser
+	// Abandon releases the file unfinished. The caller deletes it.
+	Abandon()
+}
+
+// A Move is one rename.
+type Move struct{ From, To string }
+
+var (
+	schemePrefix = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9+.-]+):/`)
+	mounts       sync.Map // location -> Store
+)
+
+// Open returns the store at a path or file: URL. It does no I/O.
+func Open(location string) (Store, error) {
+	if s, ok := mounts.Load(location); ok {
+		return s.(Store), nil
+	}
+	if strings.TrimSpace(location) == "" {
+		return nil, errors.New("the path is empty; name a folder")
+	}
+	if m := schemePrefix.FindStringSubmatch(location); m != nil {
+		if !strings.EqualFold(m[1], "file") {
+			return nil, fmt.Errorf("%s: paths are not supported; name a folder on a local or mounted disk", m[1])
+		}
+		u, err := url.Parse(location)
+		if err != nil || (u.Host != "" && u.Host != "localhost") || u.RawQuery != "" || u.Fragment != "" {
+			return nil, errors.New("a file: URL must look like file:///folder, with special characters escaped; or give a plain path")
+		}
+		location = u.Path
+	}
+	root, err := filepath.Abs(location)
+	if err != nil {
+		return nil, fmt.Errorf("resolve %s: %w", location, err)
+	}
+	return NewDisk(osFS{}, root), nil
+}
+
+// Mount makes Open return s for the location until the returned function is
+// called. It lets tests put a faulty disk behind constructors that take paths.
+func Mount(location string, s Store) (unmount func()) {
+	mounts.Store(location, s)
+	return func() { mounts.Delete(location) }
+}
