@@ -1,0 +1,137 @@
+package recordcols
+
+import (
+	"context"
+	"slices"
+
+	"github.com/apache/arrow/go/v17/arrow"
+	"github.com/apache/arrow/go/v17/arrow/array"
+
+	"github.com/weir/weir/internal/column"
+	"github.com/weir/weir/source"
+)
+
+// Format puts columns after those of inner, which may be nil.
+func Format(inner source.Format, columns ...Column) source.Format {
+	fields := make([]arrow.Field, len(columns))
+	for i, c := range columns {
+		fields[i] = arrow.Field{Name: c.Name, Type: c.Type, Nullable: true}
+	}
+	f := &format{inner: inner, columns: columns, added: arrow.NewSchema(fields, nil)}
+	if inner != nil {
+		fields = slices.Concat(inner.Schema().Fields(), fields)
+	}
+	f.schema = arrow.NewSchema(fields, nil)
+	return f
+}
+
+type format struct {
+	inner         source.Format
+	columns       []Column
+	added, schema *arrow.Schema
+}
+
+func (f *format) Schema() *arrow.Schema { return f.schema }
+
+func (f *format) NewDecoder() source.Decoder {
+	d := &decoder{format: f}
+	d.table, d.err = column.NewTable(f.added)
+	if f.inner != nil {
+		d.payload = f.inner.NewDecoder()
+	}
+	return d
+}
+
+type decoder struct {
+	*format
+	payload source.Decoder
+	table   *column.Table
+	err     error
+
+	rejects []source.Reject
+	// good lists the places of the records that no step has rejected.
+	good []int
+}
+
+// Decode rejects what it must before the inner decoder runs, since rows that
+// the inner decoder has made cannot be taken back.
+func (d *decoder) Decode(ctx context.Context, c *source.Chunk) (arrow.Record, []source.Reject, error) {
+	if d.err != nil {
+		return nil, nil, d.err
+	}
+	d.screen(c)
+	if d.payload == nil {
+		rows, err := d.fill(c)
+		return rows, d.rejects, err
+	}
+	left, err := d.decodePayloads(ctx, c)
+	if err != nil {
+		return nil, nil, err
+	}
+	right, err := d.fill(c)
+	if err != nil {
+		return nil, nil, err
+	}
+	return array.NewRecord(d.schema, slices.Concat(left.Columns(), right.Columns()), right.NumRows()), d.rejects, nil
+}
+
+// UnknownKeys forwards the inner decoder's count.
+func (d *decoder) UnknownKeys() int64 {
+	if counter, ok := d.payload.(interface{ UnknownKeys() int64 }); ok {
+		return counter.UnknownKeys()
+	}
+	return 0
+}
+
+func (d *decoder) screen(c *source.Chunk) {
+	d.rejects, d.good = d.rejects[:0], d.good[:0]
+records:
+	for i := range c.Records {
+		for j := range d.columns {
+			if col := &d.columns[j]; col.Fault != nil {
+				if reason := col.Fault(&c.Records[i]); reason != "" {
+					d.rejects = append(d.rejects, source.Reject{Index: i, Field: col.Name, Reason: reason})
+					continue records
+				}
+			}
+		}
+		d.good = append(d.good, i)
+	}
+}
+
+func (d *decoder) decodePayloads(ctx context.Context, c *source.Chunk) (arrow.Record, error) {
+	if len(d.rejects) > 0 {
+		screened := &source.Chunk{Partition: c.Partition, Records: make([]source.Record, len(d.good))}
+		for i, place := range d.good {
+			screened.Records[i] = c.Records[place]
+		}
+		c = screened
+	}
+	rows, rejects, err := d.payload.Decode(ctx, c)
+	if err != nil || len(rejects) == 0 {
+		return rows, err
+	}
+	const rejected = -1
+	for _, r := range rejects {
+		place := &d.good[r.Index]
+		r.Index, *place = *place, rejected
+		d.rejects = append(d.rejects, r)
+	}
+	d.good = slices.DeleteFunc(d.good, func(place int) bool { return place == rejected })
+	slices.SortFunc(d.rejects, func(a, b source.Reject) int { return a.Index - b.Index })
+	return rows, nil
+}
+
+func (d *decoder) fill(c *source.Chunk) (arrow.Record, error) {
+	d.table.Reset()
+	for i, b := range d.table.Children() {
+		add := d.columns[i].Append
+		for _, place := range d.good {
+			add(b, c.Partition, &c.Records[place])
+		}
+	}
+	for range d.good {
+		d.table.EndStruct()
+	}
+	return d.table.Record()
+}
