@@ -1,0 +1,52 @@
+package testserver
+
+import (
+	"os"
+	"strings"
+	"sync"
+)
+
+// The variables that name servers which many test binaries share.
+const (
+	// KafkaVariable holds host:port pairs, separated by commas.
+	KafkaVariable = "WEIR_TEST_KAFKA"
+	// PostgresVariable holds the URL of a user who may create databases.
+	PostgresVariable = "WEIR_TEST_POSTGRES"
+	// MySQLVariable holds the URL of a user who may create databases.
+	MySQLVariable = "WEIR_TEST_MYSQL"
+)
+
+// Shared maps each variable to a function that returns its value. If the
+// variable is not set, the first call starts a server that lasts as long as this
+// process.
+var Shared = map[string]func() (string, error){
+	KafkaVariable: sharedServer(KafkaVariable, func() (string, error) {
+		k, err := StartKafka(KafkaConfig{})
+		if err != nil {
+			return "", err
+		}
+		return strings.Join(k.Brokers, ","), nil
+	}),
+	// No test crashes the machine, so neither database needs to wait for the disk.
+	PostgresVariable: sharedDatabase(PostgresVariable, StartPostgres, "-c", "fsync=off"),
+	MySQLVariable:    sharedDatabase(MySQLVariable, StartMariaDB, "--innodb-flush-log-at-trx-commit=2"),
+}
+
+func sharedServer(variable string, start func() (string, error)) func() (string, error) {
+	return sync.OnceValues(func() (string, error) {
+		if value := os.Getenv(variable); value != "" {
+			return value, nil
+		}
+		return start()
+	})
+}
+
+func sharedDatabase(variable string, start func(...string) (*Database, error), args ...string) func() (string, error) {
+	return sharedServer(variable, func() (string, error) {
+		d, err := start(args...)
+		if err != nil {
+			return "", err
+		}
+		return d.URL, nil
+	})
+}
