@@ -1,0 +1,102 @@
+package json
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/apache/arrow/go/v17/arrow"
+
+	"github.com/weir/weir/internal/column"
+	"github.com/weir/weir/internal/ddl"
+)
+
+// A reader adds the value that starts at position i to n's column. It returns
+// the position after the value, or failed.
+type reader func(d *decoder, n *node, t text, i int) int
+
+// A node is one type in the schema, bound to one decoder's column.
+type node struct {
+	// For a member of a struct:
+	key   key
+	next  int // the member that followed this one last time
+	visit int // the parent's visits when this member was last read
+
+	read   reader
+	column *column.Builder
+
+	bits             int   // of an integer or a float
+	precision, scale int32 // of a decimal
+
+	// children are a struct's members, a list's element, or a map's key and value.
+	children []*node
+	// For a struct:
+	members keyIndex
+	first   int // the member that came first last time
+	visits  int // objects begun
+
+	name     string
+	required bool
+	// A null writes to nullCost columns, and taking a value back to undoCost.
+	nullCost, undoCost int
+}
+
+func compile(b *column.Builder, path string) (*node, error) {
+	f := b.Field()
+	n := &node{column: b, name: f.Name, required: !f.Nullable, nullCost: 1, undoCost: 1}
+	for _, c := range b.Children() {
+		childPath := path
+		if f.Type.ID() == arrow.STRUCT {
+			childPath = strings.TrimPrefix(path+"."+c.Field().Name, ".")
+		}
+		child, err := compile(c, childPath)
+		if err != nil {
+			return nil, err
+		}
+		n.children = append(n.children, child)
+		n.undoCost += child.undoCost
+	}
+	return n, n.chooseReader(f.Type, path)
+}
+
+func (n *node) chooseReader(t arrow.DataType, path string) error {
+	switch t := t.(type) {
+	case *arrow.BooleanType:
+		n.read = readBool
+	case *arrow.Int8Type, *arrow.Int16Type, *arrow.Int32Type, *arrow.Int64Type:
+		n.read, n.bits = readInt, t.(arrow.FixedWidthDataType).BitWidth()
+	case *arrow.Float32Type:
+		n.read, n.bits = readFloat, 32
+	case *arrow.Float64Type:
+		n.read, n.bits = readFloat, 64
+	case *arrow.Decimal128Type:
+		n.read, n.precision, n.scale = readDecimal, t.Precision, t.Scale
+	case *arrow.StringType:
+		n.read = readString
+	case *arrow.BinaryType:
+		n.read = readBinary
+	case *arrow.Date32Type:
+		n.read = readDate
+	case *arrow.TimestampType:
+		n.read = readTimestamp
+		if t.TimeZone == "" {
+			n.read = readTimestampNTZ
+		}
+	case *arrow.ListType:
+		n.read = readList
+	case *arrow.MapType:
+		if t.KeyType().ID() != arrow.STRING {
+			return fmt.Errorf("field %s: the keys of a JSON object are text; use MAP<STRING, %s>",
+				path, ddl.FormatType(t.ItemType()))
+		}
+		n.read = readMap
+	case *arrow.StructType:
+		n.read, n.members = readStruct, newKeyIndex(n.children)
+		for i, member := range n.children {
+			member.next = (i + 1) % len(n.children)
+			n.nullCost += member.nullCost
+		}
+	default:
+		return fmt.Errorf("field %s: JSON cannot be read as %s", path, ddl.FormatType(t))
+	}
+	return nil
+}
