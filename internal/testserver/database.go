@@ -164,14 +164,19 @@ func (d *Database) Close() {
 
 // Exec runs statements in order, on a connection of their own, in the database
 // at a postgres:// or mysql:// URL.
-func Exec(ctx context.Context, databaseURL string, statements ...string) (err error) {
+func Exec(ctx context.Context, databaseURL string, statements ...string) error {
 	db, err := open(databaseURL)
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, db.Close()) }()
+	defer func() { _ = db.Close() }()
+	conn, err := db.Conn(ctx)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = conn.Close() }()
 	for _, statement := range statements {
-		if _, err := db.ExecContext(ctx, statement); err != nil {
+		if _, err := conn.ExecContext(ctx, statement); err != nil {
 			return fmt.Errorf("%s: %w", statement, err)
 		}
 	}

@@ -1,0 +1,45 @@
+export CGO_ENABLED := 0
+
+# Narrow a test run with, say: make test-integration PKGS=./sink/... ARGS='-run Replay'
+PKGS ?= ./...
+
+python := $(or $(WEIR_CACHE),$(HOME)/.cache/weir)/python/bin
+python_files = $(shell git ls-files --cached --others --exclude-standard '*.py')
+
+# The packages that import a means of synchronization.
+concurrent = $(shell go list -f '{{.ImportPath}} {{join .Imports " "}} ' $(PKGS) | \
+	grep -E '[ /]sync[ /]' | cut -d ' ' -f 1)
+
+.PHONY: build test test-race test-integration lint lint-go lint-python bench
+
+build:
+	go build -o bin/weir ./cmd/weir
+
+test:
+	go test $(ARGS) $(PKGS)
+
+test-race:
+	CGO_ENABLED=1 go test -race -short $(ARGS) $(concurrent)
+
+# -count=1, because Go's test cache knows nothing of the servers.
+test-integration:
+	.ci/install system kafka python spark
+	go run ./internal/testserver/withservers go test -tags integration -count=1 $(ARGS) $(PKGS)
+
+lint: lint-go lint-python
+
+lint-go:
+	@unformatted=$$(gofmt -l .) && test -z "$$unformatted" || { echo "run gofmt -w on: $$unformatted"; exit 1; }
+	go vet $(PKGS)
+	go vet -tags integration $(PKGS)
+	.ci/lint $(PKGS)
+
+# mypy takes one folder at a time, since scripts in different folders share names.
+lint-python:
+	.ci/install python
+	$(python)/ruff check $(python_files)
+	for folder in $(sort $(dir $(python_files))); do $(python)/mypy $$folder*.py || exit 1; done
+
+bench: build
+	.ci/install system kafka python spark
+	go run ./benchmarks -weir bin/weir $(ARGS)
