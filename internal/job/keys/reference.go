@@ -1,0 +1,90 @@
+package keys
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Reference gives a Markdown table for T and for each section below it.
+// Sections of one type share a table.
+func Reference[T any]() string {
+	all := places("", reflect.TypeFor[T]())
+	var b strings.Builder
+	for i, p := range all {
+		same := func(q place) bool { return reflect.DeepEqual(q.keys, p.keys) }
+		if slices.IndexFunc(all, same) < i {
+			continue
+		}
+		var names []string
+		for _, q := range all {
+			if same(q) && q.name != "" {
+				names = append(names, "`"+q.name+"`")
+			}
+		}
+		if names == nil {
+			names = []string{"Top level"}
+		}
+		fmt.Fprintf(&b, "\n### %s\n\n| Key | Value | Default | Meaning |\n|---|---|---|---|\n", strings.Join(names, ", "))
+		for _, k := range p.keys {
+			fmt.Fprintf(&b, "| `%s` | %s | %s | %s |\n", k.title(), k.valueKind(), k.fallback(), k.field.Tag.Get("doc"))
+		}
+	}
+	return b.String()
+}
+
+// Paths names every key of T, each after the key of its section: "sources.subscribe".
+func Paths[T any]() []string {
+	var paths []string
+	for _, p := range places("", reflect.TypeFor[T]()) {
+		for _, k := range p.keys {
+			paths = append(paths, strings.TrimPrefix(p.name+"."+k.title(), "."))
+		}
+	}
+	return paths
+}
+
+func (k key) fallback() string {
+	if k.has("required") {
+		return "required"
+	}
+	if text := k.field.Tag.Get("default"); text != "" {
+		return "`" + text + "`"
+	}
+	return ""
+}
+
+func (k key) valueKind() string {
+	t := k.field.Type
+	if words := k.list("enum"); len(words) > 0 {
+		text := "`" + strings.Join(words, "`, `") + "`"
+		if t.Kind() == reflect.Slice {
+			return "list of " + text
+		}
+		return text
+	}
+	switch reflect.Zero(t).Interface().(type) {
+	case time.Duration:
+		return "duration"
+	case Size:
+		return "size"
+	case JSON:
+		return "text or mapping"
+	case bool:
+		return "`true`, `false`"
+	case int, int64, float64:
+		return "number"
+	}
+	_, isMap := reflect.Zero(t).Interface().(anyMap)
+	switch {
+	case k.has("prefix"):
+		return "text"
+	case t.Kind() == reflect.Slice && !isMap:
+		return "list"
+	case isMap || section(t) != nil:
+		return "mapping"
+	}
+	return "text"
+}

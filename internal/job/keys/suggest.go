@@ -1,0 +1,113 @@
+package keys
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/weir/weir/internal/job/document"
+)
+
+// unknown reports a key that the struct lacks, and returns the key it suggests.
+func (d *Decoder) unknown(p document.Pair, parent key, known []key, inline, afterSecret bool) string {
+	if p.Value.Kind == document.Null && inline {
+		const hint = "inside {…} a comma ends a value, and a colon needs a space after it; put such a value in quotes"
+		if afterSecret {
+			// The key may be the rest of a password.
+			d.Report(p.Position, "unknown key without a value: %s", hint)
+			return ""
+		}
+		d.Report(p.Position, "unknown key %s without a value: %s", Quote(p.Key), hint)
+		return ""
+	}
+	meant, advice := d.suggest(p.Key, known)
+	d.Report(p.Position, "unknown key %s in %s; %s", Quote(p.Key), parent.name, advice)
+	return meant
+}
+
+func (d *Decoder) suggest(name string, known []key) (meant, advice string) {
+	var names []string
+	for _, k := range known {
+		if slices.ContainsFunc(k.list("like"), func(like string) bool { return Fold(like) == Fold(name) }) {
+			return k.name, fmt.Sprintf("did you mean %q?", k.name)
+		}
+		if k.has("prefix") && strings.Contains(name, ".") {
+			return "", "did you mean " + Quote(k.name+name) + "?"
+		}
+		names = append(names, k.title())
+	}
+	var homes []string
+	for _, p := range places("", d.root) {
+		if _, found := match(p.keys, name); found && p.name == "" {
+			return "", "it belongs at the top level, so check its indentation"
+		} else if found {
+			homes = append(homes, p.name)
+		}
+	}
+	const mostListed = 15
+	switch meant = nearest(name, names); {
+	case meant != "":
+		return meant, fmt.Sprintf("did you mean %q?", meant)
+	case len(homes) > 0:
+		return homes[0], "it belongs under " + strings.Join(homes, " or ")
+	case len(names) > mostListed:
+		return "", "docs/job-file.md lists the keys"
+	}
+	return "", "the keys there are " + strings.Join(names, ", ")
+}
+
+// DidYouMean suggests the nearest of the names, as the end of a message.
+func DidYouMean(name string, names []string) string {
+	if meant := nearest(name, names); meant != "" {
+		return fmt.Sprintf("; did you mean %q?", meant)
+	}
+	return ""
+}
+
+// nearest allows about one slip in every four letters.
+func nearest(name string, names []string) (best string) {
+	name = Fold(name)
+	least := min(len(name)/4, 3) + 2
+	for _, candidate := range names {
+		folded := Fold(candidate)
+		if max(len(name)-len(folded), len(folded)-len(name)) >= least || len(name) > maxQuoted {
+			continue
+		}
+		if d := distance(name, folded); d < least {
+			best, least = candidate, d
+		}
+	}
+	return best
+}
+
+// distance counts the insertions, deletions, changes and swaps from a to b.
+func distance(a, b string) int {
+	older, last, row := make([]int, len(b)+1), make([]int, len(b)+1), make([]int, len(b)+1)
+	for j := range row {
+		row[j] = j
+	}
+	for i := range len(a) {
+		older, last, row = last, row, older
+		row[0] = i + 1
+		for j := range len(b) {
+			row[j+1] = min(last[j+1], row[j], last[j]) + 1
+			if a[i] == b[j] {
+				row[j+1] = last[j]
+			} else if i > 0 && j > 0 && a[i] == b[j-1] && a[i-1] == b[j] {
+				row[j+1] = min(row[j+1], older[j-1]+1)
+			}
+		}
+	}
+	return row[len(b)]
+}
+
+const maxQuoted = 80
+
+// Quote shows the start of a user's text in a message.
+func Quote(text string) string {
+	if len(text) > maxQuoted {
+		return strconv.Quote(strings.ToValidUTF8(text[:maxQuoted], "")) + "…"
+	}
+	return strconv.Quote(text)
+}
