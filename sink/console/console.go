@@ -1,0 +1,141 @@
+// Package console prints the first rows of each batch, as Spark's console sink does.
+//
+// It keeps no receipt, so it may show a batch again after a crash.
+package console
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/weir/weir/internal/table"
+	"github.com/weir/weir/internal/units"
+	"github.com/weir/weir/sink"
+)
+
+// Config describes a [Sink]. The zero value prints like Spark.
+type Config struct {
+	// Out receives each batch in one write; by default [os.Stdout].
+	Out io.Writer
+	// NumRows is the most rows that are shown of a batch; by default 20.
+	NumRows int
+	// WholeValues turns off the cutting of values at 20 characters.
+	WholeValues bool
+	// TimeZone is where timestamps are shown; by default UTC.
+	TimeZone *time.Location
+}
+
+// A Sink prints a table for each batch. It shows the rows that come first by
+// source, topic, partition and offset, whichever worker read them.
+type Sink struct {
+	out     io.Writer
+	numRows int
+	style   table.Style
+}
+
+// New returns a console sink.
+func New(c Config) *Sink {
+	s := &Sink{out: c.Out, numRows: c.NumRows, style: table.Style{Zone: c.TimeZone}}
+	if s.out == nil {
+		s.out = os.Stdout
+	}
+	if s.numRows <= 0 {
+		s.numRows = 20
+	}
+	if !c.WholeValues {
+		s.style.Width = 20
+	}
+	return s
+}
+
+// String implements [sink.Sink].
+func (s *Sink) String() string { return "console" }
+
+// Ephemeral implements [sink.Ephemeral].
+func (s *Sink) Ephemeral() {}
+
+// Receipt implements [sink.Sink]. There never is one.
+func (s *Sink) Receipt(context.Context, string) (*sink.Receipt, error) { return nil, nil }
+
+// Begin implements [sink.Sink].
+func (s *Sink) Begin(_ context.Context, b sink.Batch) (sink.Txn, error) { return txn{s, b}, nil }
+
+// Close implements [sink.Sink]. It leaves the output open.
+func (s *Sink) Close() error { return nil }
+
+type txn struct {
+	sink  *Sink
+	batch sink.Batch
+}
+
+func (t txn) NewWriter(context.Context, int) (sink.Writer, error) { return &writer{sink: t.sink}, nil }
+
+func (t txn) Abort(context.Context) error { return nil }
+
+func (t txn) Commit(_ context.Context, o sink.Outcome, staged []sink.Staged) error {
+	var first []row
+	for _, share := range staged {
+		var rows []row
+		if err := json.Unmarshal(share, &rows); err != nil {
+			return fmt.Errorf("console: reading staged rows: %w", err)
+		}
+		first = t.sink.merge(first, rows)
+	}
+	cells := [][]string{table.Header(t.batch.Schema)}
+	for _, r := range first {
+		cells = append(cells, r.Cells)
+	}
+	rule := strings.Repeat("-", 43)
+	text := fmt.Sprintf("%s\nBatch: %d\n%[1]s\n%[3]s", rule, t.batch.BatchID, table.Boxed(cells, t.sink.style.Width == 0))
+	if shown := int64(len(first)); o.Rows > shown {
+		text += fmt.Sprintf("only showing top %s of %s\n", units.Plural(shown, "row", "rows"), units.Count(o.Rows))
+	}
+	if _, err := io.WriteString(t.sink.out, text+"\n"); err != nil {
+		return fmt.Errorf("console: %w", err)
+	}
+	return nil
+}
+
+type row struct {
+	Key    sink.Key
+	Offset int64
+	Cells  []string
+}
+
+func (r row) compare(s row) int { return cmp.Or(r.Key.Compare(s.Key), cmp.Compare(r.Offset, s.Offset)) }
+
+// merge keeps the rows that come first.
+func (s *Sink) merge(a, b []row) []row {
+	all := slices.Concat(a, b)
+	slices.SortStableFunc(all, row.compare)
+	return all[:min(len(all), s.numRows)]
+}
+
+type writer struct {
+	sink  *Sink
+	first []row
+}
+
+func (w *writer) Write(_ context.Context, rows sink.Rows) ([]sink.Refusal, error) {
+	var fresh []row
+	for i, offset := range rows.Offsets[:min(len(rows.Offsets), w.sink.numRows)] {
+		r := row{Key: sink.Key{Source: rows.Source, Partition: rows.Partition}, Offset: offset}
+		if len(w.first) == w.sink.numRows && r.compare(w.first[len(w.first)-1]) >= 0 {
+			break
+		}
+		r.Cells = w.sink.style.Row(rows.Record, i)
+		fresh = append(fresh, r)
+	}
+	if len(fresh) > 0 {
+		w.first = w.sink.merge(w.first, fresh)
+	}
+	return nil, nil
+}
+
+func (w *writer) Close(context.Context) (sink.Staged, error) { return json.Marshal(w.first) }
