@@ -1,0 +1,97 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/weir/weir/source"
+)
+
+// ErrLiveGroup is a commit refused because consumers have joined the group.
+var ErrLiveGroup = errors.New("the group has live members")
+
+// Committed returns the offsets that a group holds for some sorted partitions.
+// It leaves out those without one, and waits for a transaction that is
+// committing one.
+func (c *Client) Committed(ctx context.Context, group string, partitions []source.Partition) (offsets source.Offsets, err error) {
+	err = c.Do(ctx, "read the offsets of group "+group, func() error {
+		resp, err := c.Request(ctx, committedRequest(group, partitions))
+		if err == nil {
+			offsets, err = readCommitted(resp.(*kmsg.OffsetFetchResponse))
+		}
+		if errors.Is(err, kerr.GroupIDNotFound) {
+			offsets, err = source.Offsets{}, nil
+		}
+		return err
+	})
+	return offsets, err
+}
+
+func committedRequest(group string, partitions []source.Partition) *kmsg.OffsetFetchRequest {
+	req := kmsg.NewPtrOffsetFetchRequest()
+	req.Group, req.RequireStable = group, true
+	for i, p := range partitions {
+		if i == 0 || p.Topic != partitions[i-1].Topic {
+			req.Topics = append(req.Topics, kmsg.OffsetFetchRequestTopic{Topic: p.Topic})
+		}
+		topic := &req.Topics[len(req.Topics)-1]
+		topic.Partitions = append(topic.Partitions, p.Index)
+	}
+	return req
+}
+
+func readCommitted(resp *kmsg.OffsetFetchResponse) (source.Offsets, error) {
+	if err := kerr.ErrorForCode(resp.ErrorCode); err != nil {
+		return nil, err
+	}
+	offsets := source.Offsets{}
+	for _, t := range resp.Topics {
+		for _, rp := range t.Partitions {
+			p := source.Partition{Topic: t.Topic, Index: rp.Partition}
+			if err := kerr.ErrorForCode(rp.ErrorCode); err != nil {
+				return nil, fmt.Errorf("%s: %w", p, err)
+			}
+			if rp.Offset >= 0 {
+				offsets[p] = rp.Offset
+			}
+		}
+	}
+	return offsets, nil
+}
+
+// Commit makes one attempt to store offsets in a group. It commits from outside
+// the group, which a broker accepts only while the group has no members; so the
+// check and the write are one step.
+func (c *Client) Commit(ctx context.Context, group string, offsets source.Offsets) error {
+	byTopic := map[string][]kmsg.OffsetCommitRequestTopicPartition{}
+	for p, offset := range offsets {
+		rp := kmsg.NewOffsetCommitRequestTopicPartition()
+		rp.Partition, rp.Offset = p.Index, offset
+		byTopic[p.Topic] = append(byTopic[p.Topic], rp)
+	}
+	req := kmsg.NewPtrOffsetCommitRequest()
+	req.Group = group
+	for topic, partitions := range byTopic {
+		req.Topics = append(req.Topics, kmsg.OffsetCommitRequestTopic{Topic: topic, Partitions: partitions})
+	}
+	resp, err := c.Request(ctx, req)
+	if err != nil {
+		return err
+	}
+	for _, t := range resp.(*kmsg.OffsetCommitResponse).Topics {
+		for _, rp := range t.Partitions {
+			switch rp.ErrorCode {
+			case 0, kerr.UnknownTopicOrPartition.Code, kerr.UnknownTopicID.Code: // a deleted topic has no lag
+			case kerr.UnknownMemberID.Code, kerr.IllegalGeneration.Code, kerr.RebalanceInProgress.Code, kerr.StaleMemberEpoch.Code:
+				return ErrLiveGroup
+			default:
+				return kerr.ErrorForCode(rp.ErrorCode)
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,167 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/dlclark/regexp2/v2"
+
+	"github.com/weir/weir/source/kafka/internal/cluster"
+)
+
+const (
+	maxPatternBytes = 64 << 10
+	matchTimeout    = time.Second
+	// maxVerdicts bounds the memory of a job on a cluster whose topics come and go.
+	maxVerdicts = 200_000
+
+	// Listing a cluster with more than this many partitions that the job does
+	// not read is dear, so it is done only so often.
+	cheapListing   = 1000
+	listingRefresh = 5 * time.Second
+)
+
+// internalTopics are those that brokers flag as internal, for callers that
+// have only a name.
+var internalTopics = map[string]bool{"__consumer_offsets": true, "__transaction_state": true, "__share_group_state": true}
+
+// A pattern finds topics by a Java regular expression.
+type pattern struct {
+	text          string
+	re            *regexp2.Regexp
+	search, await bool
+
+	mu       sync.Mutex
+	verdicts map[string]bool
+
+	// Only discover uses these, and its calls never overlap.
+	found      map[string]bool
+	freshUntil time.Time
+}
+
+func newPattern(text string, search, await bool) (*pattern, error) {
+	if len(text) > maxPatternBytes {
+		return nil, fmt.Errorf("the pattern is longer than %d bytes", maxPatternBytes)
+	}
+	expr, err := fromJava(text)
+	if err != nil {
+		return nil, err
+	}
+	// It is compiled bare first, since wrapping would balance a stray ")(".
+	re, err := regexp2.Compile(expr)
+	if err == nil && !search {
+		re, err = regexp2.Compile(`\A(?:` + expr + `)\z`)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s is not a regular expression: %w%s", quote(text), err, globHint(text))
+	}
+	re.MatchTimeout = matchTimeout
+	return &pattern{text: text, re: re, search: search, await: await, verdicts: map[string]bool{}}, nil
+}
+
+func (p *pattern) matches(topic string) (bool, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if ok, known := p.verdicts[topic]; known || internalTopics[topic] {
+		return ok, nil
+	}
+	ok, err := p.re.MatchString(topic)
+	if err != nil {
+		return false, keyErrorf("subscribePattern", "%s takes too long to match topic %s; remove any repetition inside a repetition", quote(p.text), topic)
+	}
+	if len(p.verdicts) >= maxVerdicts {
+		clear(p.verdicts)
+	}
+	p.verdicts[topic] = ok
+	return ok, nil
+}
+
+// discover lists the topics that match. The caller owns the result.
+func (p *pattern) discover(ctx context.Context, client *cluster.Client, everyBroker bool) (map[string]bool, error) {
+	if time.Now().Before(p.freshUntil) {
+		return maps.Clone(p.found), nil
+	}
+	topics, err := client.Topics(ctx, everyBroker)
+	if err != nil {
+		return nil, err
+	}
+	found, others := map[string]bool{}, 0
+	for topic, partitions := range topics {
+		ok, err := p.matches(topic)
+		if err = errors.Join(err, ctx.Err()); err != nil {
+			return nil, err
+		}
+		if ok {
+			found[topic] = true
+		} else {
+			others += partitions
+		}
+	}
+	if p.found = found; others > cheapListing {
+		p.freshUntil = time.Now().Add(listingRefresh)
+	}
+	return maps.Clone(found), nil
+}
+
+func (p *pattern) noMatch() error {
+	hint := globHint(p.text)
+	if hint == "" && !p.search {
+		hint = "; it must match a whole name, unless patternMatch is search"
+	}
+	return keyErrorf("subscribePattern", "no topic matches %s%s", p.text, hint)
+}
+
+// globStar is a star after a letter or a separator, or at the start: in a
+// topic pattern, almost always a shell's wildcard.
+var globStar = regexp.MustCompile(`(^|[^\\][\w-]|^[\w-]|\\\.)\*`)
+
+func globHint(text string) string {
+	fixed := globStar.ReplaceAllString(text, "$1.*")
+	if fixed == text {
+		return ""
+	}
+	return "; the pattern is a regular expression, so did you mean " + fixed + "?"
+}
+
+// javaClasses are Java's named classes, over the characters of topic names.
+var javaClasses = map[string]string{
+	"Lower": "a-z", "Upper": "A-Z", "Alpha": "a-zA-Z", "Digit": "0-9", "Alnum": "a-zA-Z0-9",
+	"XDigit": "0-9a-fA-F", "Punct": `._\-`, "Graph": "!-~", "Print": " -~", "ASCII": " -~",
+	"javaLowerCase": "a-z", "javaUpperCase": "A-Z", "IsAlphabetic": "a-zA-Z",
+}
+
+// javaToken splits a pattern into quotations, named classes, escapes, && and
+// single characters.
+var javaToken = regexp.MustCompile(`(?s)\\Q.*?(?:\\E|$)|\\p\{\w+\}|\\.|&&|.`)
+
+// fromJava rewrites the syntax that regexp2 lacks, and refuses what it would
+// quietly read in another way.
+func fromJava(text string) (string, error) {
+	var b strings.Builder
+	inClass := false
+	for _, token := range javaToken.FindAllString(text, -1) {
+		class, named := javaClasses[strings.TrimSuffix(strings.TrimPrefix(token, `\p{`), "}")]
+		switch {
+		case inClass && (token == "[" || token == "&&"):
+			return "", errors.New("a class inside a class, as in [a-z&&[^x]], is not supported; list the characters, or write (?!x)[a-z]")
+		case token == "[" || token == "]":
+			inClass = token == "["
+		case named && inClass:
+			token = class
+		case named:
+			token = "[" + class + "]"
+		case token == `\_` || token == `\-`:
+			token = fmt.Sprintf(`\x%02x`, token[1])
+		case strings.HasPrefix(token, `\Q`) && !strings.HasSuffix(token, `\E`):
+			token += `\E`
+		}
+		b.WriteString(token)
+	}
+	return b.String(), nil
+}
