@@ -1,0 +1,234 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync/atomic"
+
+	"github.com/weir/weir/sink"
+)
+
+// A delivery takes some sinks through one step, in as many attempts as it needs.
+type delivery struct {
+	step
+	targets []*target
+	hook    Hook
+	// partial says that some other sink has the batch already.
+	partial bool
+	// tolerant accepts any loss, whatever the inputs say.
+	tolerant bool
+
+	batch sink.Batch
+	// sent holds the outcome of each target's last call to Commit, and has the
+	// targets in which that call took effect.
+	sent map[*target]sink.Outcome
+	has  map[*target]bool
+	// read is the tally of the last attempt, and readSoFar its running count.
+	read      tally
+	readSoFar atomic.Int64
+}
+
+// deliver returns nil once every target holds the step's end.
+//
+// No error is trusted to mean that a commit failed: the receipts are read back
+// before anything is written again.
+func (j *job) deliver(ctx context.Context, d *delivery) error {
+	if !d.tolerant {
+		if err := j.refuseLoss(d.gaps); err != nil {
+			return err
+		}
+	}
+	for _, r := range d.ranges {
+		if _, in := j.input(r.input); in == nil {
+			return fmt.Errorf("%s lacks records of source %s, which the job no longer has; put the source back for one run, "+
+				"or skip them with weir reset --to", d.targets[0], r.input)
+		}
+	}
+	d.sent, d.has = map[*target]sink.Outcome{}, map[*target]bool{}
+	d.batch = sink.Batch{Stamp: d.to.Stamp, After: d.from.BatchID, Moves: d.moves, Schema: j.Inputs[0].Format.Schema()}
+	d.batch.Job, d.batch.Writer = j.identity, j.writer
+	for patience := newPatience(); len(d.lacking()) > 0; {
+		culprit, err := j.attempt(ctx, d)
+		if err == nil {
+			break
+		}
+		if ctx.Err() != nil || (len(d.sent) == 0 && !errors.Is(err, sink.ErrTransient)) {
+			return err
+		}
+		if backErr := j.readBack(ctx, d); backErr != nil {
+			return errors.Join(backErr, unlessFenced(err))
+		}
+		if d.has[culprit] {
+			j.Logger.Warn("a commit took effect although it returned an error", "batch", d.to.BatchID, "error", err.Error())
+			err = j.retry(ctx, func() error { return j.recoverSinks(ctx, []*target{culprit}) })
+		} else {
+			err = patience.wait(ctx, j.Logger, err)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return j.noteDelivered(d)
+}
+
+func unlessFenced(err error) error {
+	if errors.Is(err, sink.ErrFenced) {
+		return nil
+	}
+	return err
+}
+
+func (d *delivery) lacking() []*target {
+	return slices.DeleteFunc(slices.Clone(d.targets), func(t *target) bool { return d.has[t] })
+}
+
+// attempt writes the batch to the targets that lack it. With an error from a
+// sink's Begin or Commit, it also returns that sink.
+func (j *job) attempt(ctx context.Context, d *delivery) (culprit *target, err error) {
+	targets := d.lacking()
+	queue := newTaskQueue(d.step, j.Inputs, j.Workers, j.crew.offsetBytes())
+	d.batch.Writers = queue.workers
+	d.batch.Memory = j.MemoryLimit / 2 / int64(queue.workers*len(targets))
+
+	var open []*staging
+	defer func() { j.abort(ctx, open) }()
+	for _, t := range targets {
+		txn, err := t.Begin(ctx, d.batch)
+		if err != nil {
+			return t, fmt.Errorf("%s: %w", t, err)
+		}
+		open = append(open, &staging{target: t, txn: txn})
+	}
+	if err := j.stageWithHook(ctx, d, queue, open); err != nil {
+		return nil, err
+	}
+	for ; len(open) > 0; open = open[1:] {
+		s := open[0]
+		d.sent[s.target] = d.read.outcome(d.step, s.refused)
+		if err := s.txn.Commit(ctx, d.sent[s.target], s.staged); err != nil {
+			return s.target, fmt.Errorf("%s: commit batch %d: %w", s.target, d.to.BatchID, err)
+		}
+		d.has[s.target] = true
+	}
+	return nil, nil
+}
+
+func (j *job) stageWithHook(ctx context.Context, d *delivery, queue *taskQueue, open []*staging) error {
+	if d.hook == nil {
+		return j.stage(ctx, d, queue, open)
+	}
+	o := j.occasion(d.step)
+	o.Partial = d.partial || slices.ContainsFunc(d.targets, func(t *target) bool { return d.has[t] && t.held != nil })
+	if err := d.hook.Before(ctx, o); err != nil {
+		return err
+	}
+	if err := j.stage(ctx, d, queue, open); err != nil {
+		return err
+	}
+	o.Rows = d.read.rows - open[0].refused
+	o.RunRows = max(0, d.from.Rows+o.Rows-d.to.RowsBeforeRun)
+	return d.hook.Staged(ctx, o)
+}
+
+// afterBatch tells the hook that every sink holds the step's end, a receipt.
+func (j *job) afterBatch(ctx context.Context, s step) error {
+	if j.Hook == nil {
+		return nil
+	}
+	o := j.occasion(s)
+	o.Rows, o.RunRows = s.to.BatchRows, max(0, s.to.Rows-s.to.RowsBeforeRun)
+	return j.retry(ctx, func() error { return j.Hook.After(ctx, o) })
+}
+
+func (j *job) occasion(s step) Occasion {
+	return Occasion{
+		Job: j.Name, BatchID: s.to.BatchID, Time: s.to.Time,
+		FirstRun:  s.to.Run == 1 && (inRun(s.to) || s.endsRun()),
+		StartsRun: s.startsRun(), EndsRun: s.endsRun(),
+	}
+}
+
+// abort runs even when ctx has ended. What a failed abort leaves is invisible
+// to readers, and cleared by a later run.
+func (j *job) abort(ctx context.Context, open []*staging) {
+	for _, s := range open {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), abortTimeout)
+		if err := s.txn.Abort(ctx); err != nil {
+			j.Logger.Warn("could not discard an uncommitted batch", "sink", s.target.String(), "error", err.Error())
+		}
+		cancel()
+	}
+}
+
+// readBack learns from the receipts which targets have the batch. It asks even
+// those whose commit succeeded, since sinks may share one transaction.
+func (j *job) readBack(ctx context.Context, d *delivery) error {
+	for _, t := range d.targets {
+		if t.held == nil {
+			continue
+		}
+		var r *state
+		err := j.retry(ctx, func() (err error) {
+			r, err = j.receipt(ctx, t)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		_, sent := d.sent[t]
+		d.has[t] = sent && r.Writer == j.writer && r.BatchID == d.to.BatchID
+		if !d.has[t] {
+			if err := d.batch.Check(r); err != nil {
+				return fmt.Errorf("%s: %w", t, err)
+			}
+		}
+	}
+	return nil
+}
+
+// noteDelivered works out the receipts that the targets now hold.
+func (j *job) noteDelivered(d *delivery) (err error) {
+	for _, t := range d.targets {
+		if t.held != nil {
+			if t.held, err = d.batch.Next(t.held, d.sent[t]); err != nil {
+				return fmt.Errorf("%s accepted a batch that it should have refused: %w", t, err)
+			}
+		}
+	}
+	for _, g := range d.outcome().Gaps {
+		j.Logger.Warn("data loss accepted: "+g.String(), "batch", d.to.BatchID)
+	}
+	return nil
+}
+
+// leader is the target that speaks for the delivery.
+func (d *delivery) leader() *target {
+	return d.targets[max(0, slices.IndexFunc(d.targets, func(t *target) bool { return t.held != nil }))]
+}
+
+func (d *delivery) outcome() sink.Outcome { return d.sent[d.leader()] }
+
+// reached is the state after a finished delivery, with its totals.
+func (d *delivery) reached() *state {
+	if held := d.leader().held; held != nil {
+		return held
+	}
+	s, o := *d.to, d.outcome()
+	s.Rows, s.BatchRows, s.Totals = d.from.Rows+o.Rows, o.Rows, d.from.Totals.Add(o.Counts)
+	return &s
+}
+
+// refuseLoss returns an error for the gaps of inputs that do not tolerate any.
+func (j *job) refuseLoss(gaps []sink.Gap) error {
+	backfill := j.Trigger.kind == batchTrigger
+	fatal := slices.DeleteFunc(slices.Clone(gaps), func(g sink.Gap) bool {
+		_, in := j.input(g.Source)
+		return in != nil && in.TolerateDataLoss && !backfill
+	})
+	if len(fatal) == 0 {
+		return nil
+	}
+	return &DataLossError{Gaps: fatal, backfill: backfill}
+}

@@ -1,0 +1,167 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/google/uuid"
+
+	"github.com/weir/weir/sink"
+	"github.com/weir/weir/source"
+)
+
+// A job is a query together with what its checkpoint and sinks say of it.
+type job struct {
+	Query
+	// identity is the name that its receipts are kept under.
+	identity   string
+	definition string
+	// writer tells this process's commits from any other's.
+	writer string
+
+	logged logged
+	// targets are the sinks, in commit order.
+	targets []*target
+	// at is the leading state: where the next batch starts.
+	at *state
+	// starts and bounds have an entry for each input.
+	starts []*start
+	bounds []source.Bounds
+
+	crew crew
+}
+
+// A target is a sink and the receipt that it is known to hold.
+type target struct {
+	sink.Sink
+	// held is nil for a sink that keeps no receipt.
+	held *state
+}
+
+// load reads the job's history, and writes nothing.
+//
+// The log is read before the receipts, and those against the commit order.
+// A live copy of the job can then make the sinks look ahead of the log, or an
+// early sink ahead of a later one, but never a sink look restored.
+func load(ctx context.Context, q Query) (*job, error) {
+	q, err := q.withDefaults()
+	if err != nil {
+		return nil, err
+	}
+	j := &job{Query: q, identity: q.Name, definition: q.definitionHash(), writer: uuid.NewString()}
+	for _, s := range q.Sinks {
+		j.targets = append(j.targets, &target{Sink: s})
+	}
+	if err := j.readLog(ctx); err != nil {
+		return nil, err
+	}
+	if err := j.readStarts(ctx); err != nil {
+		return nil, err
+	}
+	if q.Trigger.kind == batchTrigger {
+		err = j.loadBackfill(ctx)
+	} else {
+		err = j.readReceipts(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return j, nil
+}
+
+func (j *job) readReceipts(ctx context.Context) error {
+	for _, t := range slices.Backward(j.targets) {
+		if isEphemeral(t.Sink) {
+			continue
+		}
+		var err error
+		if t.held, err = j.receipt(ctx, t); err != nil {
+			return err
+		}
+	}
+	j.at = j.leading()
+	return nil
+}
+
+func (j *job) receipt(ctx context.Context, t *target) (*state, error) {
+	r, err := t.Receipt(ctx, j.identity)
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("%s: %w", t, err)
+	case r == nil:
+		return unstarted(), nil
+	}
+	return r, nil
+}
+
+// leading returns the furthest state that a sink holds, or that the log says
+// they all should.
+func (j *job) leading() *state {
+	lead := j.logged.committed
+	for _, t := range slices.Backward(j.keepers()) {
+		if t.held.BatchID >= lead.BatchID {
+			lead = t.held
+		}
+	}
+	return lead
+}
+
+// keepers lists the targets that keep receipts.
+func (j *job) keepers() []*target {
+	return slices.DeleteFunc(slices.Clone(j.targets), func(t *target) bool { return t.held == nil })
+}
+
+// lagging groups the targets that are behind the leading state by their batch.
+func (j *job) lagging() [][]*target {
+	var groups [][]*target
+	for _, t := range j.keepers() {
+		if t.held.BatchID == j.at.BatchID {
+			continue
+		}
+		i := slices.IndexFunc(groups, func(g []*target) bool { return g[0].held.BatchID == t.held.BatchID })
+		if i < 0 {
+			i, groups = len(groups), append(groups, nil)
+		}
+		groups[i] = append(groups[i], t)
+	}
+	return groups
+}
+
+// look asks every source what it holds now.
+func (j *job) look(ctx context.Context) error {
+	bounds := make([]source.Bounds, len(j.Inputs))
+	for i, in := range j.Inputs {
+		var err error
+		if bounds[i], err = in.Source.Bounds(ctx); err != nil {
+			return fmt.Errorf("source %s: %w", in.Source, err)
+		}
+	}
+	j.bounds = bounds
+	return nil
+}
+
+// checkSinks asks the sinks and the hook whether they are ready for the rows.
+func (j *job) checkSinks(ctx context.Context) error {
+	var problems []error
+	for _, t := range j.targets {
+		if c, ok := t.Sink.(sink.Checker); ok {
+			if err := c.Check(ctx, j.identity, j.Inputs[0].Format.Schema()); err != nil {
+				problems = append(problems, fmt.Errorf("%s: %w", t, err))
+			}
+		}
+	}
+	if c, ok := j.Hook.(interface{ Check(context.Context) error }); ok {
+		problems = append(problems, c.Check(ctx))
+	}
+	return errors.Join(problems...)
+}
+
+func (j *job) input(id string) (int, *Input) {
+	i := slices.IndexFunc(j.Inputs, func(in Input) bool { return in.ID == id })
+	if i < 0 {
+		return i, nil
+	}
+	return i, &j.Inputs[i]
+}

@@ -1,0 +1,153 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"github.com/google/uuid"
+
+	"github.com/weir/weir/checkpoint"
+	"github.com/weir/weir/sink"
+)
+
+// logged is what the checkpoint says.
+type logged struct {
+	// committed is the last state that every sink is known to have reached.
+	committed *state
+	// pending is the batch after it, if one was planned but not logged as
+	// committed.
+	pending *state
+	queryID string
+}
+
+func (j *job) readLog(ctx context.Context) (err error) {
+	j.logged = logged{committed: unstarted()}
+	if j.Checkpoint == nil {
+		return nil
+	}
+	if j.logged.queryID, err = j.Checkpoint.QueryID(ctx); err != nil {
+		return err
+	}
+	ids, err := j.Checkpoint.Batches(ctx)
+	if err != nil || len(ids) == 0 {
+		return err
+	}
+	last := ids[len(ids)-1]
+	s, committed, err := j.readEntry(ctx, last)
+	if err != nil {
+		return err
+	}
+	if !committed {
+		// A batch is planned only once the one before it is in every sink.
+		// The one before is missing if the log was catching up with the sinks.
+		j.logged.pending, s = s, nil
+		if len(ids) > 1 {
+			s, _, err = j.readEntry(ctx, ids[len(ids)-2])
+		}
+	}
+	j.logged.committed = cmp.Or(s, unstarted())
+	return err
+}
+
+// readEntry returns a logged state, or nil if the entry has just been purged.
+func (j *job) readEntry(ctx context.Context, id int64) (s *state, committed bool, err error) {
+	e, err := j.Checkpoint.Read(ctx, id)
+	if e == nil {
+		return nil, false, err
+	}
+	s = unstarted()
+	if e.Detail != nil {
+		if err := json.Unmarshal(e.Detail, s); err != nil {
+			return nil, false, fmt.Errorf("checkpoint %s, batch %d: %w", j.Checkpoint, id, err)
+		}
+		return s, e.Committed, nil
+	}
+	if len(e.Ends) != len(j.Inputs) {
+		if !e.Committed {
+			s.BatchID, s.Definition = id, "other" // planned afresh, as after any edit
+			return s, false, nil
+		}
+		return nil, false, fmt.Errorf("checkpoint %s was written for %d sources, but the job has %d; "+
+			"list the same sources in the same order", j.Checkpoint, len(e.Ends), len(j.Inputs))
+	}
+	s.Stamp = sink.Stamp{Job: j.Name, QueryID: j.logged.queryID, Definition: j.definition, BatchID: id, Time: e.Time}
+	for i, ends := range e.Ends {
+		for p, offset := range ends {
+			k := sink.Key{Source: j.Inputs[i].ID, Partition: p}
+			s.Positions[k], s.Origins[k] = sink.Position{Offset: offset}, offset
+		}
+	}
+	return s, e.Committed, nil
+}
+
+// claim settles the query id before the first write. A lost checkpoint gets its
+// id back from the sinks.
+func (j *job) claim(ctx context.Context) (err error) {
+	if j.logged.queryID != "" {
+		return nil
+	}
+	id := cmp.Or(j.at.QueryID, uuid.NewString())
+	if j.Checkpoint != nil {
+		id, err = j.Checkpoint.Claim(ctx, id)
+	}
+	j.logged.queryID = id
+	return err
+}
+
+// logPlan writes a state to the offset log. Only the entry that this process
+// found pending may be replaced: any other belongs to a live copy of the job.
+func (j *job) logPlan(ctx context.Context, s *state) error {
+	return j.writeEntry(ctx, s, j.logged.pending != nil && j.logged.pending.BatchID == s.BatchID)
+}
+
+func (j *job) writeEntry(ctx context.Context, s *state, replace bool) error {
+	if j.Checkpoint == nil {
+		return nil
+	}
+	detail, err := json.Marshal(s)
+	if err != nil {
+		return err
+	}
+	e := checkpoint.Entry{BatchID: s.BatchID, Time: s.Time, Detail: detail}
+	for i := range j.Inputs {
+		e.Ends = append(e.Ends, liveOffsets(s, &j.Inputs[i]))
+	}
+	if replace {
+		return j.Checkpoint.Replace(ctx, e)
+	}
+	return j.fencedIfTaken(j.Checkpoint.Append(ctx, e), fmt.Sprintf("planned batch %d", s.BatchID))
+}
+
+func (j *job) fencedIfTaken(err error, did string) error {
+	if errors.Is(err, fs.ErrExist) {
+		return fmt.Errorf("%w: another process has %s in checkpoint %s; run one copy of a job at a time",
+			sink.ErrFenced, did, j.Checkpoint)
+	}
+	return err
+}
+
+// logCommit records that every sink holds the leading state.
+func (j *job) logCommit(ctx context.Context) error {
+	if j.Checkpoint != nil {
+		if err := j.Checkpoint.Commit(ctx, j.at.BatchID); err != nil {
+			return err
+		}
+	}
+	j.logged.committed, j.logged.pending = j.at, nil
+	return nil
+}
+
+// logLeading makes the log agree with sinks that all hold the leading state.
+func (j *job) logLeading(ctx context.Context) error {
+	if err := j.claim(ctx); err != nil {
+		return err
+	}
+	if err := j.writeEntry(ctx, j.at, true); err != nil {
+		return err
+	}
+	return j.logCommit(ctx)
+}

@@ -1,0 +1,76 @@
+package engine
+
+import (
+	"time"
+
+	"github.com/weir/weir/sink"
+)
+
+// Progress describes one committed batch.
+type Progress struct {
+	Name, QueryID string
+	// RunID identifies this call of [Run].
+	RunID   string
+	BatchID int64
+	// Started is when the trigger fired, and SinceLast how long after the
+	// previous trigger. SinceLast is zero for a run's first batch.
+	Started   time.Time
+	SinceLast time.Duration
+	Durations Durations
+	Inputs    []InputProgress
+	// Sinks lists the sinks that took the batch now; a replay leaves out those
+	// that had it already.
+	Sinks []SinkProgress
+}
+
+// Durations splits the time of a batch by stage.
+type Durations struct {
+	// Bounds is the lookup of the latest offsets, and Plan the choice of ranges.
+	Bounds, Plan time.Duration
+	// LogPlan and LogCommit are the two writes to the checkpoint.
+	LogPlan, LogCommit time.Duration
+	// Write covers reading, decoding, staging and committing.
+	Write time.Duration
+	Total time.Duration
+}
+
+// InputProgress is one input's part in a batch.
+type InputProgress struct {
+	ID, Description string
+	// Records counts the records read, whatever became of them.
+	Records int64
+	// UnknownKeys counts the fields in them that the schema lacks, if the
+	// input's decoder has a method UnknownKeys() int64 that tells for each chunk.
+	UnknownKeys int64
+	// Partitions is sorted by topic and partition.
+	Partitions []PartitionProgress
+}
+
+// PartitionProgress is one partition's part in a batch.
+type PartitionProgress struct {
+	Topic     string
+	Partition int32
+	// From and Until bound the offsets read, Until being exclusive.
+	From, Until int64
+	// Latest is where the log ended when the batch was planned.
+	Latest int64
+}
+
+// SinkProgress is what became of a batch in one sink.
+type SinkProgress struct {
+	Description string
+	sink.Outcome
+}
+
+// A Summary adds up the batches that one call of [Run] committed.
+type Summary struct {
+	Batches int64
+	// Records counts the records read.
+	Records int64
+	// Rows and Counts are those of the first sink that took each batch.
+	Rows    int64
+	Counts  sink.Counts
+	Elapsed time.Duration
+	// Interrupted says that [Query.Stop] ended a bounded run before its end.
+	Interrupted bool
+}

@@ -1,0 +1,172 @@
+// Package engine runs a query: it plans batches of offsets, reads and decodes
+// them on every core, and commits them to the sinks exactly once.
+//
+// Build a [Query] and pass it to [Run]. [Check], [Preview] and [Inspect] look at
+// a query without writing anything.
+package engine
+
+import (
+	"log/slog"
+	"time"
+
+	"github.com/weir/weir/checkpoint"
+	"github.com/weir/weir/sink"
+	"github.com/weir/weir/source"
+)
+
+// A Query says what to read, where to write it and when.
+// The caller closes its sources and sinks.
+type Query struct {
+	// Name is the job's identity in its sinks.
+	Name string
+	// Definition describes the sources and transforms. Receipts keep its hash,
+	// which tells an edited job from the one that wrote them. If it is empty,
+	// the inputs' ids, subscriptions and columns stand in.
+	Definition string
+
+	// Inputs must all have the same schema.
+	Inputs []Input
+	// Sinks are committed in this order.
+	Sinks []sink.Sink
+	// Hook, if set, runs actions around each batch.
+	Hook Hook
+
+	Trigger Trigger
+	// Checkpoint is required unless the trigger is [Batch].
+	Checkpoint *checkpoint.Log
+	// StopWhen ends the run early.
+	StopWhen StopWhen
+	// Stop, once closed, makes Run finish the batch in hand and return.
+	// Cancelling Run's context abandons the batch instead.
+	Stop <-chan struct{}
+	// Force goes on where an edited definition would stop the job.
+	Force bool
+
+	// Workers is the most ranges that are read at once. The default is the
+	// number of cores.
+	Workers int
+	// MemoryLimit is the budget for buffers in bytes, 256 MiB by default.
+	// The sinks' writers get half of it; give the sources a quarter.
+	MemoryLimit int64
+
+	// Logger defaults to slog.Default.
+	Logger *slog.Logger
+	// OnProgress, if set, is called after each committed batch.
+	OnProgress func(Progress)
+	// OnAdvance, if set, is told several times a second how many of a bounded
+	// run's offsets have been read. It is never called at the same time as
+	// itself or OnProgress.
+	OnAdvance func(done, total int64)
+}
+
+// DefaultInputID is the id of an only input that names none.
+const DefaultInputID = "default"
+
+// An Input is a source, the format of its records and the size of its batches.
+type Input struct {
+	// ID keys the input's positions in the sinks.
+	ID     string
+	Source source.Source
+	Format source.Format
+	// Extent is any text that changes when the source is told to start or end
+	// elsewhere. Start and end are resolved once; with Extent, an edit takes
+	// effect until the first commit, and a backfill refuses a later one.
+	Extent string
+
+	// MaxOffsetsPerTrigger caps a batch, shared among the partitions in
+	// proportion to their backlog as Spark shares it. Zero means no cap.
+	MaxOffsetsPerTrigger int64
+	// MinOffsetsPerTrigger holds back a stream's batch until that many offsets
+	// wait, or MaxTriggerDelay (15 minutes by default) has passed.
+	MinOffsetsPerTrigger int64
+	MaxTriggerDelay      time.Duration
+	// MinPartitions is the fewest tasks that a batch is split into, and
+	// MaxRecordsPerPartition the most offsets in one. Neither changes a batch's
+	// boundaries. Zero leaves the choice to the engine.
+	MinPartitions          int
+	MaxRecordsPerPartition int64
+
+	// TolerateDataLoss makes lost offsets a warning and a gap in the receipt,
+	// not a [*DataLossError]. The [Batch] trigger ignores it.
+	TolerateDataLoss bool
+	// SkipTombstones drops records with a null value before they are decoded.
+	SkipTombstones bool
+	OnBadRecord    BadRecordPolicy
+}
+
+// A BadRecordPolicy says what to do with a record that cannot be decoded, or
+// whose row a sink refuses.
+type BadRecordPolicy int
+
+const (
+	// FailOnBadRecord stops the job with a [*BadRecordError].
+	FailOnBadRecord BadRecordPolicy = iota
+	// SkipBadRecord counts the record as rejected and goes on.
+	SkipBadRecord
+)
+
+// A Trigger says when batches run. The zero value is Every(0).
+type Trigger struct {
+	kind     triggerKind
+	interval time.Duration
+}
+
+type triggerKind int
+
+const (
+	intervalTrigger triggerKind = iota
+	availableNowTrigger
+	onceTrigger
+	batchTrigger
+)
+
+// Every runs until stopped, starting a batch at each multiple of the interval
+// since the Unix epoch. With an interval of zero, batches run back to back.
+func Every(interval time.Duration) Trigger { return Trigger{intervalTrigger, interval} }
+
+// AvailableNow reads what the sources hold when the run starts, in batches of
+// the inputs' size, and returns.
+func AvailableNow() Trigger { return Trigger{kind: availableNowTrigger} }
+
+// Once reads what the sources hold in one batch, whatever its size, and returns.
+func Once() Trigger { return Trigger{kind: onceTrigger} }
+
+// Batch is a backfill between fixed offsets. Without a checkpoint it is one
+// commit to one sink, and running it again writes again. With a checkpoint it
+// commits piece by piece, resumes, and does nothing once it is complete.
+func Batch() Trigger { return Trigger{kind: batchTrigger} }
+
+// Bounded reports whether a run ends by itself.
+func (t Trigger) Bounded() bool { return t.kind != intervalTrigger }
+
+// String gives the trigger as a job file spells it.
+func (t Trigger) String() string {
+	switch t.kind {
+	case availableNowTrigger:
+		return "availableNow"
+	case onceTrigger:
+		return "once"
+	case batchTrigger:
+		return "batch"
+	default:
+		return t.interval.String()
+	}
+}
+
+// StopWhen ends a run at the first of its conditions that holds.
+// A field at zero sets no condition.
+type StopWhen struct {
+	// Records stops after exactly that many records have been read.
+	Records int64
+	// Drained stops as soon as there is nothing to read.
+	Drained bool
+	// Idle stops once there has been nothing to read for that long.
+	Idle time.Duration
+	// LagBelow stops once fewer offsets than that wait to be read.
+	LagBelow int64
+	// ThroughputBelow stops once fewer records than that were read per second,
+	// measured over ten seconds or two trigger intervals, whichever is longer.
+	ThroughputBelow float64
+	// After stops that long after the start.
+	After time.Duration
+}

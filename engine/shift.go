@@ -1,0 +1,162 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync/atomic"
+
+	"github.com/weir/weir/sink"
+	"github.com/weir/weir/source"
+)
+
+// maxLoggedRejects is how many of a batch's skipped records are logged.
+const maxLoggedRejects = 5
+
+// A shift is one worker's part in one attempt: it takes each chunk from the
+// reader, through the decoder, to every sink.
+type shift struct {
+	*worker
+	job      *job
+	delivery *delivery
+	// ctx is the attempt's. A source.Consumer is passed none.
+	ctx    context.Context
+	number int
+	logged *atomic.Int64
+
+	// writers, refused and staged have an entry for each of open. A worker that
+	// has no rows makes no writers, and stages nothing.
+	open    []*staging
+	writers []sink.Writer
+	refused []int64
+	staged  []sink.Staged
+
+	current *lane
+	tally   tally
+	// failure is the error that the shift itself gave the reader.
+	failure error
+}
+
+func (s *shift) work(reading context.Context, queue *taskQueue) (err error) {
+	for t, ok := queue.next(); ok; t, ok = queue.next() {
+		_, in := s.job.input(t.input)
+		if s.current, err = s.lane(reading, in); err == nil {
+			err = s.current.reader.Read(reading, t.ranges, s)
+		}
+		if s.failure != nil {
+			return s.failure
+		}
+		if err != nil {
+			return fmt.Errorf("source %s: %w", in.Source, err)
+		}
+	}
+	for i, w := range s.writers {
+		if w == nil {
+			break
+		}
+		staged, err := w.Close(s.ctx)
+		if err != nil {
+			return fmt.Errorf("%s: %w", s.open[i].target, err)
+		}
+		s.staged = append(s.staged, staged)
+	}
+	return nil
+}
+
+// Lost implements source.Consumer.
+func (s *shift) Lost(g source.Gap) error {
+	gap := sink.Gap{Source: s.current.input.ID, Gap: g}
+	s.tally.gaps = append(s.tally.gaps, gap)
+	if !s.delivery.tolerant {
+		s.failure = s.job.refuseLoss([]sink.Gap{gap})
+	}
+	return s.failure
+}
+
+// Records implements source.Consumer.
+func (s *shift) Records(c *source.Chunk) error {
+	s.failure = s.process(c)
+	return s.failure
+}
+
+func (s *shift) process(c *source.Chunk) error {
+	in, read := s.current.input, int64(len(c.Records))
+	s.delivery.readSoFar.Add(read)
+	s.tally.count(in.ID, inputTally{records: read})
+	if in.SkipTombstones {
+		c.Records = slices.DeleteFunc(c.Records, func(r source.Record) bool { return r.Value == nil })
+		s.tally.filtered += read - int64(len(c.Records))
+	}
+	if len(c.Records) == 0 {
+		return nil
+	}
+	record, rejects, err := s.current.decoder.Decode(s.ctx, c)
+	if err != nil {
+		return fmt.Errorf("decode %s from offset %d: %w", c.Partition, c.Records[0].Offset, err)
+	}
+	if counter, ok := s.current.decoder.(interface{ UnknownKeys() int64 }); ok {
+		s.tally.count(in.ID, inputTally{unknownKeys: counter.UnknownKeys()})
+	}
+	if err := s.collectOffsets(c, rejects); err != nil || len(s.offsets) == 0 {
+		return err
+	}
+	if record.NumRows() != int64(len(s.offsets)) {
+		return fmt.Errorf("decode %s from offset %d: the decoder made %d rows of %d good records",
+			c.Partition, c.Records[0].Offset, record.NumRows(), len(s.offsets))
+	}
+	s.tally.rows += record.NumRows()
+	return s.write(sink.Rows{Record: record, Source: in.ID, Partition: c.Partition, Offsets: s.offsets})
+}
+
+// collectOffsets lists the offsets that made rows, and deals with the others.
+func (s *shift) collectOffsets(c *source.Chunk, rejects []source.Reject) error {
+	s.offsets = s.offsets[:0]
+	for i := range c.Records {
+		r := &c.Records[i]
+		s.tally.bytes += int64(len(r.Key) + len(r.Value))
+		if len(rejects) == 0 || rejects[0].Index != i {
+			s.offsets = append(s.offsets, r.Offset)
+			continue
+		}
+		bad := BadRecordError{Partition: c.Partition, Offset: r.Offset, Field: rejects[0].Field, Reason: rejects[0].Reason}
+		if err := s.reject(bad); err != nil {
+			return err
+		}
+		s.tally.rejected++
+		rejects = rejects[1:]
+	}
+	return nil
+}
+
+func (s *shift) write(rows sink.Rows) (err error) {
+	for i, o := range s.open {
+		if s.writers[i] == nil {
+			if s.writers[i], err = o.txn.NewWriter(s.ctx, s.number); err != nil {
+				return fmt.Errorf("%s: %w", o.target, err)
+			}
+		}
+		refusals, err := s.writers[i].Write(s.ctx, rows)
+		if err != nil {
+			return fmt.Errorf("%s: %w", o.target, err)
+		}
+		for _, r := range refusals {
+			bad := BadRecordError{Partition: rows.Partition, Offset: rows.Offsets[r.Row], Sink: o.target.String(), Reason: r.Reason}
+			if err := s.reject(bad); err != nil {
+				return err
+			}
+			s.refused[i]++
+		}
+	}
+	return nil
+}
+
+// reject applies the input's policy to a bad record.
+func (s *shift) reject(bad BadRecordError) error {
+	if s.current.input.OnBadRecord == FailOnBadRecord {
+		return &bad
+	}
+	if s.logged.Add(1) <= maxLoggedRejects {
+		s.job.Logger.Warn("skipping a bad record at "+bad.describe(), "batch", s.delivery.to.BatchID)
+	}
+	return nil
+}

@@ -1,0 +1,134 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"time"
+)
+
+var errStopped = errors.New("the job was asked to stop")
+
+// untilStopped returns a context that also ends, with errStopped, when stop closes.
+func untilStopped(ctx context.Context, stop <-chan struct{}) (context.Context, func()) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	go func() {
+		select {
+		case <-stop:
+			cancel(errStopped)
+		case <-ctx.Done():
+		}
+	}()
+	return ctx, func() { cancel(nil) }
+}
+
+// orStopped puts errStopped in place of the error that a stop has caused.
+func orStopped(waiting context.Context, err error) error {
+	if errors.Is(err, context.Canceled) && errors.Is(context.Cause(waiting), errStopped) {
+		return errStopped
+	}
+	return err
+}
+
+func (r *run) stopRequested() bool {
+	select {
+	case <-r.Stop:
+		return true
+	default:
+		return false
+	}
+}
+
+const minThroughputWindow = 10 * time.Second
+
+// A stopper follows the conditions of [StopWhen] that depend on time.
+type stopper struct {
+	StopWhen
+	deadline time.Time // zero without After
+	lastData time.Time
+
+	window        time.Duration
+	windowStart   time.Time
+	recordsBefore int64
+}
+
+func newStopper(q Query, began time.Time) stopper {
+	now := time.Now()
+	s := stopper{
+		StopWhen: q.StopWhen, lastData: now,
+		window: max(minThroughputWindow, 2*q.Trigger.interval), windowStart: now,
+	}
+	if s.After > 0 {
+		s.deadline = began.Add(s.After)
+	}
+	return s
+}
+
+// stopHolds is asked after each trigger whether the run has come to its end.
+func (r *run) stopHolds(ctx context.Context, p proposal) (bool, error) {
+	idle := p.size() == 0 && p.remaining == 0 && !p.replay
+	key := r.stopper.check(time.Now(), idle, r.summary.Records)
+	if key == "" && r.recordsLeft() == 0 {
+		key = "records"
+	}
+	if key == "" && r.StopWhen.LagBelow > 0 {
+		// Records have arrived while the batch ran.
+		if p.due && !r.Trigger.Bounded() {
+			if err := r.look(ctx); err != nil {
+				return false, err
+			}
+		}
+		if lagOf(r.at, r.views(r.ends)) < r.StopWhen.LagBelow {
+			key = "lagBelow"
+		}
+	}
+	if key != "" {
+		r.Logger.Info("stopping", "stopWhen", key)
+	}
+	return key != "", nil
+}
+
+// check returns the name of a condition that holds, or "".
+func (s *stopper) check(now time.Time, idle bool, records int64) string {
+	if !idle {
+		s.lastData = now
+	}
+	switch {
+	case idle && s.Drained:
+		return "records"
+	case idle && s.Idle > 0 && now.Sub(s.lastData) >= s.Idle:
+		return "idle"
+	case s.After > 0 && !now.Before(s.deadline):
+		return "after"
+	}
+	if elapsed := now.Sub(s.windowStart); elapsed >= s.window {
+		rate := float64(records-s.recordsBefore) / elapsed.Seconds()
+		s.windowStart, s.recordsBefore = now, records
+		if rate < s.ThroughputBelow {
+			return "throughputBelow"
+		}
+	}
+	return ""
+}
+
+// sleepUntil waits for the next trigger, and reports whether After came first.
+func (s *stopper) sleepUntil(ctx context.Context, wake time.Time) (over bool, err error) {
+	if over = s.After > 0 && s.deadline.Before(wake); over {
+		wake = s.deadline
+	}
+	if err := sleep(ctx, time.Until(wake)); err != nil {
+		return false, orStopped(ctx, err)
+	}
+	return over, nil
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
+	if d > 0 {
+		timer := time.NewTimer(d)
+		defer timer.Stop()
+		select {
+		case <-timer.C:
+		case <-ctx.Done():
+		}
+	}
+	return ctx.Err()
+}

@@ -1,0 +1,114 @@
+package engine
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"log/slog"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/weir/weir/sink"
+)
+
+const (
+	defaultMemoryLimit     = 256 << 20
+	defaultMaxTriggerDelay = 15 * time.Minute
+	// maxNameBytes keeps names within file names and database keys.
+	maxNameBytes = 128
+)
+
+// withDefaults returns a valid copy of the query in which nothing is left open.
+func (q Query) withDefaults() (Query, error) {
+	q.Inputs = slices.Clone(q.Inputs)
+	if len(q.Inputs) == 1 {
+		q.Inputs[0].ID = cmp.Or(q.Inputs[0].ID, DefaultInputID)
+	}
+	for i := range q.Inputs {
+		q.Inputs[i].MaxTriggerDelay = cmp.Or(q.Inputs[i].MaxTriggerDelay, defaultMaxTriggerDelay)
+	}
+	q.Workers = cmp.Or(q.Workers, runtime.GOMAXPROCS(0))
+	q.MemoryLimit = cmp.Or(q.MemoryLimit, defaultMemoryLimit)
+	q.Logger = cmp.Or(q.Logger, slog.Default())
+	if err := errors.Join(q.problems()...); err != nil {
+		return q, fmt.Errorf("%w: %w", ErrInvalidQuery, err)
+	}
+	return q, nil
+}
+
+func (q Query) problems() []error {
+	var found []error
+	refuse := func(wrong bool, format string, args ...any) {
+		if wrong {
+			found = append(found, fmt.Errorf(format, args...))
+		}
+	}
+	const nameRule = "must be 1 to %d bytes of text without control characters"
+	refuse(!validName(q.Name), "the job's name "+nameRule, maxNameBytes)
+	refuse(len(q.Inputs) == 0, "the job has no source")
+	refuse(len(q.Sinks) == 0 || slices.Contains(q.Sinks, nil), "the job needs at least one sink, and none may be nil")
+	refuse(q.Workers < 0 || q.MemoryLimit < 0 || q.Trigger.interval < 0,
+		"workers, memoryLimit and the trigger's interval must not be negative")
+	refuse(q.Checkpoint == nil && q.Trigger.kind != batchTrigger,
+		"trigger %s needs a checkpoint; name a folder for it, or use trigger batch", q.Trigger)
+	refuse(q.oneOff() && len(slices.DeleteFunc(slices.Clone(q.Sinks), isEphemeral)) > 1,
+		"trigger batch without a checkpoint is one commit to one sink; add a checkpoint to write to several")
+	for i, in := range q.Inputs {
+		refuse(!validName(in.ID), "the id of source %d "+nameRule, i+1, maxNameBytes)
+		refuse(slices.ContainsFunc(q.Inputs[:i], func(o Input) bool { return o.ID == in.ID }),
+			"two sources have the id %q", in.ID)
+		refuse(in.Source == nil || in.Format == nil, "source %s needs a Source and a Format", in.ID)
+		refuse(min(in.MaxOffsetsPerTrigger, in.MinOffsetsPerTrigger, int64(in.MinPartitions), in.MaxRecordsPerPartition) < 0,
+			"source %s has a negative batch or task size", in.ID)
+		refuse(in.MaxOffsetsPerTrigger > 0 && in.MinOffsetsPerTrigger > in.MaxOffsetsPerTrigger,
+			"source %s has minOffsetsPerTrigger above maxOffsetsPerTrigger", in.ID)
+		first := q.Inputs[0]
+		refuse(in.Format != nil && first.Format != nil && !in.Format.Schema().Equal(first.Format.Schema()),
+			"sources %s and %s have different columns; give them the same schema", first.ID, in.ID)
+	}
+	return found
+}
+
+func validName(s string) bool {
+	return s != "" && len(s) <= maxNameBytes && utf8.ValidString(s) && !strings.ContainsFunc(s, unicode.IsControl)
+}
+
+func isEphemeral(s sink.Sink) bool {
+	_, ok := s.(sink.Ephemeral)
+	return ok
+}
+
+// oneOff reports whether the query is a backfill that leaves no checkpoint.
+func (q Query) oneOff() bool { return q.Trigger.kind == batchTrigger && q.Checkpoint == nil }
+
+// singleBatch reports whether a run is one batch of any size.
+func (q Query) singleBatch() bool { return q.oneOff() || q.Trigger.kind == onceTrigger }
+
+// bounded reports whether a run has an end other than being stopped.
+func (q Query) bounded() bool { return q.Trigger.Bounded() || q.StopWhen != StopWhen{} }
+
+// definitionHash is stored in receipts, so it must never change for a query.
+func (q Query) definitionHash() string {
+	text := q.Definition
+	if text == "" {
+		for _, in := range q.Inputs {
+			text += fmt.Sprintf("%q %q", in.ID, in.Source)
+			for _, f := range in.Format.Schema().Fields() {
+				text += fmt.Sprintf(" %q", f.Name)
+			}
+			text += "\n"
+		}
+	}
+	return shortHash([]byte(text))
+}
+
+func shortHash(data []byte) string {
+	sum := sha256.Sum256(data)
+	return hex.EncodeToString(sum[:8])
+}
