@@ -2,7 +2,6 @@ package parquetfile
 
 import (
 	"bytes"
-	"encoding/binary"
 	"fmt"
 	"strings"
 	"sync"
@@ -118,33 +117,4 @@ func compressLZ4(dst, raw []byte) ([]byte, error) {
 	defer lz4Encoders.Put(e)
 	n, err := e.CompressBlock(raw, dst)
 	return dst[:n], err
-}
-
-const maxSkippedPages = 16
-
-// backoff spares Snappy the pages of a column that does not compress, such as
-// random ids. After each page that saves under a sixteenth, it stores twice as
-// many as before without trying. The other codecs are chosen for size.
-type backoff struct{ skip, next int }
-
-func (b *backoff) compress(s *scratch, codec Codec, raw []byte) ([]byte, error) {
-	if codec == Snappy && b.skip > 0 {
-		b.skip--
-		return storeSnappy(take[byte](s, len(raw)+16)[:0], raw), nil
-	}
-	body, err := codec.compress(s, raw)
-	if len(body) > len(raw)-len(raw)/16 {
-		b.next = min(max(2*b.next, 1), maxSkippedPages)
-	} else {
-		b.next = 0
-	}
-	b.skip = b.next
-	return body, err
-}
-
-// storeSnappy appends raw, which is not empty, as a block of one literal.
-func storeSnappy(dst, raw []byte) []byte {
-	const literalWithLength32 = 63 << 2
-	dst = append(binary.AppendUvarint(dst, uint64(len(raw))), literalWithLength32)
-	return append(binary.LittleEndian.AppendUint32(dst, uint32(len(raw)-1)), raw...)
 }

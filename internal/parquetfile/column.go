@@ -11,7 +11,7 @@ import (
 // drawn from k, about n²/2k are repeats, so the repeats tell early whether k
 // is above trialCardinality, where a dictionary seldom pays.
 const (
-	trialValues      = 1024
+	trialValues      = 512
 	trialCardinality = 32 << 10
 )
 
@@ -41,7 +41,7 @@ type chunk struct {
 	gaveUp   bool // values now go to plain
 	onTrial  bool // the early judgement is still to come
 	bounds   bounds
-	backoff  backoff
+	shortcut shortcut
 	pages    chain
 	rawBytes int64 // of pages, before compression
 

@@ -21,12 +21,13 @@ type word interface {
 
 // A dictionary numbers distinct values through an open-addressing hash table.
 //
-// Each entry has a 64-bit key. A number is its own key, and so is a byte array
-// of up to seven bytes, with its length in the top byte. Only a longer one,
-// whose key is a hash with the top bit set, has to be compared.
+// Each entry has a 64-bit key, and a number is its own key. A byte array has a
+// tail as well. Together they spell out a short array; only a long one, whose
+// key is a hash, has to be compared.
 type dictionary struct {
 	plain  buffer[byte]   // the entries, as the dictionary page holds them
 	keys   buffer[uint64] // by entry
+	tails  buffer[uint64] // by entry
 	starts buffer[int32]  // by entry: where a byte array's length is in plain
 	table  buffer[int32]  // an entry's number plus one, or zero
 }
@@ -37,7 +38,7 @@ func (d *dictionary) len() int { return len(d.keys) }
 func (d *dictionary) indexBits() int { return bits.Len(uint(max(d.len()-1, 1))) }
 
 func (d *dictionary) memory() int64 {
-	return d.plain.memory() + d.keys.memory() + d.starts.memory() + d.table.memory()
+	return d.plain.memory() + d.keys.memory() + d.tails.memory() + d.starts.memory() + d.table.memory()
 }
 
 func (d *dictionary) release() {
@@ -48,13 +49,14 @@ func (d *dictionary) release() {
 
 // releaseTable keeps only what the dictionary page needs.
 func (d *dictionary) releaseTable() {
+	d.tails.release()
 	d.starts.release()
 	d.table.release()
 }
 
 func hashKey(key uint64) int {
 	high, low := bits.Mul64(key^wordSeed, 0x9E3779B97F4A7C15)
-	return int(uint32((high ^ low) * 0xD6E8FEB86659FD93 >> 32))
+	return int(uint32(high ^ low>>32))
 }
 
 // rehash builds a table with room for more entries. Small tables are kept
@@ -126,51 +128,99 @@ func encodeWords[T word](d *dictionary, dst []int32, values []T, limit int) bool
 
 // encodeByteArrays is like encodeWords. It also returns the size that the
 // values would have in PLAIN.
-func (d *dictionary) encodeByteArrays(dst []int32, values byteArrays, limit int) (int, bool) {
+func (d *dictionary) encodeByteArrays(s *scratch, dst []int32, values *byteArrays, limit int) (int, bool) {
 	if d.table == nil {
 		d.rehash()
 	}
 	entries, size := d.len(), len(d.plain)
-	total := lengthBytes * len(dst)
-	for i, p := range values.positions {
-		value := values.data[values.offsets[p]:values.offsets[p+1]]
-		total += len(value)
-		var key uint64
-		if len(value) < 8 {
-			key = firstWord(value) | uint64(len(value))<<56
-		} else {
-			key = maphash.Bytes(bytesSeed, value) | 1<<63
+	keys, tails := take[uint64](s, len(dst)), take[uint64](s, len(dst))
+	total := lengthBytes*len(dst) + values.putKeys(keys, tails)
+	for i := 0; i < len(dst); i++ {
+		if tails[i] != longTail {
+			if i += d.findShort(dst[i:], keys[i:], tails[i:]); i == len(dst) {
+				break
+			}
 		}
-		slot := hashKey(key) & (len(d.table) - 1)
-		entry := d.table[slot]
-		for entry != 0 && (d.keys[entry-1] != key || len(value) >= 8 && !bytes.Equal(d.entry(entry - 1)[lengthBytes:], value)) {
-			slot = (slot + 1) & (len(d.table) - 1)
-			entry = d.table[slot]
-		}
+		value := values.at(values.positions[i])
+		slot, entry := d.find(keys[i], tails[i], value)
 		if entry == 0 {
 			if len(d.plain)+lengthBytes+len(value) > limit {
 				d.truncate(entries, size)
 				return 0, false
 			}
-			d.starts.extend(1)[0] = int32(len(d.plain))
-			binary.LittleEndian.PutUint32(d.plain.extend(lengthBytes), uint32(len(value)))
-			d.plain.add(value)
-			entry = d.insert(slot, key)
+			d.tails.extend(1)[0], d.starts.extend(1)[0] = tails[i], int32(len(d.plain))
+			putByteArray(d.plain.extend(lengthBytes+len(value)), value)
+			entry = d.insert(slot, keys[i])
 		}
 		dst[i] = entry - 1
 	}
 	return total, true
 }
 
-// firstWord returns up to eight bytes of v, little-endian and padded with
-// zeros. It reads into v's spare capacity to avoid a branch on the length.
-func firstWord(v []byte) uint64 {
-	if cap(v) >= 8 {
-		return binary.LittleEndian.Uint64(v[:8]) & (1<<(8*uint(len(v))) - 1)
+// An array of up to 15 bytes is short. Its tail is its second eight bytes, the
+// last of which holds its length.
+const (
+	maxShortBytes = 15
+	longTail      = 0xFF << 56
+)
+
+// shortMasks[n] keeps the first n bytes of two words.
+var shortMasks = func() (masks [maxShortBytes + 1][2]uint64) {
+	for n := range masks {
+		masks[n] = [2]uint64{1<<(8*n) - 1, 1<<(8*max(n-8, 0)) - 1}
 	}
-	var padded [8]byte
-	copy(padded[:], v)
-	return binary.LittleEndian.Uint64(padded[:])
+	return masks
+}()
+
+// putKeys computes the values' keys and tails and returns their total length.
+func (v *byteArrays) putKeys(keys, tails []uint64) (total int) {
+	var padded [16]byte
+	for i, p := range v.positions {
+		value := v.at(p)
+		n := len(value)
+		total += n
+		if n > maxShortBytes {
+			keys[i], tails[i] = maphash.Bytes(bytesSeed, value), longTail
+			continue
+		}
+		if cap(value) < len(padded) {
+			value = padded[:copy(padded[:], value)]
+		}
+		value = value[:16]
+		tail := binary.LittleEndian.Uint64(value[8:])&shortMasks[n][1] | uint64(n)<<56
+		keys[i], tails[i] = binary.LittleEndian.Uint64(value)&shortMasks[n][0]+bits.RotateLeft64(tail*(wordSeed|1), 32), tail
+	}
+	return total
+}
+
+// findShort numbers values until one is long or new, and returns how many it
+// did. It is apart from find because a loop without calls keeps its registers.
+func (d *dictionary) findShort(dst []int32, keys, tails []uint64) int {
+	table, knownKeys, knownTails := d.table, d.keys, d.tails
+	for i, key := range keys {
+		for slot := hashKey(key); ; slot++ {
+			entry := table[slot&(len(table)-1)] - 1
+			if entry < 0 || tails[i] == longTail {
+				return i
+			}
+			if knownKeys[entry] == key && knownTails[entry] == tails[i] {
+				dst[i] = entry
+				break
+			}
+		}
+	}
+	return len(keys)
+}
+
+// find returns a byte array's entry plus one, or zero and a free slot for it.
+func (d *dictionary) find(key, tail uint64, value []byte) (slot int, entry int32) {
+	for slot = hashKey(key); ; slot++ {
+		slot &= len(d.table) - 1
+		entry = d.table[slot]
+		if entry == 0 || d.keys[entry-1] == key && d.tails[entry-1] == tail && bytes.Equal(d.entry(entry - 1)[lengthBytes:], value) {
+			return slot, entry
+		}
+	}
 }
 
 // entry returns a byte array in PLAIN form, with its length.

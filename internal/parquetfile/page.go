@@ -22,7 +22,11 @@ func (c *column) endPage(s *scratch) error {
 	if err != nil {
 		return c.node.errorf("encode a page: %w", err)
 	}
-	body, err := c.backoff.compress(s, c.options.Codec, raw)
+	var integers []uint64
+	if c.physical == format.Int64 {
+		integers = cast[uint64](c.plain)
+	}
+	body, err := c.shortcut.compress(s, c.options.Codec, raw, integers)
 	if err != nil {
 		return c.node.errorf("compress a page: %w", err)
 	}

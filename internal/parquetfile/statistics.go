@@ -78,24 +78,63 @@ func (b *bounds) observeDecimal(v decimal128.Num) {
 	b.seen = true
 }
 
-// observeByteArrays takes values in PLAIN form.
-func (b *bounds) observeByteArrays(plain []byte) {
-	least, most := sortKey(b.minBytes.bytes()), sortKey(b.maxBytes.bytes())
-	for len(plain) > 0 {
-		end := lengthBytes + binary.LittleEndian.Uint32(plain)
-		v := plain[lengthBytes:end]
-		plain = plain[end:]
-		key := sortKey(v)
-		if !b.seen || key <= least && bytes.Compare(v, b.minBytes.bytes()) < 0 {
-			b.minBytes.set(v)
-			least = key
-		}
-		if key >= most && bytes.Compare(v, b.maxBytes.bytes()) > 0 {
-			b.maxBytes.set(v)
-			most = key
-		}
-		b.seen = true
+// observeByteArray reports whether v moved a bound.
+func (b *bounds) observeByteArray(v []byte) bool {
+	v = v[:min(len(v), maxBoundBytes+1)]
+	below, above := !b.seen || bytes.Compare(v, b.minBytes.bytes()) < 0, bytes.Compare(v, b.maxBytes.bytes()) > 0
+	if below {
+		b.minBytes.set(v)
 	}
+	if above {
+		b.maxBytes.set(v)
+	}
+	b.seen = true
+	return below || above
+}
+
+func (b *bounds) observeByteArrays(values *byteArrays) {
+	inside := b.interior()
+	for positions := values.positions; ; positions = positions[1:] {
+		if positions = inside.skip(values, positions); len(positions) == 0 {
+			return
+		}
+		if b.observeByteArray(values.at(positions[0])) {
+			inside = b.interior()
+		}
+	}
+}
+
+// An interior is a quick test that a value lies strictly between the bounds:
+// it starts with the words that they share, and its next word is between theirs.
+type interior struct {
+	shared      []byte
+	least, most uint64
+}
+
+func (b *bounds) interior() interior {
+	least, most, n := b.minBytes.bytes(), b.maxBytes.bytes(), 0
+	for n+8 <= min(len(least), len(most)) && firstWord(least[n:]) == firstWord(most[n:]) {
+		n += 8
+	}
+	return interior{least[:n], sortKey(least[n:]), sortKey(most[n:])}
+}
+
+// skip returns the positions from the first value that fails the test.
+func (in *interior) skip(values *byteArrays, positions []int32) []int32 {
+	for i, p := range positions {
+		v := values.at(p)
+		if len(v) < len(in.shared) {
+			return positions[i:]
+		}
+		var differs uint64
+		for at := 0; at < len(in.shared); at += 8 {
+			differs |= binary.LittleEndian.Uint64(v[at:]) ^ binary.LittleEndian.Uint64(in.shared[at:])
+		}
+		if key := sortKey(v[len(in.shared):]); differs != 0 || key <= in.least || key >= in.most {
+			return positions[i:]
+		}
+	}
+	return nil
 }
 
 // sortKey orders byte arrays by their first eight bytes.

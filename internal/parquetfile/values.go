@@ -8,9 +8,6 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 )
 
-// lengthBytes is the size of the length before a PLAIN byte array.
-const lengthBytes = 4
-
 // addValues appends the selected values: at least one, and none of them null.
 func (c *column) addValues(s *scratch, data arrow.ArrayData, p selection) error {
 	switch c.arrow.ID() {
@@ -36,7 +33,7 @@ func (c *column) addValues(s *scratch, data arrow.ArrayData, p selection) error 
 	case arrow.DECIMAL128:
 		return c.addDecimals(s, bufferOf[int64](data, 1)[2*p.base:], p.positions(s))
 	default:
-		return c.addByteArrays(s, byteArrays{bufferOf[byte](data, 2), bufferOf[int32](data, 1)[p.base:], p.positions(s)})
+		return c.addByteArrays(s, &byteArrays{bufferOf[byte](data, 2), bufferOf[int32](data, 1)[p.base:], p.positions(s)})
 	}
 }
 
@@ -150,44 +147,4 @@ func putWideDecimal(dst []byte, v decimal128.Num) []byte {
 	binary.BigEndian.PutUint64(dst, uint64(v.HighBits())<<(8*(16-len(dst))))
 	binary.BigEndian.PutUint64(dst[len(dst)-8:], v.LowBits())
 	return dst
-}
-
-// byteArrays are the selected values of a string or binary array.
-type byteArrays struct {
-	data      []byte
-	offsets   []int32
-	positions []int32
-}
-
-func (c *column) addByteArrays(s *scratch, values byteArrays) error {
-	n := len(values.positions)
-	if !c.gaveUp {
-		known := len(c.dict.plain)
-		if size, ok := c.dict.encodeByteArrays(c.indexes.extend(n), values, c.options.DictionaryBytes); ok {
-			c.bounds.observeByteArrays(c.dict.plain[known:]) // a repeat moves no bound
-			c.plainBytes += size
-			return nil
-		}
-		c.indexes = c.indexes[:len(c.indexes)-n]
-		if err := c.fallBack(s); err != nil {
-			return err
-		}
-	}
-	start := len(c.plain)
-	span := int(values.offsets[values.positions[n-1]+1] - values.offsets[values.positions[0]])
-	size := values.putPlain(c.plain.extend(lengthBytes*n + span))
-	c.plain = c.plain[:start+size]
-	c.bounds.observeByteArrays(c.plain[start:])
-	return nil
-}
-
-// putPlain writes the values with their lengths and returns the bytes used.
-func (v byteArrays) putPlain(dst []byte) int {
-	at := 0
-	for _, p := range v.positions {
-		value := v.data[v.offsets[p]:v.offsets[p+1]]
-		binary.LittleEndian.PutUint32(dst[at:], uint32(len(value)))
-		at += lengthBytes + copy(dst[at+lengthBytes:], value)
-	}
-	return at
 }

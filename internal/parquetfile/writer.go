@@ -109,7 +109,11 @@ func (w *Writer) Write(rec arrow.Record) error {
 	s := getScratch()
 	defer s.release()
 	for row, end := 0, int(rec.NumRows()); row < end; {
-		n, err := w.stepRows(rec, row, min(end-row, maxStepRows))
+		limit := maxStepRows
+		if w.rows == 0 {
+			limit = trialValues // so that useless dictionaries go early
+		}
+		n, err := w.stepRows(rec, row, min(end-row, limit))
 		if err == nil {
 			err = w.writeStep(s, rec, row, n)
 		}
