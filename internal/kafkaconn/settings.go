@@ -7,7 +7,13 @@
 package kafkaconn
 
 import (
+	"errors"
+	"math"
+	"net"
+	"strconv"
+	"strings"
 	"time"
+	"unicode"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 )
@@ -16,7 +22,7 @@ import (
 // its property is unset; a property set to 0 gives the least value above zero.
 type Settings struct {
 	// ClientOptions carries TLS, SASL, the client id and socket settings, and
-	// none of the fields below. Clients that share it share cached logins.
+	// none of the fields below. Clients that share it share cached tokens.
 	ClientOptions []kgo.Opt
 
 	Brokers                []string      // bootstrap.servers, each as host:port
@@ -40,17 +46,107 @@ type Settings struct {
 // "kafka." prefix. It reads the files that they name and uses no network.
 // The error joins one *PropertyError for each mistake; see Mistakes.
 func Parse(properties map[string]string) (Settings, error) {
-	return Settings{}, nil
+	r := newReader(properties)
+	s := Settings{
+		Brokers:                r.brokers(),
+		GroupID:                r.text("group.id"),
+		IsolationLevel:         r.choice("isolation.level", "read_committed", "read_uncommitted"),
+		FetchMinBytes:          r.positive("fetch.min.bytes"),
+		FetchMaxWait:           r.millis("fetch.max.wait.ms"),
+		FetchMaxBytes:          r.positive("fetch.max.bytes"),
+		MaxPartitionFetchBytes: r.positive("max.partition.fetch.bytes"),
+		SessionTimeout:         r.millis("session.timeout.ms"),
+		HeartbeatInterval:      r.millis("heartbeat.interval.ms"),
+		RequestTimeout:         r.millis("request.timeout.ms"),
+		RetryBackoff:           r.millis("retry.backoff.ms"),
+		ClientOptions:          r.clientOptions(),
+	}
+	if len(r.mistakes) > 0 {
+		return Settings{}, errors.Join(r.mistakes...)
+	}
+	s.NoEffect = r.unread()
+	return s, nil
 }
 
-// IsPath reports whether the value of property is the name of a file.
-func IsPath(property string) bool { return false }
+var protocols = []string{"PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"}
 
-// Refusal returns an error that says what to do when err is a refused
-// credential, mechanism, certificate or authorisation, which no retry will
-// mend. It wraps err. For any other err, an outage included, it returns nil.
-func Refusal(err error) error { return nil }
+// protocol never infers a login without TLS: only the user may ask for that.
+func (r *reader) protocol() string {
+	switch {
+	case r.has("security.protocol"):
+		return r.choice("security.protocol", protocols...)
+	case r.hasAny("sasl."):
+		return "SASL_SSL"
+	case r.hasAny("ssl."):
+		return "SSL"
+	}
+	return "PLAINTEXT"
+}
 
-// Hint says what to check when err may be either an outage or a mismatch of
-// protocols, such as plaintext sent to a TLS port. Otherwise it returns "".
-func Hint(err error) string { return "" }
+func (r *reader) clientOptions() []kgo.Opt {
+	var options []kgo.Opt
+	protocol := r.protocol()
+	d := dialer{
+		timeout:       r.millis("socket.connection.setup.timeout.ms"),
+		receiveBuffer: r.integer("receive.buffer.bytes", -1, math.MaxInt32),
+		sendBuffer:    r.integer("send.buffer.bytes", -1, math.MaxInt32),
+	}
+	if strings.HasSuffix(protocol, "SSL") {
+		d.tls, d.anyHost = r.tlsConfig(), !r.checksHostNames()
+	}
+	if d != (dialer{}) {
+		options = append(options, kgo.Dialer(d.dial))
+	}
+	if strings.HasPrefix(protocol, "SASL") {
+		options = append(options, kgo.SASL(r.saslMechanism()))
+	}
+	if id := r.text("client.id"); len(id) > maxClientID {
+		r.fail("client.id", "is longer than %d bytes; shorten it", maxClientID)
+	} else if id != "" {
+		options = append(options, kgo.ClientID(id))
+	}
+	if r.has("connections.max.idle.ms") {
+		options = append(options, kgo.ConnIdleTimeout(r.idleTimeout()))
+	}
+	return options
+}
+
+// The limits of franz-go.
+const (
+	maxClientID      = 256
+	minIdle, maxIdle = 100 * time.Millisecond, 15 * time.Minute
+)
+
+func (r *reader) idleTimeout() time.Duration {
+	ms := r.integer("connections.max.idle.ms", -1, math.MaxInt64)
+	if ms < 0 || ms > maxIdle.Milliseconds() {
+		return maxIdle
+	}
+	return max(minIdle, time.Duration(ms)*time.Millisecond)
+}
+
+func (r *reader) brokers() []string {
+	var brokers []string
+	for i, item := range splitList(r.text("bootstrap.servers")) {
+		// The Java client also skips a listener name, as in SASL_SSL://host:9092.
+		if _, rest, ok := strings.Cut(item, "://"); ok {
+			item = rest
+		}
+		host, port, err := net.SplitHostPort(item)
+		if err != nil {
+			host, port, err = net.SplitHostPort(item + ":9092")
+		}
+		number, badPort := strconv.ParseUint(port, 10, 16)
+		if err != nil || badPort != nil || number == 0 || host == "" || strings.ContainsAny(host, `@/"'`) {
+			// The item stays out of the message: it may be user:password@host.
+			r.fail("bootstrap.servers", "address %d is not host:port; write them as broker1:9092,broker2:9092", i+1)
+			continue
+		}
+		brokers = append(brokers, net.JoinHostPort(host, port))
+	}
+	return brokers
+}
+
+func splitList(list string) []string {
+	return strings.FieldsFunc(list, func(c rune) bool { return c == ',' || unicode.IsSpace(c) })
+}
