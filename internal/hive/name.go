@@ -1,0 +1,98 @@
+package hive
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/apache/arrow/go/v17/arrow"
+	"github.com/apache/arrow/go/v17/arrow/array"
+)
+
+// nullValue stands for both null and the empty string.
+const nullValue = "__HIVE_DEFAULT_PARTITION__"
+
+// segment gives one level of a folder name.
+func segment(column, value string) string {
+	switch value {
+	case "":
+		value = nullValue
+	case nullValue: // readers compare before they unescape, so this stays text
+		value = "%5F" + nullValue[1:]
+	default:
+		value = escape(value)
+	}
+	return escape(column) + "=" + value
+}
+
+func escape(s string) string {
+	var b strings.Builder
+	for _, c := range []byte(s) {
+		if c < ' ' || c == 0x7F || strings.IndexByte(`"#%'*/:=?\{[]^`, c) >= 0 {
+			fmt.Fprintf(&b, "%%%02X", c)
+		} else {
+			b.WriteByte(c)
+		}
+	}
+	return b.String()
+}
+
+// text gives a value as Spark casts it to a string, and null as "".
+func text(column arrow.Array, row int, zone *time.Location) string {
+	if column.IsNull(row) {
+		return ""
+	}
+	switch c := column.(type) {
+	case *array.Float32:
+		return javaFloat(float64(c.Value(row)), 32)
+	case *array.Float64:
+		return javaFloat(c.Value(row), 64)
+	case *array.Decimal128:
+		return pointed(c.Value(row).BigInt().String(), int(c.DataType().(*arrow.Decimal128Type).Scale))
+	case *array.Date32:
+		return time.Unix(int64(c.Value(row))*86400, 0).UTC().Format(time.DateOnly)
+	case *array.Timestamp:
+		if c.DataType().(*arrow.TimestampType).TimeZone == "" {
+			zone = time.UTC
+		}
+		return time.UnixMicro(int64(c.Value(row))).In(zone).Format("2006-01-02 15:04:05.999999")
+	default: // strings, booleans and integers
+		return column.ValueStr(row)
+	}
+}
+
+// pointed puts a decimal point before the last scale digits of an integer.
+func pointed(integer string, scale int) string {
+	if scale == 0 {
+		return integer
+	}
+	digits := strings.TrimPrefix(integer, "-")
+	sign := integer[:len(integer)-len(digits)]
+	digits = strings.Repeat("0", max(0, scale+1-len(digits))) + digits
+	return sign + digits[:len(digits)-scale] + "." + digits[len(digits)-scale:]
+}
+
+// javaFloat writes the shortest digits that read back equal, in Java's style.
+func javaFloat(v float64, bits int) string {
+	withPoint := func(s string) string {
+		if strings.Contains(s, ".") {
+			return s
+		}
+		return s + ".0"
+	}
+	switch size := math.Abs(v); {
+	case math.IsNaN(v):
+		return "NaN"
+	case math.IsInf(v, 1):
+		return "Infinity"
+	case math.IsInf(v, -1):
+		return "-Infinity"
+	case size == 0 || (size >= 1e-3 && size < 1e7):
+		return withPoint(strconv.FormatFloat(v, 'f', -1, bits))
+	}
+	digits, exponent, _ := strings.Cut(strconv.FormatFloat(v, 'E', -1, bits), "E")
+	power, _ := strconv.Atoi(exponent) // FormatFloat wrote it
+	return withPoint(digits) + "E" + strconv.Itoa(power)
+}

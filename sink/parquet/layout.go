@@ -1,0 +1,127 @@
+package parquet
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"github.com/apache/arrow/go/v17/arrow"
+
+	"github.com/weir/weir/internal/ddl"
+	"github.com/weir/weir/internal/hive"
+	"github.com/weir/weir/internal/parquetfile"
+	"github.com/weir/weir/internal/storage"
+)
+
+const (
+	tableName    = "_weir/table.json"
+	tableVersion = 1
+)
+
+// A table is what all jobs that write to the folder must agree on.
+type table struct {
+	Version int `json:"version"`
+	// Schema is Spark DDL, and includes the partition columns.
+	Schema      string   `json:"schema"`
+	PartitionBy []string `json:"partitionBy"`
+}
+
+// A layout says how rows of one schema become folders and files.
+type layout struct {
+	schema *arrow.Schema
+	// partitionBy and stored are the columns that go into names and into files.
+	partitionBy, stored []int
+	fileSchema          *arrow.Schema
+	// unsaved is the folder's description, until the folder has it.
+	unsaved *table
+}
+
+func (s *Sink) layoutFor(ctx context.Context, schema *arrow.Schema) (*layout, error) {
+	if s.layout != nil && s.layout.schema.Equal(schema) {
+		return s.layout, nil
+	}
+	l, want := &layout{schema: schema}, table{Version: tableVersion, PartitionBy: []string{}}
+	var err error
+	if l.partitionBy, err = hive.Columns(schema, s.config.PartitionBy); err != nil {
+		return nil, err
+	}
+	for _, i := range l.partitionBy {
+		want.PartitionBy = append(want.PartitionBy, schema.Field(i).Name)
+	}
+	merged, changed, err := s.mergeWithFolder(ctx, schema, want.PartitionBy)
+	if err != nil {
+		return nil, err
+	}
+	if want.Schema = ddl.Format(merged); changed {
+		l.unsaved = &want
+	}
+	var fields []arrow.Field
+	for i, f := range schema.Fields() {
+		if merged.HasField(f.Name) && !slices.Contains(l.partitionBy, i) {
+			l.stored, fields = append(l.stored, i), append(fields, f)
+		}
+	}
+	if len(fields) == 0 {
+		return nil, errors.New("no column is left for the files; partition by fewer columns than the rows have")
+	}
+	l.fileSchema = arrow.NewSchema(fields, nil)
+	if err := parquetfile.Check(l.fileSchema); err != nil {
+		return nil, err
+	}
+	s.layout = l
+	return l, nil
+}
+
+// mergeWithFolder returns the folder's schema once it has these rows.
+func (s *Sink) mergeWithFolder(ctx context.Context, schema *arrow.Schema, partitionBy []string) (merged *arrow.Schema, changed bool, err error) {
+	switch sparks, err := s.store.Exists(ctx, "_spark_metadata"); {
+	case err != nil:
+		return nil, false, err
+	case sparks:
+		return nil, false, errors.New("the folder has a _spark_metadata log, so Spark's readers would not see " +
+			"the files that Weir adds; write to another folder")
+	}
+	var have table
+	var stored *arrow.Schema
+	err = readVersioned(ctx, s.store, tableName, tableVersion, &have, func() (err error) {
+		stored, err = ddl.Parse(have.Schema)
+		return err
+	})
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return schema, true, nil
+	case err != nil:
+		return nil, false, err
+	case !slices.Equal(have.PartitionBy, partitionBy):
+		return nil, false, fmt.Errorf("the folder has partitionBy [%s] and the job [%s], and readers cannot mix the two; "+
+			"restore partitionBy, or write to another folder", strings.Join(have.PartitionBy, ", "), strings.Join(partitionBy, ", "))
+	}
+	if merged, err = mergeSchemas(stored, schema, s.config.OnSchemaChange); err != nil {
+		return nil, false, err
+	}
+	for _, f := range schema.Fields() {
+		if !merged.HasField(f.Name) {
+			s.config.Logger.Warn("leaving out a column that the folder lacks", "column", f.Name, "sink", s.String())
+		}
+	}
+	return merged, ddl.Format(merged) != ddl.Format(stored), nil
+}
+
+// save comes before the first commit of files in this layout.
+func (l *layout) save(ctx context.Context, store storage.Store) error {
+	if l.unsaved == nil {
+		return nil
+	}
+	data, err := json.Marshal(l.unsaved)
+	if err == nil {
+		err = store.Put(ctx, tableName, append(data, '\n'))
+	}
+	if err == nil {
+		l.unsaved = nil
+	}
+	return err
+}

@@ -1,0 +1,85 @@
+package parquet
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/weir/weir/internal/storage"
+	"github.com/weir/weir/sink"
+)
+
+const manifestVersion = 1
+
+// A manifest is one commit. It is never changed or deleted.
+type manifest struct {
+	Version int           `json:"version"`
+	Receipt *sink.Receipt `json:"receipt"`
+	Files   []dataFile    `json:"files"`
+}
+
+// A dataFile is one Parquet file of a commit.
+type dataFile struct {
+	// Path is relative to the sink's folder, so that the folder can be moved.
+	Path string `json:"path"`
+	// Staged is the file's name in the staging folder.
+	Staged string `json:"staged"`
+	Rows   int64  `json:"rows"`
+	Bytes  int64  `json:"bytes"`
+}
+
+func (f dataFile) move() storage.Move {
+	return storage.Move{From: stagingDir + "/" + f.Staged, To: f.Path}
+}
+
+// validFiles keeps a damaged list from moving files in or out of the folder.
+func validFiles(files []dataFile) error {
+	for _, f := range files {
+		if !filepath.IsLocal(f.Path) || !filepath.IsLocal(f.Staged) || strings.Contains(f.Staged, "/") {
+			return fmt.Errorf("it names a file outside the folder: %q, staged as %q", f.Path, f.Staged)
+		}
+	}
+	return nil
+}
+
+// readManifest returns an error that wraps fs.ErrNotExist for a missing one.
+func readManifest(ctx context.Context, store storage.Store, name string) (*manifest, error) {
+	var m manifest
+	err := readVersioned(ctx, store, name, manifestVersion, &m, func() error {
+		if m.Receipt == nil {
+			return errors.New("it holds no receipt")
+		}
+		return validFiles(m.Files)
+	})
+	return &m, err
+}
+
+// readVersioned reads one of the sink's own JSON files.
+func readVersioned(ctx context.Context, store storage.Store, name string, newest int, into any, validate func() error) error {
+	data, err := store.Get(ctx, name)
+	if err != nil {
+		return err
+	}
+	var header struct {
+		Version int `json:"version"`
+	}
+	switch err = json.Unmarshal(data, &header); {
+	case header.Version > newest:
+		return fmt.Errorf("%s has format version %d, and this release reads up to %d; upgrade Weir",
+			store.Path(name), header.Version, newest)
+	case err != nil:
+	case header.Version < 1:
+		err = errors.New("it has no format version")
+	default:
+		if err = json.Unmarshal(data, into); err == nil {
+			err = validate()
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("%s is damaged: %w; restore it from a copy", store.Path(name), err)
+	}
+	return nil
+}

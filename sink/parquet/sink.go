@@ -1,0 +1,137 @@
+// Package parquet writes batches to a folder of Parquet files, exactly once.
+//
+// A batch's files are staged under _weir/staging, with names that no reader
+// picks up. The commit is the creation of the job's next numbered manifest,
+// which holds the receipt and lists the files; only then do they get their
+// .parquet names. A reader that lists the folder may see part of a committed
+// batch for a moment, but never a duplicate, a torn file or an uncommitted row.
+package parquet
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"time"
+
+	"github.com/apache/arrow/go/v17/arrow"
+
+	"github.com/weir/weir/internal/parquetfile"
+	"github.com/weir/weir/internal/storage"
+	"github.com/weir/weir/sink"
+)
+
+// Config describes a Parquet sink. Only Path is required.
+type Config struct {
+	// Path is the folder. Several jobs may write to one.
+	Path string
+	// PartitionBy names the columns whose values become folders, as Hive and
+	// Spark lay them out. Those columns are left out of the files.
+	PartitionBy []string
+	// TimeZone is that of timestamps in folder names. The default is UTC.
+	TimeZone *time.Location
+	// Compression is snappy (the default), zstd, gzip, lz4 or none.
+	Compression string
+	// TargetFileSize is the size in bytes at which a batch starts another file.
+	// The default is 128 MiB.
+	TargetFileSize int64
+	// OnSchemaChange applies when the rows' columns are not those of the files
+	// that Weir has written to the folder before.
+	OnSchemaChange sink.SchemaChange
+	// Logger defaults to slog.Default.
+	Logger *slog.Logger
+}
+
+const defaultTargetFileSize = 128 << 20
+
+// A Sink implements sink.Sink, sink.Checker and sink.Recoverer.
+type Sink struct {
+	config Config
+	codec  parquetfile.Codec
+	store  storage.Store
+
+	chains map[string]*chain
+	// layout is that of the last schema met.
+	layout *layout
+}
+
+// New returns a sink. It does no I/O.
+func New(c Config) (*Sink, error) {
+	codec, err := parquetfile.ParseCodec(cmp.Or(c.Compression, parquetfile.Snappy.String()))
+	if err != nil {
+		return nil, err
+	}
+	if c.TargetFileSize < 0 {
+		return nil, errors.New("targetFileSize must be above zero")
+	}
+	store, err := storage.Open(c.Path)
+	if err != nil {
+		return nil, err
+	}
+	c.PartitionBy = slices.Clone(c.PartitionBy)
+	c.TargetFileSize = cmp.Or(c.TargetFileSize, defaultTargetFileSize)
+	c.TimeZone, c.Logger = cmp.Or(c.TimeZone, time.UTC), cmp.Or(c.Logger, slog.Default())
+	return &Sink{config: c, codec: codec, store: store, chains: map[string]*chain{}}, nil
+}
+
+// String names the folder as Spark does.
+func (s *Sink) String() string { return fmt.Sprintf("FileSink[%s]", s.store.Path("")) }
+
+// Receipt returns the receipt in the job's newest manifest.
+func (s *Sink) Receipt(ctx context.Context, job string) (*sink.Receipt, error) {
+	c := s.chain(job)
+	if err := c.refresh(ctx); err != nil {
+		return nil, err
+	}
+	return c.receipt(), nil
+}
+
+// Check holds the schema against the folder's.
+func (s *Sink) Check(ctx context.Context, _ string, schema *arrow.Schema) error {
+	s.layout = nil
+	_, err := s.layoutFor(ctx, schema)
+	return err
+}
+
+// Recover gives their names to the files of any job's commit that a crash
+// interrupted, and deletes staged files that no commit can name any more.
+func (s *Sink) Recover(ctx context.Context, job string) error {
+	c := s.chain(job)
+	if err := c.refresh(ctx); err != nil {
+		return err
+	}
+	return s.sweep(ctx, c)
+}
+
+// Begin starts a batch.
+func (s *Sink) Begin(ctx context.Context, b sink.Batch) (sink.Txn, error) {
+	c := s.chain(b.Job)
+	if err := c.refresh(ctx); err != nil {
+		return nil, err
+	}
+	if err := b.Check(c.receipt()); err != nil {
+		return nil, err
+	}
+	if c.published != c.length {
+		if err := s.sweep(ctx, c); err != nil {
+			return nil, err
+		}
+	}
+	l, err := s.layoutFor(ctx, b.Schema)
+	if err != nil {
+		return nil, err
+	}
+	return newTxn(s, c, l, b), nil
+}
+
+// Close does nothing: a sink holds no file open between batches.
+func (s *Sink) Close() error { return nil }
+
+func (s *Sink) chain(job string) *chain {
+	if s.chains[job] == nil {
+		s.chains[job] = &chain{store: s.store, name: chainName(job)}
+	}
+	return s.chains[job]
+}

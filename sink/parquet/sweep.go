@@ -1,0 +1,97 @@
+package parquet
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"regexp"
+	"strconv"
+
+	"github.com/weir/weir/internal/storage"
+)
+
+const stagingDir = "_weir/staging"
+
+// A slot is the one manifest that may name a staged file. The file's name says
+// which, so any process can settle its fate once that manifest exists.
+type slot struct {
+	chain  string
+	number int64
+}
+
+var stagedPattern = regexp.MustCompile(`^([A-Za-z0-9_-]+)\.(\d{1,18})\.[^.]+\.tmp$`)
+
+func (s slot) stagedName(unique string) string {
+	return fmt.Sprintf("%s.%d.%s.tmp", s.chain, s.number, unique)
+}
+
+func slotOf(staged string) (slot, bool) {
+	m := stagedPattern.FindStringSubmatch(staged)
+	if m == nil {
+		return slot{}, false
+	}
+	number, err := strconv.ParseInt(m[2], 10, 64)
+	return slot{m[1], number}, err == nil
+}
+
+// sweep settles every staged file whose manifest exists, whichever job it
+// belongs to: a backfill without a checkpoint never comes back for its own.
+func (s *Sink) sweep(ctx context.Context, own *chain) error {
+	// The head may be a killed process's, which has not made it durable.
+	if err := s.store.Settle(ctx, chainDir(own.name)); err != nil {
+		return err
+	}
+	names, err := s.store.List(ctx, stagingDir)
+	if err != nil {
+		return err
+	}
+	slots := map[slot][]string{}
+	for _, name := range names {
+		if at, ok := slotOf(name); ok {
+			slots[at] = append(slots[at], name)
+		}
+	}
+	own.litter = false
+	for at, staged := range slots {
+		decided, err := s.settle(ctx, at, staged)
+		if err != nil {
+			return err
+		}
+		own.litter = own.litter || (!decided && at.chain == own.name)
+	}
+	own.published = own.length
+	return nil
+}
+
+// settle publishes the staged files that a slot's manifest lists and deletes
+// the others. It leaves them all, and returns false, if the slot is still open.
+func (s *Sink) settle(ctx context.Context, at slot, staged []string) (decided bool, err error) {
+	m, err := readManifest(ctx, s.store, manifestName(at.chain, at.number))
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	}
+	if err == nil {
+		err = s.store.Settle(ctx, chainDir(at.chain))
+	}
+	if err != nil {
+		return false, err
+	}
+	listed := map[string]dataFile{}
+	for _, f := range m.Files {
+		listed[f.Staged] = f
+	}
+	var moves []storage.Move
+	for _, name := range staged {
+		if f, ok := listed[name]; ok {
+			moves = append(moves, f.move())
+		} else if err := s.store.Delete(ctx, stagingDir+"/"+name); err != nil {
+			return false, err
+		}
+	}
+	if len(moves) > 0 {
+		s.config.Logger.Info("publishing the files of a committed batch",
+			"job", m.Receipt.Job, "batch", m.Receipt.BatchID, "files", len(moves))
+	}
+	return true, s.store.Move(ctx, moves)
+}

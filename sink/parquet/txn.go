@@ -1,0 +1,138 @@
+package parquet
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"sync"
+
+	"github.com/google/uuid"
+
+	"github.com/weir/weir/internal/storage"
+	"github.com/weir/weir/sink"
+)
+
+// A txn is one attempt to fill a chain's next slot.
+type txn struct {
+	sink   *Sink
+	chain  *chain
+	layout *layout
+	batch  sink.Batch
+	slot   slot
+	before *sink.Receipt
+	// id keeps the attempt's files apart from any other's.
+	id string
+	// offered says that the manifest may exist, or may yet come to.
+	offered bool
+
+	mu      sync.Mutex
+	writers []*writer
+}
+
+func newTxn(s *Sink, c *chain, l *layout, b sink.Batch) *txn {
+	return &txn{sink: s, chain: c, layout: l, batch: b, slot: slot{c.name, c.length}, before: c.receipt(), id: uuid.NewString()}
+}
+
+func (t *txn) NewWriter(_ context.Context, worker int) (sink.Writer, error) {
+	w := newWriter(t, worker)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.writers = append(t.writers, w)
+	return w, nil
+}
+
+func (t *txn) Commit(ctx context.Context, o sink.Outcome, staged []sink.Staged) error {
+	receipt, err := t.batch.Next(t.before, o)
+	if err != nil {
+		return err
+	}
+	m := &manifest{Version: manifestVersion, Receipt: receipt, Files: []dataFile{}}
+	for _, s := range staged {
+		var files []dataFile
+		if err := errors.Join(json.Unmarshal(s, &files), validFiles(files)); err != nil {
+			return fmt.Errorf("a writer's list of files is damaged: %w", err)
+		}
+		m.Files = append(m.Files, files...)
+	}
+	if err := t.prepare(ctx, m.Files); err != nil {
+		return t.fencedOr(ctx, err)
+	}
+	t.offered = true
+	if err := t.chain.extend(ctx, t.slot.number, m); err != nil {
+		if errors.Is(err, fs.ErrExist) {
+			return t.fenced()
+		}
+		return err
+	}
+	return t.publish(ctx, m.Files)
+}
+
+// prepare makes sure that the files will be there once the manifest names them.
+func (t *txn) prepare(ctx context.Context, files []dataFile) error {
+	if len(files) == 0 {
+		return nil
+	}
+	store := t.sink.store
+	for _, f := range files {
+		there, err := store.Exists(ctx, f.move().From)
+		if err != nil {
+			return err
+		}
+		if !there {
+			return fmt.Errorf("the staged file %s has been deleted; leave _weir alone while a job runs", store.Path(f.move().From))
+		}
+	}
+	if err := t.layout.save(ctx, store); err != nil {
+		return err
+	}
+	return store.Settle(ctx, stagingDir)
+}
+
+// fencedOr explains a failure that the winner of the slot may have caused by
+// clearing this attempt's files away.
+func (t *txn) fencedOr(ctx context.Context, err error) error {
+	if taken, _ := t.chain.has(ctx, t.slot.number); taken {
+		return t.fenced()
+	}
+	return err
+}
+
+func (t *txn) fenced() error {
+	return fmt.Errorf("%w: it has committed to job %s while this process wrote batch %d; run one copy of a job at a time",
+		sink.ErrFenced, t.batch.Job, t.batch.BatchID)
+}
+
+func (t *txn) publish(ctx context.Context, files []dataFile) error {
+	moves := make([]storage.Move, len(files))
+	for i, f := range files {
+		moves[i] = f.move()
+	}
+	if err := t.sink.store.Move(ctx, moves); err != nil {
+		return err
+	}
+	t.chain.published = t.chain.length
+	if t.chain.litter {
+		return t.sink.sweep(ctx, t.chain)
+	}
+	return nil
+}
+
+func (t *txn) Abort(ctx context.Context) error {
+	var staged []string
+	for _, w := range t.writers {
+		staged = append(staged, w.abandon()...)
+	}
+	if t.offered {
+		// Only the manifest in the slot can say that these files are unwanted.
+		decided, err := t.sink.settle(ctx, t.slot, staged)
+		t.chain.litter = t.chain.litter || !decided
+		return err
+	}
+	var errs []error
+	for _, name := range staged {
+		errs = append(errs, t.sink.store.Delete(ctx, stagingDir+"/"+name))
+	}
+	return errors.Join(errs...)
+}

@@ -1,0 +1,37 @@
+// Package sinktest checks that a sink keeps the contract of package sink.
+// Every sink of Weir passes it, and so should yours.
+package sinktest
+
+import (
+	"testing"
+
+	"github.com/apache/arrow/go/v17/arrow"
+
+	"github.com/weir/weir/sink"
+)
+
+// Schema returns the columns that the suite writes: id BIGINT and name STRING.
+func Schema() *arrow.Schema {
+	return arrow.NewSchema([]arrow.Field{
+		{Name: "id", Type: arrow.PrimitiveTypes.Int64, Nullable: true},
+		{Name: "name", Type: arrow.BinaryTypes.String, Nullable: true},
+	}, nil)
+}
+
+// A Target is one place to write to, such as a folder or a table, in append mode.
+type Target struct {
+	// Open returns a sink on the target that shares no memory or connection with
+	// any other, as a new process would have. The suite closes it.
+	Open func() sink.Sink
+	// IDs returns the id of every row that a reader of the target sees now,
+	// in any order. It may be called before the target has been created, and
+	// while a transaction is open.
+	IDs func() []int64
+}
+
+// Run runs the suite. Each case calls newTarget once, for an empty target.
+func Run(t *testing.T, newTarget func(t *testing.T) Target) {
+	for _, c := range cases {
+		t.Run(c.name, func(t *testing.T) { c.run(&suite{T: t, Target: newTarget(t)}) })
+	}
+}
