@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -169,4 +171,15 @@ func java(options []string, class string, args ...string) (*exec.Cmd, error) {
 		return nil, err
 	}
 	return exec.Command(path, slices.Concat(options, []string{"-cp", filepath.Join(jars, "*"), class}, args)...), nil
+}
+
+// KafkaVersion returns the version of the installed Apache Kafka, or "unknown".
+func KafkaVersion() string {
+	const prefix, suffix = "kafka-clients-", ".jar"
+	if dir, err := installed("kafka"); err == nil {
+		if jars, _ := fs.Glob(os.DirFS(dir), prefix+"*"+suffix); len(jars) == 1 {
+			return strings.TrimSuffix(strings.TrimPrefix(jars[0], prefix), suffix)
+		}
+	}
+	return "unknown"
 }

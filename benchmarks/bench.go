@@ -1,0 +1,203 @@
+package main
+
+import (
+	"context"
+	"embed"
+	"fmt"
+	"log"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"syscall"
+
+	"github.com/weir/weir/benchmarks/internal/measure"
+	"github.com/weir/weir/internal/testserver"
+)
+
+//go:embed scripts/*.py
+var scripts embed.FS
+
+// A bench holds what the rows share.
+type bench struct {
+	options
+	dir      string
+	cleanups []func()
+	postgres *testserver.Database
+	// first holds the first output seen of each topic in each kind of target.
+	first map[string]witness
+}
+
+// A job is one run of a row by one system.
+type job struct {
+	row
+	topic string
+	// dir is empty at the start. Parquet goes into its folder "out".
+	dir string
+}
+
+// A result is the figures of one run, or the medians of several.
+type result struct {
+	measure.Usage
+	// batchMillis is the median time of a batch, for small batches only.
+	batchMillis float64
+	bytes       float64
+}
+
+// An outcome is a row with a result for each system that ran it.
+type outcome struct {
+	row
+	results map[system]result
+}
+
+func newBench(opts options) (*bench, error) {
+	dir, remove, err := testserver.TempDir("bench")
+	if err != nil {
+		return nil, err
+	}
+	b := &bench{options: opts, dir: dir, cleanups: []func(){remove}, first: map[string]witness{}}
+	if err = os.CopyFS(dir, scripts); err == nil && b.brokers == "" {
+		err = b.startKafka()
+	}
+	if err != nil {
+		b.close()
+		return nil, err
+	}
+	return b, nil
+}
+
+func (b *bench) startKafka() error {
+	log.Print("starting Apache Kafka")
+	k, err := testserver.StartKafka(testserver.KafkaConfig{
+		JavaOptions: []string{"-Xms1g", "-Xmx1g"},
+		Properties:  map[string]string{"log.cleaner.backoff.ms": "15000"},
+	})
+	if err != nil {
+		return err
+	}
+	b.brokers, b.cleanups = k.Brokers[0], append(b.cleanups, k.Close)
+	return nil
+}
+
+func (b *bench) close() {
+	for _, cleanup := range slices.Backward(b.cleanups) {
+		cleanup()
+	}
+}
+
+func (b *bench) script(name string) string { return filepath.Join(b.dir, "scripts", name) }
+
+func (b *bench) load(ctx context.Context, r row) (job, error) {
+	log.Printf("%s: loading %s records", r.title, grouped(float64(r.records)))
+	topic, err := r.workload.Load(ctx, []string{b.brokers}, r.records)
+	return job{row: r, topic: topic, dir: filepath.Join(b.dir, r.name+"-"+topic)}, err
+}
+
+// runRow has the systems take turns, so that a drift in the machine's speed
+// falls on all of them.
+func (b *bench) runRow(ctx context.Context, r row) (outcome, error) {
+	o := outcome{row: r, results: map[system]result{}}
+	entrants := slices.DeleteFunc(slices.Clone(r.systems), func(s system) bool { return !slices.Contains(b.systems, s) })
+	if len(entrants) == 0 {
+		return o, nil
+	}
+	j, err := b.load(ctx, r)
+	if err != nil {
+		return o, err
+	}
+	runs := map[system][]result{}
+	for round := range b.runs {
+		for _, s := range entrants {
+			if s == spark && round != b.runs/2 {
+				continue
+			}
+			res, err := b.runJob(ctx, s, j)
+			if err != nil {
+				return o, fmt.Errorf("%s: %w", s, err)
+			}
+			log.Printf("%s: %s took %.2f s, %.2f s of CPU and %.0f MB", r.title, s, res.Seconds, res.CPUSeconds, res.PeakBytes/1e6)
+			runs[s] = append(runs[s], res)
+		}
+	}
+	for s, results := range runs {
+		o.results[s] = medians(results)
+	}
+	return o, nil
+}
+
+// runJob runs a job into an empty target, with no earlier writes still on their
+// way to the disk, and checks the output.
+func (b *bench) runJob(ctx context.Context, s system, j job) (result, error) {
+	if err := b.prepare(ctx, j); err != nil {
+		return result{}, err
+	}
+	defer func() { _ = os.RemoveAll(j.dir) }()
+	command, err := b.runner(s, j)
+	if err != nil {
+		return result{}, err
+	}
+	syscall.Sync()
+	res, err := command(ctx)
+	if err != nil {
+		return result{}, err
+	}
+	res.bytes, err = b.verify(ctx, s, j)
+	return res, err
+}
+
+func (b *bench) prepare(ctx context.Context, j job) error {
+	if j.kind == toPostgres {
+		if err := b.resetPostgres(ctx); err != nil {
+			return err
+		}
+	}
+	return os.Mkdir(j.dir, 0o755)
+}
+
+// serve keeps the loaded servers running for somebody to profile against.
+func (b *bench) serve(ctx context.Context) error {
+	for _, r := range b.rows {
+		j, err := b.load(ctx, r.scaled(b.scale))
+		if err == nil {
+			err = b.prepare(ctx, j)
+		}
+		if err != nil {
+			return err
+		}
+		file, err := b.writeJobFile(j)
+		if err != nil {
+			return err
+		}
+		fmt.Printf("%s: %s run %s\n", r.title, b.weir, file)
+	}
+	fmt.Printf("Delete a job's out and checkpoint folders to run it again, or measure with -brokers %s.\n", b.brokers)
+	fmt.Println("Ctrl-C stops the servers and deletes everything.")
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	<-ctx.Done()
+	return nil
+}
+
+func medians(results []result) result {
+	of := func(figure func(result) float64) float64 {
+		var values []float64
+		for _, r := range results {
+			values = append(values, figure(r))
+		}
+		return median(values)
+	}
+	return result{
+		Usage: measure.Usage{
+			Seconds:    of(func(r result) float64 { return r.Seconds }),
+			CPUSeconds: of(func(r result) float64 { return r.CPUSeconds }),
+			PeakBytes:  of(func(r result) float64 { return r.PeakBytes }),
+		},
+		batchMillis: of(func(r result) float64 { return r.batchMillis }),
+		bytes:       of(func(r result) float64 { return r.bytes }),
+	}
+}
+
+func median(values []float64) float64 {
+	sorted := slices.Sorted(slices.Values(values))
+	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
+}

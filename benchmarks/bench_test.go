@@ -1,0 +1,86 @@
+package main
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/weir/weir/benchmarks/internal/measure"
+)
+
+func TestMain(m *testing.M) {
+	measure.Init()
+	os.Exit(m.Run())
+}
+
+func TestBadFlagsSayWhatIsAllowed(t *testing.T) {
+	for args, want := range map[string]string{
+		"-rows event":         `unknown name "event"; choose from events,shuffled,nested,postgres,small,memory`,
+		"-systems flink":      "choose from weir,native,psql,spark",
+		"-rows events nested": "lists take commas",
+		"-scale NaN":          "from 0.001 to 100",
+		"-runs 0":             "1 or more",
+	} {
+		if _, err := parseOptions(strings.Fields(args)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", args, err, want)
+		}
+	}
+}
+
+func TestOutputsMustAgreeInCountAndHash(t *testing.T) {
+	b := &bench{first: map[string]witness{}}
+	j := job{row: row{records: 10}, topic: "events-10"}
+	for _, step := range []struct {
+		digest digest
+		agrees bool
+	}{
+		{digest{9, "1"}, false},
+		{digest{10, "2"}, true},
+		{digest{10, "3"}, false},
+		{digest{10, "2"}, true},
+	} {
+		if err := b.agree(weir, j, step.digest); (err == nil) != step.agrees {
+			t.Errorf("%v: got %v", step.digest, err)
+		}
+	}
+}
+
+func TestMedianBatchLeavesOutEmptyBatches(t *testing.T) {
+	batch := func(rows int64, millis float64) progress {
+		p := progress{NumInputRows: rows}
+		p.DurationMs.TriggerExecution = &millis
+		return p
+	}
+	got, err := medianBatch([]progress{batch(5, 90), batch(0, 1), batch(5, 10), batch(5, 30), batch(5, 20)})
+	if got != 25 || err != nil {
+		t.Errorf("got %g and error %v, want 25", got, err)
+	}
+	if _, err := medianBatch([]progress{{NumInputRows: 5}}); err == nil {
+		t.Error("a batch without a time was taken for one of 0 ms")
+	}
+}
+
+func TestReportShowsFiguresAndRatios(t *testing.T) {
+	took := func(seconds, cpu, peak float64) result {
+		return result{Usage: measure.Usage{Seconds: seconds, CPUSeconds: cpu, PeakBytes: peak}, bytes: 6e8, batchMillis: seconds}
+	}
+	got := report([]outcome{
+		{rows[0], map[system]result{weir: took(8, 12, 150e6), spark: took(50, 110, 1400e6)}},
+		{rows[2], map[system]result{spark: took(50, 100, 1400e6)}},
+		{rows[4], map[system]result{weir: took(4, 1, 1), spark: took(430, 1, 1)}},
+		{rows[5], map[system]result{weir: took(1, 1, 100e6)}},
+		{rows[6], map[system]result{weir: took(1, 1, 110e6)}},
+	})
+	for _, want := range []string{
+		"| events | 10,000,000 | Weir | 1,250,000 | 1.20 | 150 | 60.0 |  |",
+		"| events | 10,000,000 | Spark, warm | 200,000 | 11.00 | 1,400 | 60.0 | 6.25× |",
+		"| nested | 5,000,000 | Spark, warm | 100,000 | 20.00 | 1,400 | 120.0 |  |",
+		"| small batches | 1,000 | Spark, warm | 430.0 | 107.50× |",
+		"| memory, all | 10,000,000 | 250,000 | 110 | 1.10× |",
+		"agree in: events, small batches.",
+	} {
+		if !strings.Contains(got, want) {
+			t.Errorf("no line %q in:\n%s", want, got)
+		}
+	}
+}

@@ -1,0 +1,67 @@
+// Package workload generates the benchmark's records and loads them into Kafka.
+// The same workload always gives the same records, and a smaller count gives a
+// prefix of a larger one.
+package workload
+
+import (
+	"fmt"
+	"iter"
+	"math/rand/v2"
+	"strconv"
+	"time"
+)
+
+// A Workload is an endless sequence of JSON records.
+type Workload struct {
+	Name string
+	// Schema is in Spark's DDL.
+	Schema string
+
+	record func(dst []byte, r *rand.Rand, i int) []byte
+}
+
+// The workloads.
+var (
+	// Events are flat and compact, with their keys in the schema's order.
+	Events = Workload{"events", eventSchema, appendEvent}
+	// Shuffled are events as an untidy producer writes them.
+	Shuffled = Workload{"shuffled", eventSchema, appendShuffled}
+	// Nested are orders with structs, an array and a map.
+	Nested = Workload{"nested", orderSchema, appendOrder}
+)
+
+// Records yields the first n records. Each is valid until the next.
+func (w Workload) Records(n int) iter.Seq2[int, []byte] {
+	return func(yield func(int, []byte) bool) {
+		r := newRand()
+		var record []byte
+		for i := range n {
+			if record = w.record(record[:0], r, i); !yield(i, record) {
+				return
+			}
+		}
+	}
+}
+
+func newRand() *rand.Rand { return rand.New(rand.NewPCG(2026, 1)) }
+
+var countries = []string{
+	"US", "GB", "DE", "FR", "ES", "IT", "NL", "SE", "PL", "BR",
+	"MX", "CA", "IN", "JP", "KR", "AU", "ZA", "NG", "TR", "ID",
+}
+
+func pick(r *rand.Rand, words []string) string { return words[r.IntN(len(words))] }
+
+func randomID(r *rand.Rand) string { return fmt.Sprintf("%016x%016x", r.Uint64(), r.Uint64()) }
+
+// timestamp is the time of record i: 10 ms a record, plus up to a second.
+func timestamp(r *rand.Rand, i int) string {
+	after := time.Duration(i)*10*time.Millisecond + time.Duration(r.IntN(1000))*time.Millisecond
+	return time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC).Add(after).Format("2006-01-02T15:04:05.000Z")
+}
+
+// price lies between 0.00 and 999.99.
+func price(r *rand.Rand) string {
+	cents := r.IntN(100_000)
+	return strconv.Itoa(cents/100) + "." + strconv.Itoa(100 + cents%100)[1:]
+}

@@ -1,0 +1,98 @@
+package main
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+// report returns the tables for which there are outcomes, in Markdown.
+func report(outcomes []outcome) string {
+	throughput := table{head: "Row | Records | System | Records/s | CPU µs a record | Peak MB | Bytes a record | Weir's speed"}
+	batches := table{head: "Row | Records a batch | System | Median ms a batch | Weir's speed"}
+	memory := table{head: "Row | Records | Records a batch | Weir's peak MB | Against the first"}
+	var firstPeak float64
+	for _, o := range outcomes {
+		n := float64(o.records)
+		for _, s := range o.systems {
+			r, ran := o.results[s]
+			if !ran {
+				continue
+			}
+			switch o.kind {
+			case smallBatches:
+				batches.add(o.title, grouped(float64(o.batch)), s.title(), fixed(r.batchMillis, 1),
+					speedup(s, r.batchMillis, o.results[weir].batchMillis))
+			case peakMemory:
+				memory.add(o.title, grouped(n), grouped(float64(o.batch)), grouped(r.PeakBytes/1e6),
+					ratio(r.PeakBytes, firstPeak))
+				if firstPeak == 0 {
+					firstPeak = r.PeakBytes
+				}
+			default:
+				throughput.add(o.title, grouped(n), s.title(), grouped(n/r.Seconds), fixed(r.CPUSeconds/n*1e6, 2),
+					grouped(r.PeakBytes/1e6), fixed(r.bytes/n, 1), speedup(s, r.Seconds, o.results[weir].Seconds))
+			}
+		}
+	}
+	return throughput.String() + batches.String() + memory.String() + "\n" + agreement(outcomes)
+}
+
+// agreement claims no more than was compared.
+func agreement(outcomes []outcome) string {
+	text := "Every output has as many rows as its topic has records."
+	var compared []string
+	for _, o := range outcomes {
+		if len(o.results) > 1 {
+			compared = append(compared, o.title)
+		}
+	}
+	if len(compared) > 0 {
+		text += " The systems' sums of row hashes agree in: " + strings.Join(compared, ", ") + "."
+	}
+	return text + "\n"
+}
+
+type table struct {
+	head  string
+	lines []string
+}
+
+func (t *table) add(cells ...string) {
+	t.lines = append(t.lines, "| "+strings.Join(cells, " | ")+" |\n")
+}
+
+func (t *table) String() string {
+	if len(t.lines) == 0 {
+		return ""
+	}
+	rule := strings.Repeat("|---", strings.Count(t.head, "|")+1)
+	return fmt.Sprintf("\n| %s |\n%s|\n%s", t.head, rule, strings.Join(t.lines, ""))
+}
+
+// speedup is Weir's speed as a multiple of a peer's, given their times.
+func speedup(s system, its, weirs float64) string {
+	if s == weir {
+		return ""
+	}
+	return ratio(its, weirs)
+}
+
+// ratio is blank if there is nothing to compare with.
+func ratio(a, b float64) string {
+	if b == 0 {
+		return ""
+	}
+	return fixed(a/b, 2) + "×"
+}
+
+func fixed(v float64, decimals int) string { return strconv.FormatFloat(v, 'f', decimals, 64) }
+
+// grouped rounds v and puts commas between its thousands.
+func grouped(v float64) string {
+	digits := fixed(v, 0)
+	for i := len(digits) - 3; i > 0; i -= 3 {
+		digits = digits[:i] + "," + digits[i:]
+	}
+	return digits
+}

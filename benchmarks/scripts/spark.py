@@ -1,0 +1,85 @@
+"""Runs the job twice in one Spark session, and reports the second, warm, run.
+
+CPU time and memory are the JVM's; this Python process is left out.
+The only argument is the job, as JSON; the output is its usage, as JSON.
+"""
+
+import json
+import os
+import shutil
+import sys
+import time
+from typing import Any
+
+import usage
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql.functions import col, from_json
+from pyspark.sql.streaming.query import StreamingQuery
+
+LARGE_FETCHES = {
+    "kafka.max.poll.records": "10000",
+    "kafka.max.partition.fetch.bytes": "4194304",
+    "kafka.receive.buffer.bytes": "1048576",
+}
+JDBC = {
+    "driver": "org.postgresql.Driver",
+    "user": "postgres",
+    "reWriteBatchedInserts": "true",
+    "batchsize": "20000",
+}
+
+
+def read(spark: SparkSession, job: dict[str, Any]) -> DataFrame:
+    options = {
+        "kafka.bootstrap.servers": job["brokers"],
+        "subscribe": job["topic"],
+        "startingOffsets": "earliest",
+        "maxOffsetsPerTrigger": str(job["batch"]),
+    }
+    if not job["small_batches"]:
+        options |= LARGE_FETCHES
+    records = spark.readStream.format("kafka").options(**options).load()
+    parsed = from_json(col("value").cast("string"), job["schema"])
+    return records.select(parsed.alias("row")).select("row.*")
+
+
+def run(spark: SparkSession, job: dict[str, Any], folder: str, table: str) -> StreamingQuery:
+    """Drains the topic into the job's database if it has one, and else into Parquet."""
+
+    def insert(batch: DataFrame, _: int) -> None:
+        batch.write.jdbc(job["jdbc_url"], table, mode="append", properties=JDBC)
+
+    writer = read(spark, job).writeStream.trigger(availableNow=True)
+    writer = writer.option("checkpointLocation", f"{folder}/checkpoint")
+    if job["jdbc_url"]:
+        query = writer.foreachBatch(insert).start()
+    else:
+        query = writer.format("parquet").option("compression", "snappy").start(f"{folder}/out")
+    query.awaitTermination()
+    return query
+
+
+def main() -> None:
+    job = json.loads(sys.argv[1])
+    spark = SparkSession.builder.getOrCreate()
+    gateway: Any = spark.sparkContext._gateway
+    jvm = gateway.proc.pid
+
+    run(spark, job, f"{job['dir']}/cold", "cold")
+    shutil.rmtree(f"{job['dir']}/cold")
+    os.sync()
+
+    start, cpu = time.perf_counter(), usage.cpu_seconds(jvm)
+    query = run(spark, job, job["dir"], "events")
+    result = {
+        "seconds": time.perf_counter() - start,
+        "cpu_seconds": usage.cpu_seconds(jvm) - cpu,
+        "peak_bytes": usage.peak_bytes(jvm),
+        "progress": [json.loads(batch.json) for batch in query.recentProgress],
+    }
+    spark.stop()
+    print(json.dumps(result))
+
+
+if __name__ == "__main__":
+    main()

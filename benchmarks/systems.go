@@ -1,0 +1,154 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+
+	"github.com/weir/weir/benchmarks/internal/measure"
+	"github.com/weir/weir/benchmarks/internal/workload"
+	"github.com/weir/weir/internal/testserver"
+)
+
+// runner writes the files that a system needs, and returns the part to measure.
+func (b *bench) runner(s system, j job) (func(context.Context) (result, error), error) {
+	switch s {
+	case weir:
+		file, err := b.writeJobFile(j)
+		return func(ctx context.Context) (result, error) { return b.runWeir(ctx, j, file) }, err
+	case psql:
+		file, err := writeCSV(j)
+		return func(ctx context.Context) (result, error) { return b.runPsql(ctx, file) }, err
+	case native:
+		spec, err := b.peerJob(j)
+		return func(ctx context.Context) (result, error) { return b.runNative(ctx, spec) }, err
+	default:
+		spec, err := b.peerJob(j)
+		return func(ctx context.Context) (result, error) { return b.runSpark(ctx, j, spec) }, err
+	}
+}
+
+// The job names what to do and tunes nothing.
+const jobFile = `name: bench
+sources:
+  - brokers: %q
+    subscribe: %s
+    startingOffsets: earliest
+    maxOffsetsPerTrigger: %d
+    format: json
+    schema: %q
+trigger: availableNow
+checkpoint: checkpoint
+%s`
+
+const parquetSink = `sinks:
+  - parquet: {path: out}
+`
+
+const postgresSink = `connections:
+  db: {url: %q}
+sinks:
+  - sql: {connection: db, table: events, mode: append}
+`
+
+func (b *bench) writeJobFile(j job) (string, error) {
+	sink := parquetSink
+	if j.kind == toPostgres {
+		sink = fmt.Sprintf(postgresSink, b.postgresURL())
+	}
+	file := filepath.Join(j.dir, "job.yaml")
+	return file, os.WriteFile(file, fmt.Appendf(nil, jobFile, b.brokers, j.topic, j.batch, j.workload.Schema, sink), 0o644)
+}
+
+func (b *bench) runWeir(ctx context.Context, j job, file string) (result, error) {
+	if j.kind != smallBatches {
+		usage, _, err := measure.Run(ctx, b.weir, "run", file)
+		return result{Usage: usage}, err
+	}
+	usage, out, err := measure.Run(ctx, b.weir, "run", file, "--progress", "json")
+	if err != nil {
+		return result{}, err
+	}
+	var batches []progress
+	for lines := json.NewDecoder(bytes.NewReader(out)); lines.More(); {
+		var p progress
+		if err := lines.Decode(&p); err != nil {
+			return result{}, fmt.Errorf("read the progress: %w", err)
+		}
+		batches = append(batches, p)
+	}
+	millis, err := medianBatch(batches)
+	return result{Usage: usage, batchMillis: millis}, err
+}
+
+// progress is the part of a batch's progress object that both engines print.
+type progress struct {
+	NumInputRows int64
+	DurationMs   struct{ TriggerExecution *float64 }
+}
+
+func medianBatch(batches []progress) (float64, error) {
+	var millis []float64
+	for _, p := range batches {
+		if p.NumInputRows > 0 && p.DurationMs.TriggerExecution != nil {
+			millis = append(millis, *p.DurationMs.TriggerExecution)
+		}
+	}
+	if len(millis) == 0 {
+		return 0, errors.New("no batch reported both numInputRows and durationMs.triggerExecution")
+	}
+	return median(millis), nil
+}
+
+// peerJob returns the argument that the Python peers take.
+func (b *bench) peerJob(j job) (string, error) {
+	jdbcURL := ""
+	if j.kind == toPostgres {
+		jdbcURL = "jdbc:postgresql://" + b.postgres.Addr + "/" + database
+	}
+	spec, err := json.Marshal(map[string]any{
+		"brokers": b.brokers, "topic": j.topic, "partitions": workload.Partitions,
+		"schema": j.workload.Schema, "batch": j.batch, "small_batches": j.kind == smallBatches,
+		"dir": j.dir, "jdbc_url": jdbcURL, "cores": runtime.GOMAXPROCS(0),
+	})
+	return string(spec), err
+}
+
+func (b *bench) runNative(ctx context.Context, spec string) (res result, err error) {
+	cmd, err := testserver.PythonCommand(ctx, b.script("native.py"), spec)
+	if err == nil {
+		err = measure.JSON(cmd, &res.Usage)
+	}
+	return res, err
+}
+
+func (b *bench) runSpark(ctx context.Context, j job, spec string) (result, error) {
+	cmd, err := testserver.SparkCommand(ctx, b.dir, []string{
+		fmt.Sprintf("spark.master=local[%d]", runtime.GOMAXPROCS(0)),
+		"spark.driver.memory=1g",
+		// This also replaces the options with which tests trade speed for a quick start.
+		"spark.driver.extraJavaOptions=-XX:+UseParallelGC",
+		"spark.sql.parquet.outputTimestampType=TIMESTAMP_MICROS",
+		"spark.sql.streaming.numRecentProgressUpdates=100000",
+	}, b.script("spark.py"), spec)
+	if err != nil {
+		return result{}, err
+	}
+	var warm struct {
+		measure.Usage
+		Progress []progress
+	}
+	if err := measure.JSON(cmd, &warm); err != nil {
+		return result{}, err
+	}
+	res := result{Usage: warm.Usage}
+	if j.kind == smallBatches {
+		res.batchMillis, err = medianBatch(warm.Progress)
+	}
+	return res, err
+}

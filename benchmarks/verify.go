@@ -1,0 +1,76 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+
+	"github.com/weir/weir/benchmarks/internal/measure"
+	"github.com/weir/weir/internal/testserver"
+)
+
+// A digest stands for a set of rows, whatever their order.
+type digest struct {
+	Rows int
+	// Hash is the sum of the rows' hashes.
+	Hash string
+}
+
+// A witness is an output that later ones must equal.
+type witness struct {
+	system system
+	digest digest
+}
+
+// verify checks a job's output and returns its size in bytes.
+func (b *bench) verify(ctx context.Context, s system, j job) (size float64, err error) {
+	var d digest
+	if j.kind == toPostgres {
+		d, size, err = b.digestTable(ctx)
+	} else {
+		d, size, err = b.digestFolder(ctx, filepath.Join(j.dir, "out"))
+	}
+	if err != nil {
+		return 0, fmt.Errorf("read the output: %w", err)
+	}
+	return size, b.agree(s, j, d)
+}
+
+func (b *bench) agree(s system, j job, d digest) error {
+	if d.Rows != j.records {
+		return fmt.Errorf("the output has %d rows, but the topic has %d records", d.Rows, j.records)
+	}
+	key := j.topic
+	if j.kind == toPostgres {
+		key += " in PostgreSQL"
+	}
+	first, seen := b.first[key]
+	if !seen {
+		b.first[key] = witness{s, d}
+	} else if d != first.digest {
+		return fmt.Errorf("the output differs from that of %s: its row hashes sum to %s, not %s", first.system, d.Hash, first.digest.Hash)
+	}
+	return nil
+}
+
+func (b *bench) digestFolder(ctx context.Context, dir string) (d digest, size float64, err error) {
+	cmd, err := testserver.PythonCommand(ctx, b.script("digest.py"), dir)
+	if err != nil {
+		return d, 0, err
+	}
+	if err := measure.JSON(cmd, &d); err != nil {
+		return d, 0, err
+	}
+	err = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || filepath.Ext(path) != ".parquet" {
+			return err
+		}
+		info, err := entry.Info()
+		if err == nil {
+			size += float64(info.Size())
+		}
+		return err
+	})
+	return d, size, err
+}
