@@ -1,0 +1,93 @@
+package job
+
+import (
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/weir/weir/internal/job/keys"
+	"github.com/weir/weir/internal/job/params"
+	"github.com/weir/weir/sink/sql"
+)
+
+// openDatabase returns nil after a mistake.
+func (l *loader) openDatabase(s *connectionSpec) *sql.Database {
+	for _, field := range l.given(keys.Fields(s)...) {
+		if !slices.Contains([]any{&s.URL, &s.Username, &s.Password}, field) {
+			l.Errorf(field, "is for Kafka, and this connection has the url of a database; put a database's options in its url")
+		}
+	}
+	address := l.databaseURL(s)
+	if !l.Sound(keys.Fields(s)...) {
+		return nil
+	}
+	db, err := sql.Open(address)
+	if err != nil {
+		l.Errorf(&s.URL, "%v", err)
+		return nil
+	}
+	l.closeLater(db)
+	return db
+}
+
+var sqliteURL = regexp.MustCompile(`^(?i:jdbc:)?(?i:sqlite3?):(?://)?(.*)$`)
+
+// databaseURL gives the url with its file resolved, or with its credentials.
+func (l *loader) databaseURL(s *connectionSpec) string {
+	credentials := l.given(&s.Username, &s.Password)
+	if m := sqliteURL.FindStringSubmatch(s.URL); m != nil {
+		for _, field := range credentials {
+			l.Errorf(field, "SQLite has no users; remove this key")
+		}
+		if m[1] == "" || strings.HasPrefix(m[1], ":") {
+			return s.URL
+		}
+		return "sqlite:" + l.Origin(&s.URL).Resolve(m[1])
+	}
+	address := escapeCredentials(l.Origin(&s.URL).Parts)
+	if len(credentials) == 0 {
+		return address
+	}
+	const jdbc = "jdbc:"
+	u, err := url.Parse(strings.TrimPrefix(address, jdbc))
+	if err != nil || u.Host == "" && u.Path == "" {
+		// The parser's error would quote the password.
+		l.Errorf(&s.URL, "is not a URL like postgres://HOST:PORT/DATABASE")
+		return ""
+	}
+	name := u.User.Username()
+	password, hasPassword := u.User.Password()
+	if l.Given(&s.Username) {
+		if name != "" {
+			l.Errorf(&s.Username, "the url names a user too; keep one")
+		}
+		name = s.Username
+	}
+	if l.Given(&s.Password) {
+		if hasPassword {
+			l.Errorf(&s.Password, "the url has a password too; keep one")
+		}
+		password, hasPassword = s.Password, true
+	}
+	if u.User = url.User(name); hasPassword {
+		u.User = url.UserPassword(name, password)
+	}
+	return u.String()
+}
+
+// escapeCredentials keeps a parameter in USER:PASSWORD@ one value, whatever it holds.
+func escapeCredentials(parts params.Parts) string {
+	literalWith := func(text string) func(params.Part) bool {
+		return func(p params.Part) bool { return p.Reference == "" && strings.Contains(p.Text, text) }
+	}
+	parts = slices.Clone(parts)
+	if from, until := slices.IndexFunc(parts, literalWith("://")), slices.IndexFunc(parts, literalWith("@")); from >= 0 {
+		for i := from; i < until; i++ {
+			if parts[i].Reference != "" {
+				parts[i].Text = url.User(parts[i].Text).String()
+			}
+		}
+	}
+	return parts.String()
+}

@@ -1,0 +1,118 @@
+package job
+
+import (
+	"cmp"
+	"crypto/rand"
+	"maps"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/weir/weir/checkpoint"
+	"github.com/weir/weir/engine"
+)
+
+const (
+	minMemoryLimit = 16 << 20
+	maxWorkers     = 1024
+	maxNameLength  = 200
+)
+
+func (l *loader) build() {
+	spec, q := &l.spec, &l.job.Query
+	*q = engine.Query{
+		Name:        l.name(),
+		Trigger:     spec.Trigger.Trigger,
+		StopWhen:    l.stopWhen(),
+		Workers:     l.workers(),
+		MemoryLimit: int64(spec.MemoryLimit),
+		Logger:      l.Logger,
+	}
+	if spec.MemoryLimit < minMemoryLimit {
+		l.Errorf(&spec.MemoryLimit, "must be at least 16MiB; a number without a unit counts bytes")
+	}
+	l.job.Notes, l.job.TimeZone = spec.Notes, spec.TimeZone.location
+	l.job.Endless = !q.Trigger.Bounded() && q.StopWhen == engine.StopWhen{}
+
+	l.buildInputs()
+	l.buildSinks()
+	l.buildActions()
+	l.buildCheckpoint()
+	l.checkUnusedConnections()
+	l.job.Unused = slices.DeleteFunc(slices.Sorted(maps.Keys(l.Params.Flags)), l.Expander.Used)
+}
+
+func (l *loader) name() string {
+	base := filepath.Base(l.file.path)
+	name := cmp.Or(l.spec.Name, strings.TrimSuffix(base, filepath.Ext(base)), base)
+	if len(name) > maxNameLength || strings.ContainsFunc(name, unicode.IsControl) {
+		l.Errorf(&l.spec.Name, "must be one line of at most %d bytes", maxNameLength)
+	}
+	return name
+}
+
+func (l *loader) workers() int {
+	if l.spec.Workers > maxWorkers {
+		l.Errorf(&l.spec.Workers, "is above the limit of %d", maxWorkers)
+	}
+	if l.spec.Workers > 0 {
+		return l.spec.Workers
+	}
+	return runtime.GOMAXPROCS(0)
+}
+
+func (l *loader) stopWhen() engine.StopWhen {
+	s := &l.spec.StopWhen
+	return engine.StopWhen{
+		Records: max(s.Records, 0), Drained: l.Given(&s.Records) && s.Records == 0,
+		Idle: s.Idle, LagBelow: s.LagBelow, ThroughputBelow: s.ThroughputBelow, After: s.After,
+	}
+}
+
+func (l *loader) buildCheckpoint() {
+	spec := &l.spec
+	var path string
+	switch {
+	case !l.Sound(&spec.Checkpoint, &spec.Trigger, &spec.Sinks) || len(spec.Sinks) == 0:
+		return
+	case l.Given(&spec.Checkpoint):
+		path = l.path(&spec.Checkpoint)
+	case spec.Trigger.Trigger == engine.Batch():
+		if len(spec.Sinks) > 1 {
+			l.Errorf(&spec.Sinks, "without a checkpoint, trigger: batch is one commit to one sink; add a checkpoint to write to several")
+		}
+		return
+	case len(spec.Sinks) == 1 && l.Given(&spec.Sinks[0].Console):
+		// As in Spark, a look at a topic needs no checkpoint and starts afresh each time.
+		path = filepath.Join(os.TempDir(), "weir-console-"+rand.Text())
+		l.job.closers = append(l.job.closers, func() error { return os.RemoveAll(path) })
+	default:
+		l.Errorf(&spec.Checkpoint, "this key is required unless the trigger is batch; name a folder, such as state/%s", l.job.Query.Name)
+		return
+	}
+	log, err := checkpoint.Open(path)
+	if err != nil {
+		l.Errorf(&spec.Checkpoint, "%v", err)
+	}
+	l.job.Query.Checkpoint = log
+}
+
+// path resolves a field against the file that it is written in.
+// A URL is left for its user to take or refuse.
+func (l *loader) path(field *string) string {
+	path := *field
+	if path == "" || strings.Contains(path, "://") {
+		return path
+	}
+	if rest, found := strings.CutPrefix(path, "~/"); found {
+		home, err := os.UserHomeDir()
+		if err != nil {
+			l.Errorf(field, "starts with ~, but %v", err)
+		}
+		return filepath.Join(home, rest)
+	}
+	return l.Origin(field).Resolve(path)
+}

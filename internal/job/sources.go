@@ -1,0 +1,172 @@
+package job
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"strings"
+
+	"github.com/weir/weir/engine"
+	"github.com/weir/weir/internal/ddl"
+	"github.com/weir/weir/internal/job/keys"
+	"github.com/weir/weir/source/kafka"
+)
+
+func (l *loader) buildInputs() {
+	sources, q := l.spec.Sources, &l.job.Query
+	if len(sources) == 0 {
+		l.Errorf(&l.spec.Sources, "the list is empty; a job needs a source")
+	}
+	lines := map[string]int{}
+	var definitions []sourceDefinition
+	for i := range sources {
+		s := &sources[i]
+		config := l.kafkaConfig(s)
+		in := l.input(s, config)
+		if line, taken := lines[in.ID]; len(sources) > 1 && !l.Given(&s.ID) {
+			l.Errorf(&s.ID, "this key is required when a job has several sources")
+		} else if taken {
+			l.Errorf(&s.ID, "the source of line %d has this id too", line)
+		}
+		lines[in.ID] = l.Origin(s).Line
+		q.Inputs = append(q.Inputs, in)
+		if first := q.Inputs[0].Format; in.Format != nil && first != nil && !in.Format.Schema().Equal(first.Schema()) {
+			l.Errorf(s, "every source needs the same columns; this one has %s, and the first has %s",
+				ddl.Format(in.Format.Schema()), ddl.Format(first.Schema()))
+		}
+		if in.Format != nil {
+			definitions = append(definitions, l.define(s, in, config))
+		}
+	}
+	q.Definition = definitionText(definitions)
+}
+
+func (l *loader) input(s *sourceSpec, config kafka.Config) engine.Input {
+	in := engine.Input{
+		ID:                     cmp.Or(s.ID, engine.DefaultInputID),
+		MaxOffsetsPerTrigger:   s.MaxOffsetsPerTrigger,
+		MinOffsetsPerTrigger:   s.MinOffsetsPerTrigger,
+		MaxTriggerDelay:        s.MaxTriggerDelay,
+		MinPartitions:          s.MinPartitions,
+		MaxRecordsPerPartition: s.MaxRecordsPerPartition,
+		TolerateDataLoss:       !s.FailOnDataLoss,
+		SkipTombstones:         s.OnTombstone == "skip" || s.OnTombstone == "" && s.Format == "json",
+	}
+	if s.OnBadRecord == "skip" {
+		in.OnBadRecord = engine.SkipBadRecord
+	}
+	if s.MaxOffsetsPerTrigger > 0 && s.MinOffsetsPerTrigger > s.MaxOffsetsPerTrigger {
+		l.Errorf(&s.MinOffsetsPerTrigger, "is above maxOffsetsPerTrigger; lower it")
+	}
+	groupID := ""
+	if source, err := kafka.New(config); err != nil {
+		l.reportKafka(s, err)
+	} else {
+		l.closeLater(source)
+		in.Source, groupID = source, source.GroupID()
+	}
+	in.Format = l.format(s, groupID)
+	return in
+}
+
+func (l *loader) kafkaConfig(s *sourceSpec) kafka.Config {
+	q := &l.job.Query
+	c := kafka.Config{
+		Subscribe: s.Subscribe, SubscribePattern: s.SubscribePattern, AwaitTopics: !q.Trigger.Bounded(),
+		TimestampStrategy: s.TimestampStrategy,
+
+		JobName: q.Name, GroupID: s.GroupID, GroupIDPrefix: s.GroupIDPrefix, GroupMode: s.GroupMode,
+		CommitInterval: s.CommitInterval, CommitSync: s.CommitSync,
+		HeartbeatInterval: s.HeartbeatInterval, SessionTimeout: s.SessionTimeout,
+
+		RetryDelay: s.RetryDelay, FetchMinBytes: int(s.FetchMinBytes), FetchMaxWait: s.FetchMaxWait,
+		IsolationLevel: s.IsolationLevel,
+		Memory:         q.MemoryLimit / 4 / int64(q.Workers),
+		Logger:         l.Logger,
+	}
+	if l.Given(&s.ConnectionRetries) {
+		c.ConnectionRetries = &s.ConnectionRetries
+	}
+	l.setCluster(s, &c)
+	l.setTopics(s, &c)
+	l.setPositions(s, &c)
+	return c
+}
+
+func (l *loader) setCluster(s *sourceSpec, c *kafka.Config) {
+	c.Brokers, c.Properties = s.Brokers, map[string]string{}
+	if l.exclusive(&s.Connection, &s.Brokers) && l.Given(&s.Connection) {
+		if cluster := l.connection(&s.Connection, false); cluster != nil {
+			c.Brokers = cluster.spec.Brokers
+			maps.Copy(c.Properties, cluster.properties)
+		}
+	}
+	own := l.properties(s.Kafka)
+	maps.Copy(c.Properties, own)
+	if _, set := own[bootstrapServers]; set && len(c.Brokers) > 0 {
+		l.Errorf(l.property(s.Kafka, bootstrapServers), "brokers are given too; keep one")
+	}
+}
+
+func (l *loader) setTopics(s *sourceSpec, c *kafka.Config) {
+	if !l.exactlyOne(s, "subscribe, subscribePattern or assign", &s.Subscribe, &s.SubscribePattern, &s.Assign) {
+		return
+	}
+	l.onlyWith(&s.PatternMatch, l.Given(&s.SubscribePattern), "subscribePattern")
+	if l.Given(&s.SubscribePattern) {
+		c.PatternMatch = s.PatternMatch
+	}
+	if l.Given(&s.Assign) {
+		var err error
+		if c.Assign, err = kafka.ParseAssign(string(s.Assign)); err != nil {
+			l.Errorf(&s.Assign, "%v", err)
+		}
+	}
+}
+
+// property points to the value of a kafka.* key, or is nil.
+func (l *loader) property(entries keys.Map[string], name string) any {
+	for i, entry := range entries {
+		if propertyName(entry.Name) == name {
+			return &entries[i].Value
+		}
+	}
+	return nil
+}
+
+// reportKafka puts each of the source's errors on the line of its key. An error
+// that follows from a mistake already reported is dropped.
+func (l *loader) reportKafka(s *sourceSpec, err error) {
+	for _, cause := range causes(err) {
+		e, ok := errors.AsType[*kafka.ConfigError](cause)
+		if !ok {
+			l.reportAll(s, cause)
+			continue
+		}
+		if field := l.kafkaField(s, e.Key); field != nil && l.Given(field) {
+			l.Errorf(field, "%v", e.Err)
+		} else if l.Sound(keys.Fields(s)...) && l.Sound(s) && l.connectionSound(s) {
+			l.Report(l.Origin(s).Position, "%v", e)
+		}
+	}
+}
+
+func (l *loader) connectionSound(s *sourceSpec) bool {
+	c := l.connections[s.Connection]
+	return !l.Given(&s.Connection) || c != nil && c.sound
+}
+
+// kafkaField finds a key in the source, or else in its connection.
+func (l *loader) kafkaField(s *sourceSpec, key string) any {
+	find := func(section any, entries keys.Map[string]) any {
+		if name, isProperty := strings.CutPrefix(key, "kafka."); isProperty {
+			return l.property(entries, name)
+		}
+		return keys.Field(section, key)
+	}
+	field := find(s, s.Kafka)
+	if c := l.connections[s.Connection]; (field == nil || !l.Given(field)) && c != nil && c.spec != nil {
+		return find(c.spec, c.spec.Kafka)
+	}
+	return field
+}
