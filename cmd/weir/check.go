@@ -1,0 +1,70 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/weir/weir/engine"
+	"github.com/weir/weir/internal/ddl"
+	"github.com/weir/weir/internal/job"
+)
+
+func (a *app) checkCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:        "check JOB",
+		Short:      "Validate a job and try its connections; writes nothing",
+		SuggestFor: []string{"validate", "lint", "test"},
+	}
+	offline := cmd.Flags().Bool("offline", false, "check only the files, and make no connection")
+	return a.reportCommand(cmd, func(ctx context.Context, j *job.Job) (report, error) {
+		q := j.Query
+		if !*offline {
+			if err := engine.Check(ctx, q); err != nil {
+				return nil, err
+			}
+		}
+		r := checkReport{Job: q.Name, Trigger: q.Trigger.String(), Columns: ddl.Format(q.Inputs[0].Format.Schema()), Connected: !*offline}
+		for _, in := range q.Inputs {
+			r.Sources = append(r.Sources, checkedSource{in.ID, in.Source.String()})
+		}
+		for _, s := range q.Sinks {
+			r.Sinks = append(r.Sinks, s.String())
+		}
+		return r, nil
+	})
+}
+
+type checkReport struct {
+	Job       string          `json:"job"`
+	Trigger   string          `json:"trigger"`
+	Sources   []checkedSource `json:"sources"`
+	Columns   string          `json:"columns"`
+	Sinks     []string        `json:"sinks"`
+	Connected bool            `json:"connected"`
+}
+
+type checkedSource struct {
+	ID          string `json:"id"`
+	Description string `json:"description"`
+}
+
+func (r checkReport) text() string {
+	var b strings.Builder
+	if r.Connected {
+		fmt.Fprintf(&b, "Job %s is valid, and its connections work.\n", r.Job)
+	} else {
+		fmt.Fprintf(&b, "Job %s is valid. Its connections were not tried.\n", r.Job)
+	}
+	fmt.Fprintf(&b, "  trigger  %s\n", r.Trigger)
+	for _, s := range r.Sources {
+		fmt.Fprintf(&b, "  source   %s: %s\n", s.ID, s.Description)
+	}
+	fmt.Fprintf(&b, "  columns  %s\n", r.Columns)
+	for _, s := range r.Sinks {
+		fmt.Fprintf(&b, "  sink     %s\n", s)
+	}
+	return b.String()
+}

@@ -1,0 +1,148 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/weir/weir/engine"
+	"github.com/weir/weir/internal/heap"
+	"github.com/weir/weir/internal/job"
+	"github.com/weir/weir/internal/units"
+)
+
+func yesFlag(cmd *cobra.Command) *bool {
+	return cmd.Flags().BoolP("yes", "y", false, "make the change; without this it is only shown")
+}
+
+type resetFlags struct {
+	to, source string
+	skipLost   bool
+}
+
+func (a *app) resetCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "reset JOB (--to WHERE | --skip-lost)",
+		Short: "Move a job to other offsets, or past lost ones; previews until given --yes",
+		Example: `  weir reset job.yaml --to earliest
+  weir reset job.yaml --to 2026-01-31T08:00:00Z --yes
+  weir reset job.yaml --to '{"orders":{"0":1200}}' --yes
+  weir reset job.yaml --to sinks --yes
+  weir reset job.yaml --skip-lost --yes`,
+		SuggestFor: []string{"rewind", "seek"},
+	}
+	var f resetFlags
+	cmd.Flags().StringVar(&f.to, "to", "", "`WHERE` to move: earliest, latest, a time, JSON offsets, or sinks to catch up those that lag")
+	cmd.Flags().BoolVar(&f.skipLost, "skip-lost", false, "move only past the offsets that Kafka no longer holds")
+	cmd.Flags().StringVar(&f.source, "source", "", "move only the source with this `ID`")
+	yes := yesFlag(cmd)
+	cmd.PreRunE = func(*cobra.Command, []string) error { return f.check() }
+	return a.reportCommand(cmd, func(ctx context.Context, j *job.Job) (report, error) {
+		target, err := f.target(ctx, j)
+		if err != nil {
+			return nil, usageError{err}
+		}
+		if target.Sinks && j.NeedsLine {
+			return nil, usageError{errors.New("--to sinks cannot write rows again whose column kafka_original came from weir run --each")}
+		}
+		heap.Steer(j.Query.MemoryLimit)
+		change, err := engine.Reset(ctx, j.Query, target, *yes)
+		return changeReportOf(j.Query.Name, change, *yes), err
+	})
+}
+
+func (f resetFlags) toSinks() bool { return strings.EqualFold(strings.TrimSpace(f.to), "sinks") }
+
+func (f resetFlags) check() error {
+	switch {
+	case f.skipLost == (f.to != ""):
+		return usageErrorf("reset needs either --to (earliest, latest, a time, JSON offsets or sinks) or --skip-lost")
+	case f.source != "" && (f.skipLost || f.toSinks()):
+		return usageErrorf("--skip-lost and --to sinks apply to the whole job; leave out --source")
+	}
+	return nil
+}
+
+func (f resetFlags) target(ctx context.Context, j *job.Job) (engine.Target, error) {
+	if f.skipLost || f.toSinks() {
+		return engine.Target{SkipLost: f.skipLost, Sinks: f.toSinks()}, nil
+	}
+	return j.Target(ctx, f.to, f.source)
+}
+
+func (a *app) adoptCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "adopt JOB",
+		Short: "Start sinks that have no receipt at the checkpoint; previews until given --yes",
+	}
+	yes := yesFlag(cmd)
+	return a.reportCommand(cmd, func(ctx context.Context, j *job.Job) (report, error) {
+		change, err := engine.Adopt(ctx, j.Query, *yes)
+		return changeReportOf(j.Query.Name, change, *yes), err
+	})
+}
+
+type changeReport struct {
+	Job     string `json:"job"`
+	Applied bool   `json:"applied"`
+	Epoch   int64  `json:"epoch"`
+	effect
+	Moves []move `json:"moves"`
+}
+
+type effect struct {
+	Repeated int64 `json:"repeated"`
+	Skipped  int64 `json:"skipped"`
+	Lost     int64 `json:"lost"`
+	CaughtUp int64 `json:"caughtUp"`
+}
+
+type move struct {
+	// Sink is absent if the move applies to every sink.
+	Sink string `json:"sink,omitempty"`
+	place
+	From int64 `json:"from"`
+	To   int64 `json:"to"`
+	effect
+}
+
+func changeReportOf(name string, c engine.Change, applied bool) changeReport {
+	r := changeReport{Job: name, Applied: applied, Epoch: c.Epoch, Moves: []move{}}
+	for _, m := range c.Moves {
+		r.Moves = append(r.Moves, move{m.Sink, placeOf(m.Key), m.From, m.To, effect{m.Repeated, m.Skipped, m.Lost, m.CaughtUp}})
+		r.effect = effect{r.Repeated + m.Repeated, r.Skipped + m.Skipped, r.Lost + m.Lost, r.CaughtUp + m.CaughtUp}
+	}
+	return r
+}
+
+func (e effect) String() string {
+	var parts []string
+	for i, n := range []int64{e.Repeated, e.Skipped, e.Lost, e.CaughtUp} {
+		if n != 0 {
+			parts = append(parts, units.Count(n)+" "+[]string{"repeated", "skipped", "lost", "caught up"}[i])
+		}
+	}
+	return cmp.Or(strings.Join(parts, ", "), "none repeated or skipped")
+}
+
+func (r changeReport) text() string {
+	if len(r.Moves) == 0 {
+		return fmt.Sprintf("Job %s: no position changes.\n", r.Job)
+	}
+	var rows [][]string
+	for _, m := range r.Moves {
+		rows = append(rows, m.row(fmt.Sprint(m.From), fmt.Sprint(m.To), m.effect.String(), cmp.Or(m.Sink, "all")))
+	}
+	text := placeTable(rows, "FROM", "TO", "OFFSETS", "SINK") + fmt.Sprintf("\nOffsets in all: %s.\n", r.effect)
+	if r.Repeated > 0 {
+		text += "Rows that are already in the sinks stay there, so repeated offsets are written a second time.\n"
+	}
+	if r.Applied {
+		return text + fmt.Sprintf("Job %s has been changed.\n", r.Job)
+	}
+	return text + "Nothing has been changed. Run this again with --yes to do it.\n"
+}

@@ -1,0 +1,169 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"runtime/pprof"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/weir/weir/engine"
+	"github.com/weir/weir/internal/heap"
+	"github.com/weir/weir/internal/job"
+	"github.com/weir/weir/internal/progress"
+	"github.com/weir/weir/internal/units"
+)
+
+type runFlags struct {
+	jobFlags
+	each, cpuProfile string
+	force            bool
+	progress         choice
+}
+
+func (a *app) runCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "run JOB",
+		Short: "Run a job",
+		Long: `Run a job until its trigger or stopWhen ends it.
+
+SIGINT or SIGTERM finishes the batch in hand and exits 0. A second signal
+abandons the batch, which the next run takes up again.`,
+		Example: `  weir run job.yaml
+  weir run job.yaml --param TOPIC=orders --progress json
+  weir run backfill.yaml --each days.jsonl`,
+		SuggestFor: []string{"start", "submit"},
+	}
+	f := runFlags{progress: choice{"auto", []string{"auto", "log", "json", "none"}}}
+	f.addTo(cmd)
+	cmd.Flags().StringVar(&f.each, "each", "", "run once for each JSON line of a `FILE` (- is standard input), with its fields as parameters")
+	cmd.Flags().BoolVar(&f.force, "force", false, "go on although the job was edited while a batch is in only some sinks")
+	cmd.Flags().Var(&f.progress, "progress", "`how` to report batches: auto (a bar on a terminal, else log), log, json or none")
+	cmd.Flags().StringVar(&f.cpuProfile, "cpuprofile", "", "write a CPU profile to a `FILE`")
+	cmd.Flags().Lookup("cpuprofile").Hidden = true
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		r := runner{app: a, interrupt: a.watchSignals(cmd.Context()), force: f.force, progress: f.progress.value}
+		file, o, err := a.read(args[0], f.jobFlags)
+		if err != nil {
+			return err
+		}
+		if r.progress == "json" {
+			o.Console = a.stderr
+		}
+		return profiled(f.cpuProfile, func() error {
+			if cmd.Flags().Changed("each") {
+				return r.each(file, o, f.each)
+			}
+			return a.withJob(file, o, r.runAlone)
+		})
+	}
+	return cmd
+}
+
+func profiled(path string, run func() error) error {
+	if path == "" {
+		return run()
+	}
+	f, err := os.Create(path)
+	if err != nil {
+		return fmt.Errorf("--cpuprofile: %w", err)
+	}
+	if err = pprof.StartCPUProfile(f); err == nil {
+		err = run()
+		pprof.StopCPUProfile()
+	}
+	return errors.Join(err, f.Close())
+}
+
+// A runner runs jobs and reports on them.
+type runner struct {
+	*app
+	interrupt
+	force    bool
+	progress string
+}
+
+func (r runner) runAlone(j *job.Job) error {
+	if j.NeedsLine {
+		return usageErrorf("metadata: original keeps the line of --each; pass --each FILE, or remove it from the job")
+	}
+	return r.runAndSummarize(j)
+}
+
+func (r runner) runAndSummarize(j *job.Job) error {
+	summary, err := r.run(j)
+	if err == nil || summary.Batches > 0 {
+		r.summarize(j.Query.Name, summary)
+	}
+	return err
+}
+
+func (r runner) run(j *job.Job) (engine.Summary, error) {
+	q := j.Query
+	q.Stop, q.Force = r.stopping.Done(), r.force
+	heap.Steer(q.MemoryLimit)
+
+	switch {
+	case r.progress == "json":
+		q.OnProgress = func(p engine.Progress) {
+			if err := progress.WriteJSON(r.stdout, p); err != nil {
+				r.log.Warn("cannot write progress", "error", err)
+			}
+		}
+	case r.progress == "auto" && q.Trigger.Bounded() && r.logFormat.value == "text" && progress.IsTerminal(os.Stderr):
+		started := time.Now()
+		q.OnAdvance = func(done, total int64) { r.display.Show(done, total, time.Since(started)) }
+		defer r.display.Clear()
+	case r.progress != "none":
+		q.OnProgress = r.logBatch
+	}
+
+	summary, err := engine.Run(r.abandoning, q)
+	if err != nil && r.abandoning.Err() != nil {
+		err = context.Cause(r.abandoning)
+	}
+	return summary, err
+}
+
+func (r runner) logBatch(p engine.Progress) {
+	var lag int64
+	for _, in := range p.Inputs {
+		for _, part := range in.Partitions {
+			lag += max(part.Latest-part.Until, 0)
+		}
+	}
+	records := progress.Records(p)
+	attrs := []any{"job", p.Name, "batch", p.BatchID, "records", records}
+	if len(p.Sinks) > 0 {
+		attrs = append(attrs, "rows", p.Sinks[0].Rows)
+	}
+	r.log.Info("batch committed", append(attrs, "lag", lag, "ms", p.Durations.Total.Milliseconds(),
+		"perSecond", int64(units.Rate(records, p.Durations.Total)))...)
+}
+
+func (r runner) summarize(name string, s engine.Summary) {
+	switch {
+	case r.logFormat.value == "json":
+		r.log.Info("run ended", "job", name, "batches", s.Batches, "records", s.Records, "rows", s.Rows,
+			"offsets", s.Counts, "ms", s.Elapsed.Milliseconds(), "interrupted", s.Interrupted)
+	case r.log.Enabled(r.abandoning, slog.LevelInfo):
+		fmt.Fprintf(r.stderr, "Job %s %s\n", name, describeSummary(s))
+	}
+}
+
+// describeSummary reads on from the job's name.
+func describeSummary(s engine.Summary) string {
+	text := fmt.Sprintf("wrote %s in %s, in %s (%s records/s).", units.Plural(s.Rows, "row", "rows"),
+		units.Plural(s.Batches, "batch", "batches"), units.Rounded(s.Elapsed), units.Count(int64(units.Rate(s.Records, s.Elapsed))))
+	if c := s.Counts; c.Filtered+c.Rejected+c.Lost > 0 {
+		text += fmt.Sprintf(" Left out: %s filtered, %s rejected, %s lost.", units.Count(c.Filtered), units.Count(c.Rejected), units.Count(c.Lost))
+	}
+	if s.Interrupted {
+		text += " It was stopped before its end."
+	}
+	return text
+}

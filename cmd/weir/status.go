@@ -1,0 +1,160 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/weir/weir/engine"
+	"github.com/weir/weir/internal/job"
+	"github.com/weir/weir/internal/table"
+	"github.com/weir/weir/internal/units"
+	"github.com/weir/weir/sink"
+)
+
+func (a *app) statusCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "status JOB", Short: "Show positions, lag and recent batches; writes nothing", SuggestFor: []string{"lag"}}
+	return a.reportCommand(cmd, func(ctx context.Context, j *job.Job) (report, error) {
+		status, err := engine.Inspect(ctx, j.Query)
+		return statusReportOf(status, j.Notes), err
+	})
+}
+
+type statusReport struct {
+	Job   string `json:"job"`
+	Notes string `json:"notes,omitempty"`
+	// Lag adds up the partitions that could be reached.
+	Lag        int64             `json:"lag"`
+	Partitions []partitionStatus `json:"partitions"`
+	Sinks      []sinkStatus      `json:"sinks"`
+	Batches    []batchStatus     `json:"batches"`
+	Problems   []string          `json:"problems"`
+}
+
+type partitionStatus struct {
+	place
+	Started  bool  `json:"started"`
+	Position int64 `json:"position"`
+	// These are null for a partition that could not be reached.
+	Earliest *int64 `json:"earliest"`
+	Latest   *int64 `json:"latest"`
+	Lag      *int64 `json:"lag"`
+}
+
+type sinkStatus struct {
+	Description string `json:"description"`
+	// BatchID is null for a sink without a receipt.
+	BatchID *int64      `json:"batchId"`
+	Rows    int64       `json:"rows"`
+	Offsets sink.Counts `json:"offsets"`
+}
+
+type batchStatus struct {
+	BatchID   int64     `json:"batchId"`
+	Planned   time.Time `json:"planned"`
+	Offsets   int64     `json:"offsets"`
+	Committed bool      `json:"committed"`
+}
+
+func statusReportOf(s engine.Status, notes string) statusReport {
+	r := statusReport{
+		Job: s.Job, Notes: strings.TrimSpace(notes),
+		Partitions: []partitionStatus{}, Batches: []batchStatus{}, Problems: []string{},
+	}
+	for _, p := range s.Partitions {
+		entry := partitionStatus{place: placeOf(p.Key), Started: p.Started, Position: p.Position}
+		if p.Reachable {
+			entry.Earliest, entry.Latest, entry.Lag = &p.Earliest, &p.Latest, &p.Lag
+		}
+		r.Lag += p.Lag
+		r.Partitions = append(r.Partitions, entry)
+	}
+	for _, target := range s.Sinks {
+		entry := sinkStatus{Description: target.Description}
+		if receipt := target.Receipt; receipt != nil {
+			entry.BatchID, entry.Rows, entry.Offsets = &receipt.BatchID, receipt.Rows, receipt.Totals
+		}
+		r.Sinks = append(r.Sinks, entry)
+	}
+	for _, b := range s.Batches {
+		r.Batches = append(r.Batches, batchStatus{b.BatchID, b.Planned.UTC(), b.Offsets, b.Committed})
+	}
+	for _, err := range s.Problems {
+		r.Problems = append(r.Problems, err.Error())
+	}
+	return r
+}
+
+func (r statusReport) text() string {
+	sections := []string{r.headline(), r.Notes, r.partitionTable(), r.sinkTable(), r.batchTable()}
+	for _, problem := range r.Problems {
+		sections = append(sections, "Problem: "+problem)
+	}
+	var kept []string
+	for _, s := range sections {
+		if s != "" {
+			kept = append(kept, strings.TrimSuffix(s, "\n")+"\n")
+		}
+	}
+	return strings.Join(kept, "\n")
+}
+
+func (r statusReport) headline() string {
+	known := len(r.Partitions) > 0 || len(r.Problems) == 0
+	for _, p := range r.Partitions {
+		known = known && p.Lag != nil
+	}
+	if !known {
+		return fmt.Sprintf("Job %s: the lag is not known.", r.Job)
+	}
+	return fmt.Sprintf("Job %s is %s behind.", r.Job, offsets(r.Lag))
+}
+
+func orDash(n *int64) string {
+	if n == nil {
+		return "-"
+	}
+	return fmt.Sprint(*n)
+}
+
+func (r statusReport) partitionTable() string {
+	var rows [][]string
+	for _, p := range r.Partitions {
+		position := fmt.Sprint(p.Position)
+		if !p.Started {
+			position += " (not started)"
+		}
+		rows = append(rows, p.row(position, orDash(p.Earliest), orDash(p.Latest), orDash(p.Lag)))
+	}
+	if rows == nil {
+		return ""
+	}
+	return placeTable(rows, "POSITION", "EARLIEST", "LATEST", "LAG")
+}
+
+func (r statusReport) sinkTable() string {
+	rows := [][]string{{"SINK", "BATCH", "ROWS", "FILTERED", "REJECTED", "LOST"}}
+	for _, s := range r.Sinks {
+		c := s.Offsets
+		rows = append(rows, []string{s.Description, orDash(s.BatchID), units.Count(s.Rows), units.Count(c.Filtered), units.Count(c.Rejected), units.Count(c.Lost)})
+	}
+	return table.Plain(rows)
+}
+
+func (r statusReport) batchTable() string {
+	if len(r.Batches) == 0 {
+		return ""
+	}
+	rows := [][]string{{"BATCH", "PLANNED", "OFFSETS", "STATE"}}
+	for _, b := range r.Batches {
+		state := "planned"
+		if b.Committed {
+			state = "committed"
+		}
+		rows = append(rows, []string{fmt.Sprint(b.BatchID), b.Planned.Format(time.RFC3339), units.Count(b.Offsets), state})
+	}
+	return table.Plain(rows)
+}
