@@ -68,6 +68,9 @@ func auditHeaders(t *testing.T, file []byte, offset int64, meta columnMetaData) 
 		} else if dataAt == 0 {
 			dataAt = offset
 		}
+		if encoding == format.RLEDictionary && counts[format.PageEncodingStats{PageType: format.DataPage, Encoding: format.Plain}] > 0 {
+			t.Fatalf("%v returns from PLAIN to its dictionary, which Spark cannot read", meta.PathInSchema)
+		}
 		counts[format.PageEncodingStats{PageType: h.Type, Encoding: encoding}]++
 		raw += body - offset + int64(h.UncompressedPageSize)
 		offset = body + int64(h.CompressedPageSize)

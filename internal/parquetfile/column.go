@@ -18,7 +18,9 @@ const (
 // A column gathers one leaf's pages for the open row group.
 //
 // Each chunk starts with a dictionary, if its type has one, and may move to
-// PLAIN once. The open page holds indexes or plain values, never both.
+// PLAIN once. It never moves back, not even after a page of nulls: Spark's
+// reader overruns a buffer on lists that do. The open page holds indexes or
+// plain values, never both.
 type column struct {
 	node     *node
 	options  Options

@@ -15,7 +15,7 @@ const (
 
 // endPage compresses the open page, which must have slots, into the chunk.
 func (c *column) endPage(s *scratch) error {
-	if len(c.indexes) > 0 && !c.dictionaryPays() {
+	if !c.gaveUp && !c.dictionaryPays() {
 		c.dropDictionary()
 	}
 	raw, encoding, err := c.encodePage(s)
@@ -51,8 +51,7 @@ func (c *column) endPage(s *scratch) error {
 	return nil
 }
 
-// encodePage returns the levels and values of the open page. A page of nulls
-// alone is PLAIN, so it needs no dictionary.
+// encodePage returns the levels and values of the open page.
 func (c *column) encodePage(s *scratch) ([]byte, format.Encoding, error) {
 	raw := take[byte](s, 2*(len(c.rep.buffer)+len(c.def.buffer))+len(c.plain)+4*len(c.indexes)+256)
 	raw, err := c.rep.appendTo(raw[:0], c.slots)
@@ -62,7 +61,7 @@ func (c *column) encodePage(s *scratch) ([]byte, format.Encoding, error) {
 	switch {
 	case err != nil:
 		return nil, 0, err
-	case len(c.indexes) > 0:
+	case !c.gaveUp:
 		encoding := rle.Encoding{BitWidth: c.dict.indexBits()}
 		raw = append(raw, byte(encoding.BitWidth))
 		runs, err := encoding.EncodeInt32(raw[len(raw):], c.indexes)

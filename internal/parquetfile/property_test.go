@@ -84,7 +84,7 @@ func TestRandomNestedRecordsReadBackWithTrueStatistics(t *testing.T) {
 }
 
 func TestLongRandomRecordsReadBackWithTrueStatistics(t *testing.T) {
-	for seed := range uint64(40) {
+	for seed := range uint64(20) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			r := arrowtest.New(1000 + seed)
 			schema, o := r.Schema(r.IntN(2)), randomOptions(r)

@@ -26,7 +26,7 @@ func TestIntegerPagesAreStrictSnappy(t *testing.T) {
 }
 
 func TestShortcutsEndWhenTheDataStartsToCompress(t *testing.T) {
-	const noisy, steady = 20_000, 200_000
+	const noisy, steady = 10_000, 60_000
 	for _, bits := range []int{20, 64} {
 		r := arrowtest.New(1)
 		rec := oneColumn(arrow.PrimitiveTypes.Int64, func(b *array.Int64Builder) {

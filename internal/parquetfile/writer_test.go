@@ -104,6 +104,23 @@ func TestOnlyNullReadsAsNull(t *testing.T) {
 		map[string]any{"n": int32(0), "b": false, "s": ""}, map[string]any{"n": nil, "b": nil, "s": nil})
 }
 
+func TestInstantsKeepTheirMicrosecondsUpToTheYear9999(t *testing.T) {
+	rec, want := instants()
+	wantRows(t, Options{}, rec, map[string]any{"v": want[0].UTC()}, map[string]any{"v": want[1]})
+}
+
+func instants() (arrow.Record, []time.Time) {
+	times := []time.Time{
+		time.Date(2031, 5, 6, 7, 8, 9, 123456000, time.FixedZone("", 2*60*60)),
+		time.Date(9999, 12, 31, 23, 59, 59, 999999000, time.UTC),
+	}
+	return oneColumn(arrow.FixedWidthTypes.Timestamp_us, func(b *array.TimestampBuilder) {
+		for _, at := range times {
+			b.Append(arrow.Timestamp(at.UnixMicro()))
+		}
+	}), times
+}
+
 func TestTinyPagesKeepNullElementsEmptyListsAndNullListsApart(t *testing.T) {
 	file := wantRows(t, Options{PageBytes: 1}, record("l ARRAY<STRING>", `[{"l":["p",null,"q"]},{"l":[]},{"l":null}]`),
 		map[string]any{"l": []any{"p", nil, "q"}}, map[string]any{"l": []any{}}, map[string]any{"l": nil})
