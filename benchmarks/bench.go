@@ -90,7 +90,7 @@ func (b *bench) script(name string) string { return filepath.Join(b.dir, "script
 func (b *bench) load(ctx context.Context, r row) (job, error) {
 	log.Printf("%s: loading %s records", r.title, grouped(float64(r.records)))
 	topic, err := r.workload.Load(ctx, []string{b.brokers}, r.records)
-	return job{row: r, topic: topic, dir: filepath.Join(b.dir, r.name+"-"+topic)}, err
+	return job{row: r, topic: topic, dir: filepath.Join(b.dir, fmt.Sprint(r.name, "-", r.records))}, err
 }
 
 // runRow has the systems take turns, so that a drift in the machine's speed

@@ -19,7 +19,9 @@ import pyarrow.parquet
 import usage
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaException, Message, TopicPartition
 
-ROWS_PER_GROUP = 50_000
+ROWS_PER_GROUP = 20_000
+# A dictionary on any other column costs time and makes the files larger.
+FEW_VALUES = ["event_type", "country", "user_agent", "quantity"]
 TYPES = {
     "STRING": pa.string(),
     "BIGINT": pa.int64(),
@@ -69,7 +71,8 @@ def work(job: dict[str, Any], worker: int, workers: int) -> tuple[float, int]:
     read = pyarrow.json.ReadOptions(use_threads=False)
     path = Path(job["dir"], "out", f"{worker}.parquet")
     path.parent.mkdir(exist_ok=True)
-    with pyarrow.parquet.ParquetWriter(path, schema, compression="snappy") as writer:
+    options = {"compression": "snappy", "use_dictionary": FEW_VALUES}
+    with pyarrow.parquet.ParquetWriter(path, schema, **options) as writer:
         for chunk in chunks(job, range(worker, job["partitions"], workers)):
             writer.write_table(pyarrow.json.read_json(pa.BufferReader(chunk), read, parse))
     return usage.cpu_seconds(os.getpid()), usage.peak_bytes(os.getpid())
