@@ -32,8 +32,8 @@ func forLoopback(c *x509.Certificate) { c.IPAddresses = []net.IP{net.IPv4(127, 0
 
 func expired(c *x509.Certificate) { c.NotAfter = time.Now().Add(-time.Minute) }
 
-// issue makes a certificate, which signs itself when ca is nil.
-func (ca *identity) issue(name string, edits ...func(*x509.Certificate)) *identity {
+// issue makes a certificate, which signs itself when id is nil.
+func (id *identity) issue(name string, edits ...func(*x509.Certificate)) *identity {
 	template := &x509.Certificate{
 		Subject:   pkix.Name{CommonName: name},
 		NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(time.Hour),
@@ -41,14 +41,14 @@ func (ca *identity) issue(name string, edits ...func(*x509.Certificate)) *identi
 	for _, edit := range edits {
 		edit(template)
 	}
-	id := &identity{key: must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))}
+	ca, issued := id, &identity{key: must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))}
 	if ca == nil {
-		ca = &identity{Certificate: template, key: id.key}
+		ca = &identity{Certificate: template, key: issued.key}
 	} else {
-		id.issuers = ca.chain()
+		issued.issuers = ca.chain()
 	}
-	id.Certificate = must(x509.ParseCertificate(must(x509.CreateCertificate(rand.Reader, template, ca.Certificate, id.key.Public(), ca.key))))
-	return id
+	issued.Certificate = must(x509.ParseCertificate(must(x509.CreateCertificate(rand.Reader, template, ca.Certificate, issued.key.Public(), ca.key))))
+	return issued
 }
 
 func (id *identity) chain() []*x509.Certificate {

@@ -1,7 +1,5 @@
 package kafkaconn
 
-import "errors"
-
 // A PropertyError is one mistake in one setting.
 type PropertyError struct {
 	// Property is the name as given to Parse, or the Login key in
@@ -16,18 +14,17 @@ func (e *PropertyError) Error() string { return e.Property + ": " + e.Problem }
 // Mistakes lists every *PropertyError in an error from Parse or
 // Login.Properties.
 func Mistakes(err error) []*PropertyError {
-	if joined, ok := err.(interface{ Unwrap() []error }); ok {
+	switch e := err.(type) { //nolint:errorlint // This walks the whole tree, where errors.As stops at the first.
+	case *PropertyError:
+		return []*PropertyError{e}
+	case interface{ Unwrap() error }:
+		return Mistakes(e.Unwrap())
+	case interface{ Unwrap() []error }:
 		var all []*PropertyError
-		for _, e := range joined.Unwrap() {
-			all = append(all, Mistakes(e)...)
+		for _, inner := range e.Unwrap() {
+			all = append(all, Mistakes(inner)...)
 		}
 		return all
-	}
-	if mistake, ok := err.(*PropertyError); ok {
-		return []*PropertyError{mistake}
-	}
-	if inner := errors.Unwrap(err); inner != nil {
-		return Mistakes(inner)
 	}
 	return nil
 }

@@ -52,8 +52,8 @@ func TestCredentialsTravelInPlaintextOnlyOnRequest(t *testing.T) {
 }
 
 func TestDelegationTokensAreMarked(t *testing.T) {
-	for options, want := range map[string]bool{`tokenauth="true" `: true, "": false} {
-		message := must(opening(t, mechanism(t, props{"sasl.mechanism": "SCRAM-SHA-512", jaas: scramModule + options + aliceOptions})))
+	for options, want := range map[string]bool{`tokenauth="true"`: true, "": false} {
+		message := must(opening(t, mechanism(t, props{"sasl.mechanism": "SCRAM-SHA-512", jaas: scramModule + options + " " + aliceOptions})))
 		if strings.Contains(message, ",tokenauth=true") != want {
 			t.Errorf("options %q gave %q", options, message)
 		}

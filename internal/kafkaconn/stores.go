@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/pavlo-v-chernykh/keystore-go/v4"
+	"golang.org/x/text/encoding/charmap"
 	"software.sslmate.com/src/go-pkcs12"
 )
 
@@ -119,10 +120,19 @@ func readPKCS12(data []byte, password string) (any, []*x509.Certificate, error) 
 	return nil, nil, fmt.Errorf("%w; export one key and its chain to a new store, or use PEM", err)
 }
 
+// latin1 encodes a JKS password: the library takes each byte for one of Java's
+// characters.
+func latin1(password string) []byte {
+	if encoded, err := charmap.ISO8859_1.NewEncoder().Bytes([]byte(password)); err == nil {
+		return encoded
+	}
+	return []byte(password)
+}
+
 // openJKS checks the store's integrity only when given a password, as Java does.
 func openJKS(data []byte, password string) (keystore.KeyStore, error) {
 	store := keystore.New(keystore.WithOrderedAliases())
-	err := store.Load(bytes.NewReader(data), []byte(password))
+	err := store.Load(bytes.NewReader(data), latin1(password))
 	switch {
 	case err == nil:
 	case !strings.Contains(err.Error(), "invalid digest"):
@@ -167,7 +177,7 @@ func jksIdentities(data []byte, chain []*x509.Certificate, storePassword, keyPas
 		if !store.IsPrivateKeyEntry(alias) {
 			continue
 		}
-		entry, err := store.GetPrivateKeyEntry(alias, []byte(keyPassword))
+		entry, err := store.GetPrivateKeyEntry(alias, latin1(keyPassword))
 		if err != nil {
 			return nil, errKeyPassword
 		}

@@ -83,6 +83,7 @@ func TestEveryKindOfKeyStoreIsRead(t *testing.T) {
 		"one PEM file":          store([]byte(authority.certPEM()+alice.keyPEM()+alice.certPEM()), ""),
 		"JKS":                   store(jks(secret, secret, authority, alice), secret),
 		"JKS with two secrets":  append(store(jks(secret, secret+"2", authority, alice), secret), "ssl.key.password", secret+"2"),
+		"JKS with an accent":    store(jks(secret+"\xe9", secret+"\xe9", authority, alice), secret+"é"),
 		"JKS with two keys":     store(jks(secret, secret, authority, stranger.issue("aaron"), alice), secret),
 		"PKCS12":                store(must(pkcs12.Modern.Encode(alice.key, alice.Certificate, alice.issuers, secret)), secret),
 	} {
