@@ -55,9 +55,7 @@ func (j *job) preview(ctx context.Context) (proposal, error) {
 // firstViews is what a run would plan from once it has recovered.
 // The bounds must have been looked up.
 func (j *job) firstViews(ctx context.Context) ([]view, error) {
-	if p := j.logged.pending; p != nil && p.BatchID <= j.at.BatchID {
-		j.logged.pending = nil
-	}
+	j.dropOvertakenPlan()
 	if err := j.resolveStarts(ctx); err != nil {
 		return nil, err
 	}

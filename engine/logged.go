@@ -137,8 +137,15 @@ func (j *job) logCommit(ctx context.Context) error {
 			return err
 		}
 	}
-	j.logged.committed, j.logged.pending = j.at, nil
+	j.logged.committed = j.at
+	j.dropOvertakenPlan()
 	return nil
+}
+
+func (j *job) dropOvertakenPlan() {
+	if p := j.logged.pending; p != nil && p.BatchID <= j.at.BatchID {
+		j.logged.pending = nil
+	}
 }
 
 // logLeading makes the log agree with sinks that all hold the leading state.

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"syscall"
 )
 
 // makeDirs creates the folders and makes their names durable. A folder that
@@ -31,13 +32,19 @@ func (d *disk) makeDirs(dirs ...string) error {
 		parents[filepath.Dir(dir)] = true
 	}
 	for _, parent := range slices.Sorted(maps.Keys(parents)) {
-		// Folders above the root may be unreadable, or on a read-only mount.
-		if err := d.fs.SyncDir(parent); err != nil && len(parent) >= len(d.root) {
+		if err := d.fs.SyncDir(parent); err != nil && (len(parent) >= len(d.root) || !outOfReach(err)) {
 			return err
 		}
 	}
 	maps.Copy(d.anchored, loose)
 	return nil
+}
+
+// outOfReach recognizes a folder above the root that this process cannot have
+// changed: it is unreadable, or on a mount that takes no writes.
+func outOfReach(err error) bool {
+	return errors.Is(err, fs.ErrPermission) || errors.Is(err, errors.ErrUnsupported) ||
+		errors.Is(err, syscall.EROFS) || errors.Is(err, syscall.EINVAL)
 }
 
 func (d *disk) mkdirAll(dir string) error {

@@ -1,0 +1,68 @@
+package sink
+
+import (
+	"encoding/json"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/weir/weir/source"
+)
+
+// Every release must read this text as that receipt.
+const receiptVersion1 = `{"version":1,"job":"orders","queryId":"q","definition":"d","writer":"w","batchId":7,` +
+	`"time":"2026-01-01T00:00:00.123Z","run":2,"runEnded":true,"rowsBeforeRun":3,"recordsBeforeRun":4,"rows":9,"batchRows":1,` +
+	`"totals":{"written":9,"filtered":1,"rejected":2,"lost":3,"empty":4},"positions":[` +
+	`{"source":"s","topic":"a","topicId":"x","epoch":1,"partitions":[0,1],"offsets":[10,11],"origins":[0,2]},` +
+	`{"source":"s","topic":"b","epoch":1,"deleted":true,"partitions":[0],"offsets":[5],"origins":[5]}],` +
+	`"gaps":[{"source":"s","topic":"a","partition":1,"from":2,"until":5,"cause":"expired"}]}`
+
+func TestTheStoredFormOfAReceipt(t *testing.T) {
+	key := func(topic string, index int32) Key { return Key{"s", source.Partition{Topic: topic, Index: index}} }
+	want := Receipt{
+		Stamp: Stamp{"orders", "q", "d", "w", 7, time.UnixMilli(1767225600123).UTC(), 2, true, 3, 4},
+		Positions: map[Key]Position{
+			key("a", 0): {"x", 10, 1, false}, key("a", 1): {"x", 11, 1, false}, key("b", 0): {"", 5, 1, true},
+		},
+		Origins: map[Key]int64{key("a", 0): 0, key("a", 1): 2, key("b", 0): 5},
+		Rows:    9, BatchRows: 1, Totals: Counts{9, 1, 2, 3, 4},
+		Gaps: []Gap{{"s", source.Gap{Partition: key("a", 1).Partition, From: 2, Until: 5, Cause: source.Expired}}},
+	}
+	var got Receipt
+	if err := json.Unmarshal([]byte(receiptVersion1), &got); err != nil || !reflect.DeepEqual(got, want) {
+		t.Errorf("read %+v (%v), want %+v", got, err, want)
+	}
+	if text, err := json.Marshal(want); err != nil || string(text) != receiptVersion1 {
+		t.Errorf("wrote %s (%v)", text, err)
+	}
+}
+
+func TestANewerOrDamagedReceiptIsRefused(t *testing.T) {
+	for text, want := range map[string]string{
+		`{"version":2,"positions":"another shape"}`: "upgrade Weir",
+		`{}`: "no format version",
+		strings.Replace(receiptVersion1, "[10,11]", "[10]", 1): "2 partitions of topic a, but 1 offsets",
+	} {
+		if err := json.Unmarshal([]byte(text), new(Receipt)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func FuzzReceipt(f *testing.F) {
+	f.Add([]byte(receiptVersion1))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		var first, second Receipt
+		if first.UnmarshalJSON(data) != nil {
+			return
+		}
+		text, err := json.Marshal(first)
+		if err != nil {
+			return // a year that JSON times cannot hold
+		}
+		if err := json.Unmarshal(text, &second); err != nil || !reflect.DeepEqual(first, second) {
+			t.Fatalf("%+v came back as %+v (%v)", first, second, err)
+		}
+	})
+}
