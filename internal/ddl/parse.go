@@ -123,7 +123,7 @@ func (p *parser) name() string {
 		p.fail(tok, "a field name cannot be empty")
 	}
 	p.advance()
-	if p.tok.kind == symbol && !strings.Contains(":,<>()", p.tok.text) {
+	if p.tok.kind == symbol && !strings.ContainsAny(p.tok.text, ":,<>()") {
 		p.fail(p.tok, "unexpected %s after the name %q; if it is part of the name, %s", p.tok, tok.text, advice)
 	}
 	return tok.text

@@ -162,7 +162,7 @@ var shortIDs = map[string][]byte{
 	"CST": []byte("America/Chicago"),
 	"CTT": []byte("Asia/Shanghai"),
 	"EAT": []byte("Africa/Addis_Ababa"),
-	"ECT": []byte("Europe/Paris"),
+	"ECT": []byte("Europe/Paris"), //nolint:misspell // European Central Time
 	"EST": []byte("-05:00"),
 	"HST": []byte("-10:00"),
 	"IET": []byte("America/Indiana/Indianapolis"),

@@ -86,11 +86,9 @@ func (d *decoder) findKey(x *keyIndex, t text, i int) (member, end int) {
 	// quote. Key lengths are hard to predict, so this does not branch on them.
 	w0, w1 := t.word(i), t.word(i+8)
 	marks0, marks1 := special(w0+1), special(w1)
-	mask0, mask1 := marks0^(marks0-1), marks1^(marks1-1)
-	size := 8 + bits.TrailingZeros64(marks1)>>3
-	if marks0 != 0 {
-		mask1, size = 0, bits.TrailingZeros64(marks0)>>3
-	}
+	long := uint64(int64((marks0-1)&^marks0) >> 63) // all ones if the first word has no mark
+	mask0, mask1 := marks0^(marks0-1), (marks1^(marks1-1))&long
+	size := (bits.TrailingZeros64(marks0) + bits.TrailingZeros64(marks1)&int(long)) >> 3
 	if s := x.slot(w0&mask0, w1&mask1); s.words[0] != 0 {
 		return s.member, i + size + 1
 	}

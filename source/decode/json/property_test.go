@@ -85,7 +85,7 @@ func FuzzEqualsReference(f *testing.F) {
 	f.Add([]byte(`{"l":1,"l":2,"ts":1700000000,"s":{"a":1},"f":"NaN"}`))
 	d := decoderFor(f, everyType)
 	f.Fuzz(func(t *testing.T, value []byte) {
-		c := chunkOf(everyValue, string(value), everyValue)
+		c := chunkOf(string(value), `{"a":[null],"m":{"":{"":[0]}}}`)
 		if nonFinite.Match(value) && !stdjson.Valid(value) || bytes.Count(value, []byte("["))+bytes.Count(value, []byte("{")) > maxDepth {
 			decode(t, d, c) // encoding/json has no bare NaN, and another depth limit
 			return

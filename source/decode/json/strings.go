@@ -32,12 +32,9 @@ func readString(d *decoder, n *node, t text, i int) int {
 var errBase64 = errors.New("is not standard base64")
 
 func readBinary(d *decoder, n *node, t text, i int) int {
-	if t.at(i) != '"' {
-		return d.nullOr("a base64 string", n, t, i)
-	}
-	s, end := d.str(t, i)
-	if end == failed {
-		return failed
+	s, end := d.stringText(n, t, i)
+	if s == nil {
+		return end
 	}
 	encoding := base64.RawStdEncoding
 	if bytes.IndexByte(s, '=') >= 0 {
@@ -49,6 +46,15 @@ func readBinary(d *decoder, n *node, t text, i int) int {
 	}
 	n.column.AppendBytes(d.decoded)
 	return end
+}
+
+// stringText gives the content of the string at i. If it is nil, the value was
+// null or bad and has been dealt with.
+func (d *decoder) stringText(n *node, t text, i int) (s []byte, end int) {
+	if t.at(i) != '"' {
+		return nil, d.nullOr("a string", n, t, i)
+	}
+	return d.str(t, i)
 }
 
 // str gives the content of the string that starts at i, which is valid until
@@ -102,7 +108,8 @@ func (d *decoder) unescape(s []byte) (ok bool) {
 	for {
 		at := bytes.IndexByte(s, '\\')
 		if at < 0 {
-			d.unescaped = append(out, s...)
+			out = append(out, s...)
+			d.unescaped = out
 			return true
 		}
 		if out, s = append(out, s[:at]...), s[at:]; s[1] != 'u' {

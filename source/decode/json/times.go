@@ -38,12 +38,9 @@ func readEpochSeconds(d *decoder, n *node, t text, i int) int {
 }
 
 func readTimestampNTZ(d *decoder, n *node, t text, i int) int {
-	if t.at(i) != '"' {
-		return d.nullOr("a string", n, t, i)
-	}
-	s, end := d.str(t, i)
-	if end == failed {
-		return failed
+	s, end := d.stringText(n, t, i)
+	if s == nil {
+		return end
 	}
 	v, err := textconv.TimestampNTZ(s)
 	if err != nil {
@@ -54,12 +51,9 @@ func readTimestampNTZ(d *decoder, n *node, t text, i int) int {
 }
 
 func readDate(d *decoder, n *node, t text, i int) int {
-	if t.at(i) != '"' {
-		return d.nullOr("a string", n, t, i)
-	}
-	s, end := d.str(t, i)
-	if end == failed {
-		return failed
+	s, end := d.stringText(n, t, i)
+	if s == nil {
+		return end
 	}
 	v, err := textconv.Date(s)
 	if err != nil {
