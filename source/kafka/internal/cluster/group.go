@@ -14,7 +14,7 @@ import (
 // ErrLiveGroup is a commit refused because consumers have joined the group.
 var ErrLiveGroup = errors.New("the group has live members")
 
-// Committed returns the offsets that a group holds for some sorted partitions.
+// Committed returns the offsets that a group holds for some partitions.
 // It leaves out those without one, and waits for a transaction that is
 // committing one.
 func (c *Client) Committed(ctx context.Context, group string, partitions []source.Partition) (offsets source.Offsets, err error) {
@@ -34,12 +34,8 @@ func (c *Client) Committed(ctx context.Context, group string, partitions []sourc
 func committedRequest(group string, partitions []source.Partition) *kmsg.OffsetFetchRequest {
 	req := kmsg.NewPtrOffsetFetchRequest()
 	req.Group, req.RequireStable = group, true
-	for i, p := range partitions {
-		if i == 0 || p.Topic != partitions[i-1].Topic {
-			req.Topics = append(req.Topics, kmsg.OffsetFetchRequestTopic{Topic: p.Topic})
-		}
-		topic := &req.Topics[len(req.Topics)-1]
-		topic.Partitions = append(topic.Partitions, p.Index)
+	for topic, indexes := range byTopic(partitions) {
+		req.Topics = append(req.Topics, kmsg.OffsetFetchRequestTopic{Topic: topic, Partitions: indexes})
 	}
 	return req
 }
@@ -67,15 +63,15 @@ func readCommitted(resp *kmsg.OffsetFetchResponse) (source.Offsets, error) {
 // the group, which a broker accepts only while the group has no members; so the
 // check and the write are one step.
 func (c *Client) Commit(ctx context.Context, group string, offsets source.Offsets) error {
-	byTopic := map[string][]kmsg.OffsetCommitRequestTopicPartition{}
+	commits := map[string][]kmsg.OffsetCommitRequestTopicPartition{}
 	for p, offset := range offsets {
 		rp := kmsg.NewOffsetCommitRequestTopicPartition()
 		rp.Partition, rp.Offset = p.Index, offset
-		byTopic[p.Topic] = append(byTopic[p.Topic], rp)
+		commits[p.Topic] = append(commits[p.Topic], rp)
 	}
 	req := kmsg.NewPtrOffsetCommitRequest()
 	req.Group = group
-	for topic, partitions := range byTopic {
+	for topic, partitions := range commits {
 		req.Topics = append(req.Topics, kmsg.OffsetCommitRequestTopic{Topic: topic, Partitions: partitions})
 	}
 	resp, err := c.Request(ctx, req)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -19,13 +20,13 @@ const (
 	earliestLocal = -4
 )
 
-// A share is the partitions that one broker leads, grouped by topic.
+// A share is the partitions that one broker leads.
 type share struct {
 	broker     int32
 	partitions []source.Partition
 }
 
-// shares divides partitions, which are grouped by topic, among their leaders.
+// shares divides partitions among their leaders.
 func (l Layout) shares(partitions []source.Partition) ([]share, error) {
 	var shares []share
 	place := map[int32]int{}
@@ -76,15 +77,15 @@ func (c *Client) listOffsets(ctx context.Context, l Layout, partitions []source.
 func offsetsRequest(l Layout, s share, isolation int8, at func(source.Partition) int64) *kmsg.ListOffsetsRequest {
 	req := kmsg.NewPtrListOffsetsRequest()
 	req.IsolationLevel = isolation
-	for i, p := range s.partitions {
-		if i == 0 || p.Topic != s.partitions[i-1].Topic {
-			req.Topics = append(req.Topics, kmsg.ListOffsetsRequestTopic{Topic: p.Topic})
+	for topic, partitions := range byTopic(s.partitions) {
+		rt := kmsg.ListOffsetsRequestTopic{Topic: topic}
+		for _, i := range partitions {
+			rp := kmsg.NewListOffsetsRequestTopicPartition()
+			rp.Partition, rp.CurrentLeaderEpoch = i, l[topic].Leaders[i].Epoch
+			rp.Timestamp = at(source.Partition{Topic: topic, Index: i})
+			rt.Partitions = append(rt.Partitions, rp)
 		}
-		leader, _ := l.Leader(p)
-		rp := kmsg.NewListOffsetsRequestTopicPartition()
-		rp.Partition, rp.CurrentLeaderEpoch, rp.Timestamp = p.Index, leader.Epoch, at(p)
-		topic := &req.Topics[len(req.Topics)-1]
-		topic.Partitions = append(topic.Partitions, rp)
+		req.Topics = append(req.Topics, rt)
 	}
 	return req
 }
@@ -109,7 +110,7 @@ func readOffsets(resp *kmsg.ListOffsetsResponse, s share) (source.Offsets, error
 }
 
 // OffsetsAt finds each partition's first offset whose timestamp is not before
-// its time, or -1 if there is none. The partitions are sorted.
+// its time, or -1 if there is none.
 func (c *Client) OffsetsAt(ctx context.Context, partitions []source.Partition, isolation int8, millis func(source.Partition) int64) (offsets source.Offsets, err error) {
 	err = c.Do(ctx, "look up timestamps", func() error {
 		layout, err := c.Refresh(ctx, TopicsOf(partitions))
@@ -141,15 +142,15 @@ func (c *Client) IsRemote(ctx context.Context, l Layout, p source.Partition, off
 	return offset < local[p], err
 }
 
-// TopicsOf names each partition's topic once.
+// TopicsOf names each partition's topic once, in order.
 func TopicsOf(partitions []source.Partition) []string {
-	var topics []string
-	seen := map[string]bool{}
+	return slices.Sorted(maps.Keys(byTopic(partitions)))
+}
+
+func byTopic(partitions []source.Partition) map[string][]int32 {
+	indexes := map[string][]int32{}
 	for _, p := range partitions {
-		if !seen[p.Topic] {
-			seen[p.Topic] = true
-			topics = append(topics, p.Topic)
-		}
+		indexes[p.Topic] = append(indexes[p.Topic], p.Index)
 	}
-	return topics
+	return indexes
 }

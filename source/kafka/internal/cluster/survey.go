@@ -10,8 +10,14 @@ import (
 // Bad news is believed once it has held for this many looks, this far apart.
 const (
 	Looks     = 3
-	LookPause = 200 * time.Millisecond
+	lookPause = 200 * time.Millisecond
 )
+
+// A View is some partitions' offsets and the leaders that gave them.
+type View struct {
+	Bounds source.Bounds
+	Layout Layout
+}
 
 // A Query asks which offsets some partitions hold.
 type Query struct {
@@ -20,8 +26,9 @@ type Query struct {
 	Wants     func(source.Partition) bool
 	Isolation int8
 	// Expected is what the caller believes. A partition that has since gone,
-	// changed its topic id or become shorter is bad news.
-	Expected source.Bounds
+	// changed its topic id or become shorter is bad news. With its Layout, so is
+	// one whose end has been rewritten; that span then ends where it was cut.
+	Expected View
 	// Thorough asks every broker for the layout from the first look on.
 	Thorough bool
 }
@@ -29,9 +36,9 @@ type Query struct {
 // Survey answers q. A look costs two requests for each leader and one for the
 // layout. After bad news every broker is asked, and the answer is returned only
 // when all the bad news in it has been seen [Looks] times in a row.
-func (c *Client) Survey(ctx context.Context, q Query) (source.Bounds, error) {
+func (c *Client) Survey(ctx context.Context, q Query) (View, error) {
 	if len(q.Topics) == 0 {
-		return source.Bounds{}, nil
+		return View{Bounds: source.Bounds{}}, nil
 	}
 	retry := c.NewRetry("list offsets")
 	layout := c.Layout()
@@ -40,20 +47,20 @@ func (c *Client) Survey(ctx context.Context, q Query) (source.Bounds, error) {
 		if q.Thorough || !layout.Knows(q.Topics) {
 			layout = nil
 		}
-		bounds, err := c.look(ctx, q, layout)
+		view, err := c.look(ctx, q, layout)
 		if layout = nil; err != nil {
 			if err := retry.Wait(ctx, err); err != nil {
-				return nil, err
+				return View{}, err
 			}
 			continue
 		}
 		var confirmed bool
-		if seen, confirmed = tally(q.Expected, bounds, seen); confirmed {
-			return bounds, nil
+		if seen, confirmed = tally(q.Expected.Bounds, view.Bounds, seen); confirmed {
+			return view, nil
 		}
 		q.Thorough = true
-		if err := Sleep(ctx, LookPause); err != nil {
-			return nil, err
+		if err := Sleep(ctx, lookPause); err != nil {
+			return View{}, err
 		}
 	}
 }
@@ -77,25 +84,26 @@ func OtherTopic(a, b string) bool { return a != "" && b != "" && a != b }
 // look lists offsets between two layouts. Offsets are listed by a topic's
 // name, so they belong to its id only if both layouts show the same one.
 // The first layout may be an old one; if it is nil, look loads it.
-func (c *Client) look(ctx context.Context, q Query, before Layout) (source.Bounds, error) {
-	if before == nil {
-		var err error
-		if before, err = c.refresh(ctx, q.Topics, q.Thorough); err != nil {
-			return nil, err
+func (c *Client) look(ctx context.Context, q Query, before Layout) (view View, err error) {
+	if view.Layout = before; before == nil {
+		if view.Layout, err = c.refresh(ctx, q.Topics, q.Thorough); err != nil {
+			return View{}, err
 		}
 	}
-	bounds, err := c.spans(ctx, q, before)
-	if err != nil {
-		return nil, err
+	if view.Bounds, err = c.spans(ctx, q, view.Layout); err != nil {
+		return View{}, err
+	}
+	if err := c.cutAtRewrites(ctx, q.Expected, view); err != nil {
+		return View{}, err
 	}
 	after, err := c.refresh(ctx, q.Topics, q.Thorough)
 	if err != nil {
-		return nil, err
+		return View{}, err
 	}
-	if topic, changed := before.changed(after, q.Topics); changed {
-		return nil, Unsettledf("topic %s changed while its offsets were listed", topic)
+	if topic, changed := view.Layout.changed(after, q.Topics); changed {
+		return View{}, Unsettledf("topic %s changed while its offsets were listed", topic)
 	}
-	return bounds, nil
+	return view, nil
 }
 
 func (c *Client) spans(ctx context.Context, q Query, l Layout) (source.Bounds, error) {

@@ -21,14 +21,14 @@ func (r *run) investigate(ctx context.Context) error {
 		Topics:    r.topics,
 		Wants:     func(p source.Partition) bool { _, ok := expected[p]; return ok },
 		Isolation: cluster.ReadUncommitted, // an open transaction does not shorten a log
-		Expected:  expected,
+		Expected:  cluster.View{Bounds: expected},
 	})
 	if err != nil {
 		return err
 	}
-	r.layout = r.client.Layout()
+	r.layout = found.Layout
 	for _, c := range r.suspects {
-		gap, lost := r.lossOf(c, found)
+		gap, lost := r.lossOf(c, found.Bounds)
 		if !lost {
 			r.fail(cluster.Unsettledf("%s: its leader lists offset %d but does not send it", c.Partition, c.From))
 			continue

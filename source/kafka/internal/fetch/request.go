@@ -92,6 +92,11 @@ func (req *request) fit(sizes *sizes, room int) {
 // give their ids.
 const lastVersionByName = 12
 
+// wholeResponse is a limit that never binds, since the partitions' limits add
+// up to less. One that did would let an oversized first batch starve the other
+// partitions, and makes kfake forget to list aborted transactions.
+const wholeResponse = 100 << 20
+
 // byName is a request for topics that have no id.
 type byName struct{ *kmsg.FetchRequest }
 
@@ -102,7 +107,7 @@ func (req *request) encode(layout cluster.Layout, o Options) kmsg.Request {
 	m.IsolationLevel = o.Isolation
 	m.MaxWaitMillis = int32(max(o.MaxWait.Milliseconds(), 1))
 	// A broker would wait in vain for more than the limits let it send.
-	m.MinBytes, m.MaxBytes = int32(min(o.MinBytes, req.bytes)), int32(req.bytes)
+	m.MinBytes, m.MaxBytes = int32(min(o.MinBytes, req.bytes)), wholeResponse
 	place, ids := map[string]int{}, true
 	for _, s := range req.slots {
 		name := s.Partition.Topic

@@ -73,7 +73,8 @@ func (s *Splitter) next() ([]byte, error) {
 // inflate adds a block to the body, on its way to holding need bytes.
 func (s *Splitter) inflate(need int) error {
 	unread := len(s.body.rest)
-	if read := len(s.window) - unread; read >= chunkTarget || read > 0 && need > chunkTarget {
+	read := len(s.window) - unread
+	if read > 0 && (s.size == 0 || s.size >= chunkTarget || read+need > 2*chunkLimit) {
 		// Gathered records point into the window, so they leave before it slides.
 		if err := s.flush(); err != nil {
 			return err
