@@ -34,7 +34,7 @@ func describeRun(ctx context.Context, opts options) string {
 		fmt.Sprintf("- Software: %s, Kafka %s, Java %s, PostgreSQL %s, %s\n",
 			runtime.Version(), kafka, inOutput(exec.Command("java", "-version"), `version "(.+?)"`),
 			inOutput(exec.Command(postgres, "--version"), `([\d.]+)`), packages) +
-		fmt.Sprintf("- Scale: %g. Runs: %d, and one warm run of Spark.", opts.scale, opts.runs)
+		fmt.Sprintf("- Scale: %g. Runs of each system but Spark: %d.", opts.scale, opts.runs)
 }
 
 func inFile(path, pattern string) string {
