@@ -6,7 +6,6 @@ sources:
   - brokers: ${BROKERS}
     subscribe: ${TOPIC:-orders}
     format: string
-    groupMode: off
 sinks:
   - console: {numRows: 5}
 trigger: 1s

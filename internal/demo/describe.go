@@ -86,6 +86,8 @@ func cell(value any) string {
 	switch v := value.(type) {
 	case nil:
 		return "NULL"
+	case []byte:
+		return fmt.Sprintf("%.30s", v)
 	case time.Time:
 		return v.Format("2006-01-02 15:04:05.000")
 	}

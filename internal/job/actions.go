@@ -1,7 +1,7 @@
 package job
 
 import (
-	"regexp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -12,39 +12,55 @@ import (
 var whens = map[string]preaction.When{"run": preaction.EachRun, "once": preaction.Once, "batch": preaction.EachBatch}
 
 func (l *loader) buildActions() {
-	config := preaction.Config{Params: l.Expander.Lookup, Logger: l.Logger}
-	config.Pre = l.actions(l.spec.PreActions, config, func(c *preaction.Config) *[]preaction.Action { return &c.Pre })
-	config.Post = l.actions(l.spec.PostActions, config, func(c *preaction.Config) *[]preaction.Action { return &c.Post })
+	config := l.actionConfig()
 	enabled := func(a preaction.Action) bool { return !a.Disabled }
 	if !slices.ContainsFunc(slices.Concat(config.Pre, config.Post), enabled) {
 		return
 	}
 	hook, err := preaction.New(config)
-	if err != nil {
-		l.reportAll(&l.spec, err)
-		return
+	if err == nil {
+		l.job.Query.Hook = hook
+	} else if !l.blameActions() {
+		// Only the order of the actions is at fault.
+		l.reportAll(l.given(&l.spec.PreActions, &l.spec.PostActions)[0], err)
 	}
-	l.job.Query.Hook = hook
 }
 
-// actions returns those without a mistake. It tries each alone, in the list
-// that it belongs to, so that an error has its line.
-func (l *loader) actions(specs []actionSpec, base preaction.Config, list func(*preaction.Config) *[]preaction.Action) []preaction.Action {
-	var actions []preaction.Action
-	for i := range specs {
-		action, ok := l.action(&specs[i])
-		if !ok {
-			continue
+// actionConfig leaves out the actions that have a mistake in their keys.
+func (l *loader) actionConfig() preaction.Config {
+	actions := func(specs []actionSpec) (list []preaction.Action) {
+		for i := range specs {
+			if a, ok := l.action(&specs[i]); ok {
+				list = append(list, a)
+			}
 		}
-		alone := preaction.Config{Params: base.Params, Logger: base.Logger}
-		*list(&alone) = []preaction.Action{action}
-		if _, err := preaction.New(alone); err != nil {
-			l.reportAll(&specs[i], err)
-			continue
-		}
-		actions = append(actions, action)
+		return list
 	}
-	return actions
+	return preaction.Config{Pre: actions(l.spec.PreActions), Post: actions(l.spec.PostActions), Params: l.bound, Logger: l.Logger}
+}
+
+// blameActions tries each action alone, so that an error has its line.
+// It reports whether any failed.
+func (l *loader) blameActions() (found bool) {
+	alone := preaction.Config{Params: l.bound, Logger: l.Logger}
+	try := func(specs []actionSpec, list *[]preaction.Action) {
+		for i := range specs {
+			s := &specs[i]
+			a, ok := l.action(s)
+			if !ok {
+				continue
+			}
+			*list = []preaction.Action{a}
+			if _, err := preaction.New(alone); err != nil {
+				l.reportAll(l.given(&s.SQL, &s.File, &s.Call)[0], err)
+				found = true
+			}
+		}
+		*list = nil
+	}
+	try(l.spec.PreActions, &alone.Pre)
+	try(l.spec.PostActions, &alone.Post)
+	return found
 }
 
 func (l *loader) action(s *actionSpec) (a preaction.Action, ok bool) {
@@ -53,7 +69,6 @@ func (l *loader) action(s *actionSpec) (a preaction.Action, ok bool) {
 		return a, false
 	}
 	l.onlyWith(&s.Args, l.Given(&s.Call), "call")
-	l.refuseReferences(&s.SQL, s.SQL)
 	if c == nil || !l.Sound(keys.Fields(s)...) {
 		return a, false
 	}
@@ -64,26 +79,23 @@ func (l *loader) action(s *actionSpec) (a preaction.Action, ok bool) {
 	}, true
 }
 
-// reference finds ${NAME}. Its first group is the start of a dollar quote, as
-// in PostgreSQL's array literal $${a}$$, which is no reference.
-var reference = regexp.MustCompile(`(\$\w*)?\$\{([\pL_][\pL\pN_]*)[:}]`)
-
-func (l *loader) refuseReferences(field any, sql string) {
-	for _, m := range reference.FindAllStringSubmatch(sql, -1) {
-		if m[1] == "" {
-			l.Errorf(field, "${%s} is not replaced in SQL; write :%[1]s, without quotes, and it is bound as a value", m[2])
-			return
-		}
-	}
-}
-
-// args keeps a parameter's value from being read as a name to bind.
+// args keeps a parameter whose value looks like :NAME from being read as a name,
+// by binding the value under a name of its own.
 func (l *loader) args(s *actionSpec) []any {
 	args := slices.Clone(s.Args)
 	for i, arg := range args {
-		if text, isText := arg.(string); isText && strings.HasPrefix(text, ":") && !strings.HasPrefix(l.Origin(&s.Args[i]).Node.Text, ":") {
-			args[i] = ":" + text
+		if text, isText := arg.(string); isText && strings.HasPrefix(text, ":") && text != l.Origin(&s.Args[i]).Node.Text {
+			name := fmt.Sprint("_argument", len(l.arguments))
+			l.arguments[name], args[i] = text, ":"+name
 		}
 	}
 	return args
+}
+
+// bound gives the value of :NAME.
+func (l *loader) bound(name string) (string, bool) {
+	if value, found := l.arguments[name]; found {
+		return value, true
+	}
+	return l.Expander.Lookup(name)
 }

@@ -137,11 +137,9 @@ func (l *loader) prepare(c *connection) {
 
 // clusterProperties gives a connection's keys as properties of the Java client.
 func (l *loader) clusterProperties(s *connectionSpec) (properties map[string]string, ok bool) {
-	login := kafkaconn.Login(s.loginSpec)
+	login := (*kafkaconn.Login)(&s.loginSpec)
 	for _, path := range login.Paths() {
-		if *path != "" {
-			*path = l.Origin(s).Resolve(*path)
-		}
+		*path = l.path(path)
 	}
 	short, err := login.Properties()
 	if err != nil {
@@ -179,9 +177,13 @@ func (l *loader) properties(entries keys.Map[string]) map[string]string {
 		if _, seen := properties[name]; seen {
 			l.Errorf(field, "this property is given twice; keep one")
 		}
-		properties[name] = entry.Value
-		if kafkaconn.IsPath(name) {
+		switch {
+		case kafkaconn.IsPath(name):
 			properties[name] = l.path(field)
+		case name == "sasl.jaas.config":
+			properties[name] = embed(l.Origin(field).Parts, inJAAS)
+		default:
+			properties[name] = entry.Value
 		}
 	}
 	return properties

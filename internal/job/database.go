@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/weir/weir/internal/job/keys"
-	"github.com/weir/weir/internal/job/params"
 	"github.com/weir/weir/sink/sql"
 )
 
@@ -31,12 +30,12 @@ func (l *loader) openDatabase(s *connectionSpec) *sql.Database {
 	return db
 }
 
-var sqliteURL = regexp.MustCompile(`^(?i:jdbc:)?(?i:sqlite3?):(?://)?(.*)$`)
+var sqliteURL = regexp.MustCompile(`^(?i:jdbc:)?(?i:sqlite3?):(?:file:)?(?://)?(.*)$`)
 
 // databaseURL gives the url with its file resolved, or with its credentials.
 func (l *loader) databaseURL(s *connectionSpec) string {
 	credentials := l.given(&s.Username, &s.Password)
-	if m := sqliteURL.FindStringSubmatch(s.URL); m != nil {
+	if m := sqliteURL.FindStringSubmatch(strings.TrimSpace(s.URL)); m != nil {
 		for _, field := range credentials {
 			l.Errorf(field, "SQLite has no users; remove this key")
 		}
@@ -45,12 +44,11 @@ func (l *loader) databaseURL(s *connectionSpec) string {
 		}
 		return "sqlite:" + l.Origin(&s.URL).Resolve(m[1])
 	}
-	address := escapeCredentials(l.Origin(&s.URL).Parts)
+	address := embed(l.Origin(&s.URL).Parts, inURL)
 	if len(credentials) == 0 {
 		return address
 	}
-	const jdbc = "jdbc:"
-	u, err := url.Parse(strings.TrimPrefix(address, jdbc))
+	u, err := url.Parse(strings.TrimPrefix(strings.TrimSpace(address), "jdbc:"))
 	if err != nil || u.Host == "" && u.Path == "" {
 		// The parser's error would quote the password.
 		l.Errorf(&s.URL, "is not a URL like postgres://HOST:PORT/DATABASE")
@@ -74,20 +72,4 @@ func (l *loader) databaseURL(s *connectionSpec) string {
 		u.User = url.UserPassword(name, password)
 	}
 	return u.String()
-}
-
-// escapeCredentials keeps a parameter in USER:PASSWORD@ one value, whatever it holds.
-func escapeCredentials(parts params.Parts) string {
-	literalWith := func(text string) func(params.Part) bool {
-		return func(p params.Part) bool { return p.Reference == "" && strings.Contains(p.Text, text) }
-	}
-	parts = slices.Clone(parts)
-	if from, until := slices.IndexFunc(parts, literalWith("://")), slices.IndexFunc(parts, literalWith("@")); from >= 0 {
-		for i := from; i < until; i++ {
-			if parts[i].Reference != "" {
-				parts[i].Text = url.User(parts[i].Text).String()
-			}
-		}
-	}
-	return parts.String()
 }

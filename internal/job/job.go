@@ -109,6 +109,8 @@ type loader struct {
 	job  *Job
 
 	connections map[string]*connection
+	// arguments holds actions' arguments under names of the loader's making.
+	arguments params.Values
 }
 
 func (f *File) decode(o Options) (*loader, error) {
@@ -118,7 +120,7 @@ func (f *File) decode(o Options) (*loader, error) {
 	if o.Console == nil {
 		o.Console = os.Stdout
 	}
-	l := &loader{Options: o, file: f, job: &Job{}}
+	l := &loader{Options: o, file: f, job: &Job{}, arguments: params.Values{}}
 	l.Expander = &params.Expander{Set: o.Params, ReadFile: f.read}
 	l.Decode(f.root, "the job", &l.spec)
 	return l, l.listConnections()
@@ -128,7 +130,7 @@ func (l *loader) closeLater(c io.Closer) { l.job.closers = append(l.job.closers,
 
 // given returns those of the fields whose keys are in the file.
 func (l *loader) given(fields ...any) []any {
-	return slices.DeleteFunc(fields, func(field any) bool { return !l.Given(field) })
+	return slices.DeleteFunc(slices.Clone(fields), func(field any) bool { return !l.Given(field) })
 }
 
 // exclusive reports keys that exclude each other, and returns whether at most one is given.

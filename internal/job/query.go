@@ -18,7 +18,7 @@ import (
 const (
 	minMemoryLimit = 16 << 20
 	maxWorkers     = 1024
-	maxNameLength  = 200
+	maxNameLength  = 128
 )
 
 func (l *loader) build() {
@@ -48,10 +48,14 @@ func (l *loader) build() {
 func (l *loader) name() string {
 	base := filepath.Base(l.file.path)
 	name := cmp.Or(l.spec.Name, strings.TrimSuffix(base, filepath.Ext(base)), base)
-	if len(name) > maxNameLength || strings.ContainsFunc(name, unicode.IsControl) {
-		l.Errorf(&l.spec.Name, "must be one line of at most %d bytes", maxNameLength)
-	}
+	l.checkName(&l.spec.Name, name)
 	return name
+}
+
+func (l *loader) checkName(field *string, name string) {
+	if len(name) > maxNameLength || strings.ContainsFunc(name, unicode.IsControl) {
+		l.Errorf(field, "must be one line of at most %d bytes", maxNameLength)
+	}
 }
 
 func (l *loader) workers() int {
@@ -81,12 +85,11 @@ func (l *loader) buildCheckpoint() {
 	case l.Given(&spec.Checkpoint):
 		path = l.path(&spec.Checkpoint)
 	case spec.Trigger.Trigger == engine.Batch():
-		if len(spec.Sinks) > 1 {
+		if l.lastingSinks() > 1 {
 			l.Errorf(&spec.Sinks, "without a checkpoint, trigger: batch is one commit to one sink; add a checkpoint to write to several")
 		}
 		return
-	case len(spec.Sinks) == 1 && l.Given(&spec.Sinks[0].Console):
-		// As in Spark, a look at a topic needs no checkpoint and starts afresh each time.
+	case l.isGlance():
 		path = filepath.Join(os.TempDir(), "weir-console-"+rand.Text())
 		l.job.closers = append(l.job.closers, func() error { return os.RemoveAll(path) })
 	default:
@@ -99,6 +102,20 @@ func (l *loader) buildCheckpoint() {
 	}
 	l.job.Query.Checkpoint = log
 }
+
+// lastingSinks counts the sinks that keep their rows.
+func (l *loader) lastingSinks() (n int) {
+	for _, s := range l.spec.Sinks {
+		if s.Console == nil {
+			n++
+		}
+	}
+	return n
+}
+
+// isGlance reports whether the job only looks at a topic. As in Spark, it needs
+// no checkpoint and starts afresh each time.
+func (l *loader) isGlance() bool { return l.lastingSinks() == 0 && !l.Given(&l.spec.Checkpoint) }
 
 // path resolves a field against the file that it is written in.
 // A URL is left for its user to take or refuse.

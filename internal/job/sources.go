@@ -52,6 +52,7 @@ func (l *loader) input(s *sourceSpec, config kafka.Config) engine.Input {
 		TolerateDataLoss:       !s.FailOnDataLoss,
 		SkipTombstones:         s.OnTombstone == "skip" || s.OnTombstone == "" && s.Format == "json",
 	}
+	l.checkName(&s.ID, in.ID)
 	if s.OnBadRecord == "skip" {
 		in.OnBadRecord = engine.SkipBadRecord
 	}
@@ -86,6 +87,10 @@ func (l *loader) kafkaConfig(s *sourceSpec) kafka.Config {
 	}
 	if l.Given(&s.ConnectionRetries) {
 		c.ConnectionRetries = &s.ConnectionRetries
+	}
+	if l.isGlance() && !l.Given(&s.GroupMode) {
+		// A glance must not move the offsets of a group that something else relies on.
+		c.GroupMode = "off"
 	}
 	l.setCluster(s, &c)
 	l.setTopics(s, &c)
@@ -143,7 +148,7 @@ func (l *loader) reportKafka(s *sourceSpec, err error) {
 			l.reportAll(s, cause)
 			continue
 		}
-		if field := l.kafkaField(s, e.Key); field != nil && l.Given(field) {
+		if field := l.kafkaField(s, e.Key); l.Given(field) {
 			l.Errorf(field, "%v", e.Err)
 		} else if l.Sound(keys.Fields(s)...) && l.Sound(s) && l.connectionSound(s) {
 			l.Report(l.Origin(s).Position, "%v", e)
@@ -156,17 +161,26 @@ func (l *loader) connectionSound(s *sourceSpec) bool {
 	return !l.Given(&s.Connection) || c != nil && c.sound
 }
 
-// kafkaField finds a key in the source, or else in its connection.
+// kafkaField finds what set a key or a property: in the source, or else in its connection.
 func (l *loader) kafkaField(s *sourceSpec, key string) any {
-	find := func(section any, entries keys.Map[string]) any {
-		if name, isProperty := strings.CutPrefix(key, "kafka."); isProperty {
-			return l.property(entries, name)
+	name, isProperty := strings.CutPrefix(key, "kafka.")
+	field := keys.Field(s, key)
+	if isProperty {
+		field = l.property(s.Kafka, name)
+	}
+	c := l.connections[s.Connection]
+	switch {
+	case l.Given(field) || c == nil || !c.sound:
+		return field
+	case !isProperty:
+		return keys.Field(c.spec, key)
+	case l.property(c.spec.Kafka, name) != nil:
+		return l.property(c.spec.Kafka, name)
+	}
+	for _, short := range l.given(keys.Fields(&c.spec.loginSpec)...) {
+		if *short.(*string) == c.properties[name] {
+			return short
 		}
-		return keys.Field(section, key)
 	}
-	field := find(s, s.Kafka)
-	if c := l.connections[s.Connection]; (field == nil || !l.Given(field)) && c != nil && c.spec != nil {
-		return find(c.spec, c.spec.Kafka)
-	}
-	return field
+	return nil
 }

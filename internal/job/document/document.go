@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"strings"
 )
 
@@ -86,8 +87,16 @@ func Parse(file, text string) (*Node, error) {
 	if json.Valid([]byte(text)) {
 		return parseJSON(file, text)
 	}
-	return parseYAML(file, text)
+	root, err := parseYAML(file, text)
+	if err != nil && pastedJSON.MatchString(text) {
+		return parseYAML(file, pastedJSON.ReplaceAllString(text, "$1'$2'"))
+	}
+	return root, err
 }
+
+// pastedJSON matches a value such as {“orders”:{“0”:23}}, copied from a web page.
+// It is not YAML, so it is put in quotes and left for its key to read.
+var pastedJSON = regexp.MustCompile(`(?m)^([ -]*[\w.-]+: +)(\{ *[“”„‘’][^'\n]*\})[ \t]*$`)
 
 // lineAt gives the line of the byte at offset.
 func lineAt(text string, offset int) int {

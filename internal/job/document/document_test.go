@@ -47,6 +47,7 @@ func TestValuesKeepTheirTextAndLines(t *testing.T) {
 		{"a UTF-8 BOM", "\xef\xbb\xbf{\"a\": 1}", `{a@1:"1"}`},
 		{"UTF-16", "\xff\xfea\x00:\x00 \x00\xe9\x00", `{a@1:"é"}`},
 		{"big-endian UTF-16", "\xfe\xff\x00a\x00:\x00 \x00\xe9", `{a@1:"é"}`},
+		{"JSON with curly quotes", "- a: {“t”:{“0”:23}} \n", `[{a@1:"{“t”:{“0”:23}}"}]`},
 		{"only comments", "# nothing\n", "null"},
 	} {
 		if n, err := read(c.data); err != nil {

@@ -37,7 +37,7 @@ type Origin struct {
 // Decode fills the struct that target points to. Messages call it name.
 func (d *Decoder) Decode(n *document.Node, name string, target any) {
 	if d.root == nil {
-		d.root = reflect.TypeOf(target).Elem()
+		d.root = section(reflect.TypeOf(target).Elem())
 	}
 	d.value(n.Position, n, key{name: name, options: []string{"required"}}, reflect.ValueOf(target).Elem())
 }
@@ -154,6 +154,8 @@ func (d *Decoder) value(at document.Position, n *document.Node, k key, v reflect
 		d.members(at, n, k, v, origin.faulty)
 	case d.Expander != nil:
 		d.single(origin, k, v)
+	case n.Kind == document.Mapping && v.Type() != reflect.TypeFor[JSON]():
+		d.expect(field, n, document.Scalar, "a single value")
 	}
 }
 

@@ -14,7 +14,7 @@
 //	positive  a number, size or duration must be above zero
 //	empty     the text may be empty
 //	secret    the value may come from ${file:PATH}, and no message repeats it
-//	sql       the text is SQL, where ${…} is refused
+//	sql       the text is SQL, in which ${…} is not replaced
 //	named     a section may be just the name of one of its keys
 //	prefix    the field is a [Map] of every key that starts with the name
 package keys

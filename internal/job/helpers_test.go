@@ -1,0 +1,116 @@
+package job
+
+import (
+	"fmt"
+	"io"
+	"log/slog"
+	"strings"
+	"testing"
+
+	"github.com/weir/weir/internal/ddl"
+	"github.com/weir/weir/internal/job/document"
+	"github.com/weir/weir/internal/job/params"
+)
+
+// Loading makes no connection, so nothing ever dials the hosts in these tests.
+
+// A fixture is a job at jobs/job.yaml, and what surrounds it.
+type fixture struct {
+	params      params.Set
+	line        string
+	files       map[string]string
+	connections string
+}
+
+// build returns the loader with its mistakes, for a look at what it configured.
+func (f fixture) build(t testing.TB, text string) (*loader, error) {
+	t.Helper()
+	file, err := parse("jobs/job.yaml", text)
+	if err != nil {
+		return nil, err
+	}
+	file.read = func(path string) (string, error) {
+		if text, ok := f.files[path]; ok {
+			return text, nil
+		}
+		return "", document.Errorf(document.Position{File: path}, "cannot read the file")
+	}
+	l, err := file.decode(Options{
+		Params: f.params, Line: f.line, Connections: f.connections, Console: io.Discard, Logger: slog.New(slog.DiscardHandler),
+	})
+	if err != nil {
+		return nil, err
+	}
+	l.build()
+	t.Cleanup(func() {
+		if err := l.job.Close(); err != nil {
+			t.Error(err)
+		}
+	})
+	return l, l.Err()
+}
+
+func (f fixture) mustBuild(t testing.TB, text string) *loader {
+	t.Helper()
+	l, err := f.build(t, text)
+	if err != nil {
+		t.Fatalf("%v\nin\n%s", err, text)
+	}
+	return l
+}
+
+func withParams(pairs ...string) fixture {
+	values := params.Values{}
+	for i := 0; i < len(pairs); i += 2 {
+		values[pairs[i]] = pairs[i+1]
+	}
+	return fixture{params: params.Set{Flags: values}}
+}
+
+// withSource gives a whole job whose source has the given keys, from line 5 on.
+func withSource(keys ...string) string {
+	return "sinks: [parquet: {path: out}]\ncheckpoint: state\nsources:\n  - brokers: b:1\n    " + strings.Join(keys, "\n    ") + "\n"
+}
+
+// settings prints everything that the loader handed to the engine, the sources,
+// the sinks and the actions, without addresses.
+func settings(l *loader) string {
+	var b strings.Builder
+	q := l.job.Query
+	fmt.Fprintf(&b, "Name:%s Notes:%s Trigger:%s %+v Workers:%d MemoryLimit:%d Zone:%s\n%s",
+		q.Name, l.job.Notes, q.Trigger, q.StopWhen, q.Workers, q.MemoryLimit, l.job.TimeZone, q.Definition)
+	if q.Checkpoint != nil && !l.isGlance() {
+		fmt.Fprintf(&b, "Checkpoint:%s\n", q.Checkpoint)
+	}
+	for i, in := range q.Inputs {
+		if in.Format != nil {
+			fmt.Fprintf(&b, "Columns:%s\n", ddl.Format(in.Format.Schema()))
+		}
+		c := l.kafkaConfig(&l.spec.Sources[i])
+		if c.ConnectionRetries != nil {
+			fmt.Fprintf(&b, "Retries:%d\n", *c.ConnectionRetries)
+		}
+		in.Source, in.Format, c.Logger, c.ConnectionRetries = nil, nil, nil, nil
+		fmt.Fprintf(&b, "%+v\n%+v\n", in, c)
+	}
+	for _, s := range q.Sinks {
+		fmt.Fprintf(&b, "Sink:%s\n", s)
+	}
+	for _, s := range l.spec.Sinks {
+		switch {
+		case s.Parquet != nil:
+			c := l.parquetConfig(s.Parquet)
+			c.Logger = nil
+			fmt.Fprintf(&b, "%+v\n", c)
+		case s.SQL != nil:
+			c := l.sqlConfig(s.SQL)
+			c.Logger = nil
+			fmt.Fprintf(&b, "%+v URL:%s\n", c, l.databaseURL(l.connections[s.SQL.Connection].spec))
+		case s.Console != nil:
+			fmt.Fprintf(&b, "%+v\n", l.consoleConfig(s.Console))
+		}
+	}
+	actions := l.actionConfig()
+	fmt.Fprintf(&b, "Hook:%t Pre:%+v Post:%+v\n", q.Hook != nil, actions.Pre, actions.Post)
+	return b.String()
+}
