@@ -1,15 +1,132 @@
-// Package sqldb is what SQL sinks and SQL actions share.
+// Package sqldb is what SQL sinks and SQL actions share: the connection, the
+// one transaction of a batch, and all that differs between databases.
 package sqldb
 
-import "errors"
+import (
+	"database/sql"
+	"slices"
+	"strings"
+	"sync"
+	"time"
 
-// A DB is one database.
-type DB struct{}
+	"github.com/weir/weir/internal/sqldb/script"
+)
 
-// Open prepares a connection without making it.
-func Open(string) (*DB, error) { return nil, errors.New("SQL databases are not supported yet") }
+// A DB is one database, as one query uses it.
+//
+// The public type sql.Database has the same fields, so none may be exported.
+type DB struct {
+	name    string
+	dialect Dialect
+	pool    *sql.DB
+	// lockWait is how long an attempt waits for another copy of the job.
+	lockWait time.Duration
 
-func (db *DB) String() string { return "database" }
+	mu      sync.Mutex
+	sinks   int
+	actions Actions
+	tx      *Tx
+	// troubled is the last batch that needed more care than streaming.
+	troubled Batch
+	care     Care
+}
 
-// Close ends the connections.
-func (db *DB) Close() error { return nil }
+// Actions is what a database's sinks need to know about its actions.
+type Actions struct {
+	// Creates, Prepares and Reshapes hold table names in upper case: those that
+	// pre-actions create, those that pre-actions create, drop, alter or rename,
+	// and those that any action does.
+	Creates, Prepares, Reshapes []string
+	// CallsBefore says that a pre-action runs code which may create any table.
+	CallsBefore bool
+	// CallsOutside says that such code runs outside the batch's transaction.
+	CallsOutside bool
+	// Transactional says that some action runs inside it.
+	Transactional bool
+}
+
+// Names reports whether a list such as [Actions.Creates] holds the table.
+func Names(list []string, table string) bool { return slices.Contains(list, strings.ToUpper(table)) }
+
+// idleConnections is enough for a batch and for one look beside it.
+const idleConnections = 2
+
+func newDB(name string, dialect Dialect, pool *sql.DB) *DB {
+	pool.SetMaxIdleConns(idleConnections)
+	return &DB{name: name, dialect: dialect, pool: pool, lockWait: 30 * time.Second}
+}
+
+// Wrap speaks a dialect over connections that the caller has made, such as mocks.
+func Wrap(pool *sql.DB, syntax script.Dialect) *DB {
+	dialects := map[script.Dialect]Dialect{script.Postgres: postgres{}, script.MySQL: &mysql{}, script.SQLite: &sqlite{}}
+	return newDB("database", dialects[syntax], pool)
+}
+
+// String names the database, without credentials.
+func (db *DB) String() string { return db.name }
+
+// Dialect returns the database's way of saying things.
+func (db *DB) Dialect() Dialect { return db.dialect }
+
+// SetLockWait changes how long [DB.Join] waits for a lock.
+func (db *DB) SetLockWait(d time.Duration) { db.lockWait = d }
+
+// Absent reports whether the database is a file that does not exist yet.
+// Connecting would create it.
+func (db *DB) Absent() bool {
+	file, ok := db.dialect.(*sqlite)
+	return ok && file.absent()
+}
+
+// Close rolls back any open transaction and ends the connections.
+func (db *DB) Close() error {
+	if tx := db.Tx(); tx != nil {
+		tx.Rollback()
+	}
+	return db.pool.Close()
+}
+
+// Attach counts a sink as the database's until detach is called.
+func (db *DB) Attach() (detach func()) {
+	add := func(n int) {
+		db.mu.Lock()
+		defer db.mu.Unlock()
+		db.sinks += n
+	}
+	add(1)
+	return sync.OnceFunc(func() { add(-1) })
+}
+
+// Sinks counts the attached sinks.
+func (db *DB) Sinks() int {
+	db.mu.Lock()
+	defer db.mu.Unlock()
+	return db.sinks
+}
+
+// Announce adds to what the sinks know of the query's actions.
+func (db *DB) Announce(a Actions) {
+	db.mu.Lock()
+	defer db.mu.Unlock()
+	all := &db.actions
+	all.Creates = append(all.Creates, a.Creates...)
+	all.Prepares = append(all.Prepares, a.Prepares...)
+	all.Reshapes = append(all.Reshapes, a.Reshapes...)
+	all.CallsBefore = all.CallsBefore || a.CallsBefore
+	all.CallsOutside = all.CallsOutside || a.CallsOutside
+	all.Transactional = all.Transactional || a.Transactional
+}
+
+// Actions returns what was announced.
+func (db *DB) Actions() Actions {
+	db.mu.Lock()
+	defer db.mu.Unlock()
+	return db.actions
+}
+
+// Tx returns the open transaction, or nil.
+func (db *DB) Tx() *Tx {
+	db.mu.Lock()
+	defer db.mu.Unlock()
+	return db.tx
+}

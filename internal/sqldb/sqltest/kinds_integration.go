@@ -1,0 +1,6 @@
+//go:build integration
+
+package sqltest
+
+// Kinds lists every database.
+var Kinds = []string{SQLite, Postgres, MySQL}

@@ -1,0 +1,227 @@
+package sql
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/apache/arrow/go/v17/arrow"
+
+	"github.com/weir/weir/internal/sqldb"
+	"github.com/weir/weir/sink"
+)
+
+// weir_positions has a row for each partition, and a head row with the rest of
+// the receipt. Partition rows without a head mean nothing.
+const (
+	positionsVersion = 1
+	headPartition    = -1
+	maxJobName       = 255
+
+	// The key's sizes add up to what a MySQL index holds.
+	positionsDefinition = `target VARCHAR(64) NOT NULL, job VARCHAR(255) NOT NULL, source VARCHAR(190) NOT NULL,
+	topic VARCHAR(255) NOT NULL, topic_partition INTEGER NOT NULL,
+	next_offset BIGINT, first_offset BIGINT, topic_id VARCHAR(255), epoch BIGINT, deleted BOOLEAN,
+	batch_id BIGINT NOT NULL, version INTEGER NOT NULL, table_id VARCHAR(64), receipt %s,
+	PRIMARY KEY (target, job, source, topic, topic_partition)`
+)
+
+var partitionColumns = []string{
+	"target", "job", "source", "topic", "topic_partition",
+	"next_offset", "first_offset", "topic_id", "epoch", "deleted", "batch_id", "version",
+}
+
+func checkJob(job string) error {
+	if n := utf8.RuneCountInString(job); n > maxJobName {
+		return fmt.Errorf("the job's name has %d characters, and %s holds %d; choose a shorter one", n, sqldb.PositionsTable, maxJobName)
+	}
+	return nil
+}
+
+// positions is one job's rows of weir_positions for one table.
+type positions struct {
+	*Sink
+	session *sqldb.Session
+	table   sqldb.Table
+	job     string
+}
+
+func (s *Sink) positions(session *sqldb.Session, table sqldb.Table, job string) positions {
+	return positions{s, session, table, job}
+}
+
+// stored is what weir_positions holds for a job.
+type stored struct {
+	// receipt is nil if there is no head, or if the table has lost its rows.
+	receipt *sink.Receipt
+	// head is the text of the head row's receipt, or empty, and target its key.
+	head, target string
+}
+
+// statement replaces each ? by the dialect's placeholder and names the table.
+func (p positions) statement(text string) string {
+	parts := strings.Split(text, "?")
+	for i := range len(parts) - 1 {
+		parts[i] += p.dialect.Placeholder(i)
+	}
+	return strings.Replace(strings.Join(parts, ""), "POSITIONS", p.table.Positions().SQL(p.dialect), 1)
+}
+
+func (p positions) creation() string {
+	text, _ := p.dialect.ColumnType(arrow.BinaryTypes.String, 0)
+	return p.dialect.CreateTable(p.table.Positions().SQL(p.dialect), fmt.Sprintf(positionsDefinition, text))
+}
+
+// read uses one query, so that it sees one commit.
+func (p positions) read(ctx context.Context) (stored, error) {
+	found := stored{target: p.table.Key}
+	if !p.table.HasPositions {
+		return found, nil
+	}
+	var tableID string
+	at, origins := map[sink.Key]sink.Position{}, map[sink.Key]int64{}
+	err := p.session.Query(ctx, func(rows *sql.Rows) error {
+		var (
+			key           sink.Key
+			position      sink.Position
+			origin        int64
+			version       int
+			id, remainder string
+		)
+		err := rows.Scan(&version, &key.Source, &key.Partition.Topic, &key.Partition.Index,
+			&position.Offset, &origin, &position.TopicID, &position.Epoch, &position.Deleted, &id, &remainder)
+		switch {
+		case version > positionsVersion:
+			return fmt.Errorf("it has format version %d, and this release reads up to %d; upgrade Weir", version, positionsVersion)
+		case remainder != "":
+			found.head, tableID = remainder, id
+		default:
+			at[key], origins[key] = position, origin
+		}
+		return err
+	}, p.statement(`SELECT version, source, topic, topic_partition, COALESCE(next_offset, 0), COALESCE(first_offset, 0),
+		COALESCE(topic_id, ''), COALESCE(epoch, 0), COALESCE(deleted, FALSE), COALESCE(table_id, ''), COALESCE(receipt, '')
+		FROM POSITIONS WHERE target = ? AND job = ?`), p.table.Key, p.job)
+	if err == nil && found.head != "" && !p.lostRows(tableID) {
+		found.receipt = new(sink.Receipt)
+		err = json.Unmarshal([]byte(found.head), found.receipt)
+		found.receipt.Positions, found.receipt.Origins = at, origins
+	}
+	if err != nil {
+		return stored{}, fmt.Errorf("read %s: %w", p.table.Positions(), err)
+	}
+	return found, nil
+}
+
+// tableID is what the head row keeps to recognise the table by. It is empty if
+// the job's own actions replace the table, which is then no loss.
+func (p positions) tableID() string {
+	if !p.table.Exists || p.replacedByActions() {
+		return ""
+	}
+	return p.table.Lineage + "/" + p.table.ID
+}
+
+func (p positions) replacedByActions() bool {
+	actions := p.db.Actions()
+	return actions.CallsOutside || sqldb.Names(actions.Reshapes, p.table.Name.Object)
+}
+
+// lostRows reports whether the table with that id has been dropped.
+func (p positions) lostRows(tableID string) bool {
+	lineage, id, _ := strings.Cut(tableID, "/")
+	return tableID != "" && !p.replacedByActions() && (!p.table.Exists || lineage == p.table.Lineage && id != p.table.ID)
+}
+
+// forgetDropped deletes every job's head for a table that is missing. Once the
+// table is back, nothing else might show that their rows are gone.
+//
+// Another job may create the table and commit meanwhile, so a head is deleted
+// only if it was read before the table was seen to be missing.
+func (p positions) forgetDropped(ctx context.Context) error {
+	var heads [][]any
+	err := p.session.Query(ctx, func(rows *sql.Rows) error {
+		var job, head string
+		err := rows.Scan(&job, &head)
+		if job != p.job || !p.replacedByActions() {
+			heads = append(heads, []any{p.table.Key, job, head})
+		}
+		return err
+	}, p.statement("SELECT job, receipt FROM POSITIONS WHERE target = ? AND table_id <> ''"), p.table.Key)
+	if err != nil || len(heads) == 0 {
+		return err
+	}
+	now, err := p.dialect.Locate(ctx, p.session, p.table.Name)
+	for i := 0; i < len(heads) && err == nil && !now.Exists; i++ {
+		err = p.session.Exec(ctx, p.statement("DELETE FROM POSITIONS WHERE target = ? AND job = ? AND receipt = ?"), heads[i]...)
+	}
+	return err
+}
+
+// write replaces what was read by the next receipt.
+func (p positions) write(ctx context.Context, old stored, next *sink.Receipt) error {
+	if old.head == "" {
+		old.target = p.table.Key
+	}
+	if err := p.writeHead(ctx, old, *next); err != nil {
+		return err
+	}
+	if old.receipt == nil {
+		old.receipt = new(sink.Receipt)
+		stale := p.statement("DELETE FROM POSITIONS WHERE target = ? AND job = ? AND receipt IS NULL")
+		if err := p.session.Exec(ctx, stale, old.target, p.job); err != nil {
+			return err
+		}
+	}
+	moved := slices.DeleteFunc(slices.SortedFunc(maps.Keys(next.Positions), sink.Key.Compare), func(k sink.Key) bool {
+		was, found := old.receipt.Positions[k]
+		return found && was == next.Positions[k] && old.receipt.Origins[k] == next.Origins[k]
+	})
+	for keys := range slices.Chunk(moved, 500) {
+		if err := p.writePartitions(ctx, old.target, keys, next); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// writeHead compares as it writes, so the rule holds even where the lock does
+// not, as between the nodes of a cluster.
+func (p positions) writeHead(ctx context.Context, old stored, next sink.Receipt) error {
+	next.Positions, next.Origins = nil, nil
+	head, err := json.Marshal(next)
+	if err != nil {
+		return err
+	}
+	args := []any{next.BatchID, positionsVersion, p.tableID(), string(head), old.target, p.job, headPartition}
+	statement := `INSERT INTO POSITIONS (batch_id, version, table_id, receipt, target, job, topic_partition, source, topic)
+		VALUES (?, ?, ?, ?, ?, ?, ?, '', '')`
+	if old.head != "" {
+		args = append(args, old.head)
+		statement = `UPDATE POSITIONS SET batch_id = ?, version = ?, table_id = ?, receipt = ?
+			WHERE target = ? AND job = ? AND source = '' AND topic = '' AND topic_partition = ? AND receipt = ?`
+	}
+	n, err := p.session.Count(ctx, p.statement(statement), args...)
+	if err == nil && n != 1 || old.head == "" && p.db.IsRowFault(err) {
+		return fmt.Errorf("%w: the positions of job %s changed during batch %d", sink.ErrFenced, p.job, next.BatchID)
+	}
+	return err
+}
+
+func (p positions) writePartitions(ctx context.Context, target string, keys []sink.Key, r *sink.Receipt) error {
+	var args []any
+	rows := sqldb.List(keys, ", ", func(k sink.Key) string {
+		at, first := r.Positions[k], len(args)
+		args = append(args, target, p.job, k.Source, k.Partition.Topic, k.Partition.Index,
+			at.Offset, r.Origins[k], at.TopicID, at.Epoch, at.Deleted, r.BatchID, positionsVersion)
+		return "(" + sqldb.Placeholders(p.dialect, first, len(partitionColumns)) + ")"
+	})
+	return p.session.Exec(ctx, p.dialect.Merge(sqldb.Merge{
+		Table: p.table.Positions().SQL(p.dialect), Columns: partitionColumns, Key: partitionColumns[:5], Rows: "VALUES " + rows,
+	})[0], args...)
+}

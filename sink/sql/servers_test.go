@@ -1,0 +1,223 @@
+//go:build integration
+
+package sql_test
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/weir/weir/internal/sqldb/sqltest"
+	"github.com/weir/weir/internal/testserver"
+	"github.com/weir/weir/sink"
+	"github.com/weir/weir/sink/sql"
+)
+
+const anID = "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11"
+
+var postgresValues = []valueCase{
+	{"STRING", "uuid", `"` + strings.ToUpper(anID) + `"`, anID},
+	{"STRING", "uuid", `"a0ee"`, "!not a UUID"},
+	{"BINARY", "uuid", `"oO68mZwLTvi7bWu5vTgKEQ=="`, anID},
+	{"STRING", "jsonb", `"{\"a\":1}"`, `{"a": 1}`},
+	{"STRING", "jsonb", `"{a"`, "!invalid input syntax"},
+	{"ARRAY<STRING>", "jsonb", `["\u0000"]`, "!Unicode"},
+	{"MAP<STRING, INT>", "json", `{"a":1}`, `{"a":1}`},
+	{"STRING", "mood", `"glad"`, "glad"},
+	{"STRING", "mood", `"GLAD"`, "!invalid input value for enum"},
+	{"ARRAY<STRING>", "mood[]", `["sad",null]`, "{sad,NULL}"},
+	{"ARRAY<STRING>", "text[]", `["a,\"\\","","NULL"]`, `{"a,\"\\","","NULL"}`},
+	{"ARRAY<STRING>", "varchar(2)[]", `["ab "]`, "!too long"},
+	{"ARRAY<INT>", "bigint[]", `[]`, "{}"},
+	{"ARRAY<DECIMAL(5,2)>", "price[]", `[1.5,2]`, "{1.5,2.0}"},
+	{"ARRAY<STRUCT<a: INT>>", "jsonb[]", `[{"a":1}]`, `{"{\"a\": 1}"}`},
+	{"ARRAY<ARRAY<INT>>", "int[]", `[[1]]`, "!" + mismatch},
+	{"DECIMAL(5,2)", "price", "1.25", "!rounding"},
+	{"DECIMAL(5,2)", "price", "-1", "!price_check"},
+	{"DECIMAL(5,2)", "numeric", "0", "0.00"},
+	{"DECIMAL(5,2)", "numeric(3,1)", "100", "!cannot hold 100.00"},
+	{"INT", "numeric(5,-2)", "1200", "1200"},
+	{"INT", "numeric(5,-2)", "1250", "!rounding"},
+	{"DOUBLE", "numeric", "1e-9", "0.000000001"},
+	{"DOUBLE", "numeric", `"NaN"`, "NaN"},
+	{"DOUBLE", "real", "0.1", "0.1"},
+	{"DOUBLE", "real", "0.123456789", "!rounding"},
+	{"DOUBLE", "real", "1e300", "!cannot hold"},
+	{"BIGINT", "smallint", "32768", "!cannot hold 32768"},
+	{"STRING", "varchar(3)", `"ééé"`, "ééé"},
+	{"STRING", "varchar(3)", `"abc "`, "!too long"},
+	{"STRING", "name", `"` + strings.Repeat("é", 32) + `"`, "!too long"},
+	{"TIMESTAMP", "timestamp", `"2031-05-06T07:08:09+02:00"`, "2031-05-06 05:08:09"},
+	{"TIMESTAMP", "timestamptz(3)", `"1969-05-06T07:08:09.123Z"`, "1969-05-06 07:08:09.123+00"},
+	{"TIMESTAMP", "timestamptz(3)", `"2031-05-06T07:08:09.1234Z"`, "!rounding"},
+	{"TIMESTAMP_NTZ", "timestamptz", `"2031-05-06T07:08:09"`, "!" + mismatch},
+	{"TIMESTAMP", "date", `"2031-05-06T07:08:09Z"`, "!" + mismatch},
+	{"DATE", "timestamp", `"2031-05-06"`, "2031-05-06 00:00:00"},
+	{"BOOLEAN", "boolean", "true", "true"},
+	{"BINARY", "bytea", `"AFwK"`, "005C0A"},
+	{"STRING", "text", `"\\.\t\n\r\\N"`, "\\.\t\n\r\\N"},
+	{"STRING", "inet", `"192.0.2.1/24"`, "192.0.2.1/24"},
+	{"STRING", "inet", `"x"`, "!invalid input syntax"},
+	{"ARRAY<STRING>", "interval[]", `["1 day",null]`, `{"1 day",NULL}`},
+	{"STRING", "time(0)", `"10:00:00.5"`, "!rounding"},
+}
+
+func TestPostgresTypesTakeAValueWholeOrRefuseIt(t *testing.T) {
+	for _, format := range []string{"binary", "text"} {
+		t.Run(format, func(t *testing.T) {
+			s := sqltest.New(t, sqltest.Postgres)
+			s.Exec("CREATE TYPE mood AS ENUM ('sad', 'glad')", "CREATE DOMAIN price AS numeric(5,1) CHECK (VALUE > 0)")
+			var cases []valueCase
+			for _, c := range postgresValues {
+				if format == "text" {
+					c.column += ", " + parsedColumn
+				}
+				cases = append(cases, c)
+			}
+			checkValues(s, cases)
+		})
+	}
+}
+
+func TestMySQLTypesTakeAValueWholeOrRefuseIt(t *testing.T) {
+	checkValues(sqltest.New(t, sqltest.MySQL), []valueCase{
+		{"STRING", "VARCHAR(3)", `"abcd"`, "!too long"},
+		{"STRING", "VARCHAR(3)", `"abc "`, "!too long"},
+		{"STRING", "CHAR(3)", `"a "`, "!ends in a space"},
+		{"STRING", "TINYTEXT", `"` + strings.Repeat("é", 128) + `"`, "!column"},
+		{"STRING", "TINYTEXT", `"é` + strings.Repeat(" ", 254) + `"`, "!column"},
+		{"STRING", "VARCHAR(3) CHARACTER SET latin1", `"é"`, "é"},
+		{"STRING", "VARCHAR(3) CHARACTER SET latin1", `"😀"`, "!Incorrect string value"},
+		{"STRING", `ENUM('a','it''s, \\')`, `"it's, \\"`, `it's, \`},
+		{"STRING", "ENUM('a','b')", `"2"`, "!members"},
+		{"STRING", "SET('a','b')", `"a,c"`, "!truncated"},
+		{"STRING", "JSON", `"{a"`, "!"},
+		{"STRING", "TIME", `"10:00:00.5"`, "!rounding"},
+		{"BINARY", "BINARY(3)", `"AP8="`, "!2 bytes"},
+		{"BINARY", "VARBINARY(1)", `"AP8="`, "!too long"},
+		{"INT", "TINYINT UNSIGNED", "255", "255"},
+		{"INT", "TINYINT UNSIGNED", "-1", "!cannot hold -1"},
+		{"DECIMAL(20,0)", "BIGINT UNSIGNED", "18446744073709551615", "18446744073709551615"},
+		{"DECIMAL(20,0)", "BIGINT UNSIGNED", "18446744073709551616", "!Out of range"},
+		{"BOOLEAN", "BIT(1)", "true", "1"},
+		{"INT", "YEAR", "31", "!cannot hold 31"},
+		{"DECIMAL(5,2)", "DECIMAL(5,1)", "1.25", "!rounding"},
+		{"DOUBLE", "DOUBLE(5,1)", "1.25", "!rounding"},
+		{"DOUBLE", "FLOAT", "0.123456789", "!rounding"},
+		{"TIMESTAMP", "DATETIME", `"2031-05-06T07:08:09.5Z"`, "!rounding"},
+		{"TIMESTAMP", "TIMESTAMP NULL", `"1960-05-06T07:08:09Z"`, "!Incorrect datetime"},
+	})
+}
+
+func TestMySQLIgnoresALaxServersModesAndZone(t *testing.T) {
+	d := testserver.PrivateMySQL(t, "--sql-mode=NO_BACKSLASH_ESCAPES,EMPTY_STRING_IS_NULL,ANSI_QUOTES",
+		"--default-time-zone=+05:00", "--max-allowed-packet=64K", "--autocommit=0")
+	s := sqltest.At(t, sqltest.MySQL, d.URL)
+	s.Exec("CREATE TABLE t (id INT AUTO_INCREMENT PRIMARY KEY, v LONGTEXT, b VARBINARY(1), ts TIMESTAMP NULL)")
+	j := s.Job("id INT, v STRING, b BINARY, ts TIMESTAMP", appendT)
+	large := func(id, size int) string { return fmt.Sprintf(`{"id":%d,"v":"%s"}`, id, strings.Repeat("x", size)) }
+	s.Must(j.Write(`{"id":0,"v":"\\","ts":"2001-09-09T01:46:40Z"}`, `{"id":1,"v":""}`, `{"id":2,"b":"AP8="}`,
+		large(3, 40<<10), large(4, 70<<10), large(5, 40<<10)))
+	wantRefused(s, j, map[string]string{"0/2": "too long", "0/4": "max_allowed_packet"})
+	s.Want("SELECT id, LENGTH(v), UNIX_TIMESTAMP(ts) FROM t ORDER BY id", "0|1|1000000000", "1|0|NULL", "3|40960|NULL", "5|40960|NULL")
+}
+
+func TestTablesThatCannotKeepThePromiseAreRefused(t *testing.T) {
+	sqltest.Each(t, func(s *server) {
+		s.Exec(s.Pick("CREATE UNLOGGED TABLE t (id INT)", "CREATE TABLE t (id INT) ENGINE=MyISAM", ""))
+		j := s.Job("id INT", appendT)
+		s.WantError(j.Check(), s.Pick("unlogged", "MyISAM", ""))
+		s.WantError(j.Write(`{"id":1}`), "exactly once")
+		s.WantError(s.Job("id INT", sql.Config{Table: "nowhere.t"}).Check(), "schema nowhere does not exist")
+	}, sqltest.Postgres, sqltest.MySQL)
+}
+
+func TestPostgresKeepsPositionsBesideTheTableHoweverItIsSpelled(t *testing.T) {
+	s := sqltest.New(t, sqltest.Postgres)
+	s.Exec("CREATE SCHEMA sales", "CREATE TABLE sales.orders (id INT)")
+	for i, table := range []string{"sales.orders", "Sales.ORDERS", s.Rows("SELECT current_database()")[0] + `."sales".orders`} {
+		j := s.Job("id INT", sql.Config{Table: table})
+		j.Batch = int64(i)
+		s.Must(j.Write(`{"id":1}`))
+	}
+	s.Want("SELECT count(*), (SELECT max(batch_id) FROM sales.weir_positions) FROM sales.orders", "3|2")
+}
+
+func TestPostgresTellsARecreatedTableFromARestoredOne(t *testing.T) {
+	s := sqltest.New(t, sqltest.Postgres)
+	j := s.Job("id INT", appendT)
+	s.Must(j.Write(`{"id":1}`))
+	for _, table := range []string{"t", "weir_positions"} {
+		s.Exec(fmt.Sprintf("CREATE TABLE copy (LIKE %s INCLUDING ALL); INSERT INTO copy TABLE %[1]s; DROP TABLE %[1]s; ALTER TABLE copy RENAME TO %[1]s", table))
+	}
+	s.Must(j.Write(`{"id":2}`))
+	s.Exec("DROP TABLE t", "CREATE TABLE t (id INT)")
+	if r := receipt(s, j); r != nil {
+		t.Fatalf("a recreated table has the receipt %+v", r)
+	}
+	j.Batch = 0
+	s.Must(j.Write(`{"id":1}`))
+}
+
+func TestPostgresWritesWhereCopyCannot(t *testing.T) {
+	s := sqltest.New(t, sqltest.Postgres)
+	s.Exec("CREATE TABLE base (id INT GENERATED ALWAYS AS IDENTITY, v INT)", "CREATE VIEW t AS SELECT * FROM base WHERE v > 0 WITH CHECK OPTION")
+	j := s.Job("id INT, v INT", appendT)
+	s.Must(j.Write(`{"id":5,"v":1}`, `{"id":6,"v":0}`))
+	wantRefused(s, j, map[string]string{"0/1": "check option"})
+	s.Want("SELECT * FROM base", "5|1")
+}
+
+func TestPostgresNamesTheRowOfADeferredUniqueConstraint(t *testing.T) {
+	s := sqltest.New(t, sqltest.Postgres)
+	s.Exec("CREATE TABLE t (id INT UNIQUE DEFERRABLE INITIALLY DEFERRED)")
+	j := s.Job("id INT", appendT)
+	s.Must(j.Write(`{"id":1}`, `{"id":2}`, `{"id":1}`))
+	wantRefused(s, j, map[string]string{"0/2": "duplicate"})
+}
+
+func TestPostgresBlamesNoRowForALaggingSequenceOrAMissingPartition(t *testing.T) {
+	for want, definition := range map[string]string{
+		"t_pkey":       "CREATE TABLE t (n serial PRIMARY KEY, id INT); INSERT INTO t SELECT generate_series(1, 100)",
+		"no partition": "CREATE TABLE t (id INT) PARTITION BY RANGE (id)",
+	} {
+		s := sqltest.New(t, sqltest.Postgres)
+		s.Exec(definition)
+		j := s.Job("id INT", appendT)
+		s.WantError(j.Write(`{"id":1}`), want)
+		wantRefused(s, j, nil)
+	}
+}
+
+func TestALostConnectionIsRetriedAndRefusesNothing(t *testing.T) {
+	sqltest.Each(t, func(s *server) {
+		var proxy *testserver.Proxy
+		proxy, s.URL = testserver.ProxyURL(s.T, s.URL)
+		j := s.Job("id INT", appendT)
+		s.Must(j.Write())
+		txn, err := j.Sinks[0].Begin(s.Context(), j.Next())
+		s.Must(err)
+		w, err := txn.NewWriter(s.Context(), 0)
+		s.Must(err)
+		for i := 0; i < 3 && err == nil; i++ {
+			var refusals []sink.Refusal
+			if refusals, err = w.Write(s.Context(), j.Rows(chunk{Records: []string{`{"id":1}`}})); len(refusals) > 0 {
+				s.Fatalf("refused %v", refusals)
+			}
+			proxy.Cut()
+		}
+		if err == nil {
+			err = txn.Commit(s.Context(), sink.Outcome{}, nil)
+		}
+		s.Must(txn.Abort(s.Context()))
+		proxy.Refuse(true)
+		_, unreachable := j.Sinks[0].Receipt(s.Context(), j.Name)
+		if !errors.Is(err, sink.ErrTransient) || !errors.Is(unreachable, sink.ErrTransient) {
+			s.Fatalf("got %v, and then %v", err, unreachable)
+		}
+		proxy.Refuse(false)
+		s.Must(j.Write(`{"id":1}`))
+		s.Want("SELECT count(*) FROM t", "1")
+	}, sqltest.Postgres, sqltest.MySQL)
+}

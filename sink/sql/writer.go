@@ -1,0 +1,189 @@
+package sql
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/apache/arrow/go/v17/arrow"
+	"github.com/apache/arrow/go/v17/arrow/array"
+
+	"github.com/weir/weir/internal/sqldb"
+	"github.com/weir/weir/internal/sqldb/column"
+	"github.com/weir/weir/sink"
+)
+
+// maxBuffered is enough to keep a database busy while the next rows are encoded.
+const maxBuffered = 512 << 10
+
+// A writer encodes one worker's rows, and holds the shared connection only to
+// send them. It keeps no rows between calls.
+type writer struct {
+	*route
+	buffer sqldb.Buffer
+	limit  int
+	cells  []column.Cell
+	// held has each buffered row's place in the call to Write, and firstRow is
+	// the weir_row of the first.
+	held     []int
+	firstRow int64
+	refusals []sink.Refusal
+}
+
+func (t *txn) newWriter(worker int) *writer {
+	w := &writer{route: t.route, buffer: t.route.newBuffer(), limit: maxBuffered, firstRow: int64(worker) << 40}
+	// The buffer doubles as it grows, and a driver may copy it twice.
+	if t.batch.Memory > 0 {
+		w.limit = int(min(maxBuffered, t.batch.Memory/4))
+	}
+	w.cells = make([]column.Cell, len(t.layout.slots), len(t.layout.slots)+len(provenance))
+	if w.stage != "" {
+		w.cells = w.cells[:cap(w.cells)]
+	}
+	return w
+}
+
+// An input is one slot's values in one record.
+type input struct {
+	read column.Reader
+	// nullable lists the field, and the structs around it, that have nulls.
+	nullable []arrow.Array
+}
+
+func (w *writer) bind(record arrow.Record) []input {
+	inputs := make([]input, len(w.layout.slots))
+	for i, s := range w.layout.slots {
+		values := record.Column(s.path[0])
+		for depth := 1; ; depth++ {
+			if values.NullN() > 0 {
+				inputs[i].nullable = append(inputs[i].nullable, values)
+			}
+			if depth == len(s.path) {
+				break
+			}
+			values = values.(*array.Struct).Field(s.path[depth])
+		}
+		inputs[i].read = s.conversion.Bind(values)
+	}
+	return inputs
+}
+
+// Write implements [sink.Writer].
+func (w *writer) Write(ctx context.Context, rows sink.Rows) ([]sink.Refusal, error) {
+	key := sink.Key{Source: rows.Source, Partition: rows.Partition}
+	partition, inBatch := slices.BinarySearchFunc(w.partitions, key, sink.Key.Compare)
+	if w.stage != "" && !inBatch {
+		return nil, fmt.Errorf("the batch does not move %s, but has rows of it", key)
+	}
+	inputs, blamed := w.bind(rows.Record), w.blame.reasons[key]
+	w.refusals = nil
+	for row, offset := range rows.Offsets {
+		if reason, found := blamed[offset]; found {
+			w.refuse(row, reason)
+			continue
+		}
+		if from := w.cells[len(inputs):]; len(from) > 0 {
+			from[0].Int, from[1].Int, from[2].Int = int64(partition), offset, w.firstRow+int64(len(w.held))
+		}
+		if err := w.add(inputs, row); err != nil {
+			w.refuse(row, err.Error())
+			continue
+		}
+		if w.held = append(w.held, row); w.buffer.Size() >= w.limit {
+			if err := w.send(ctx); err != nil {
+				return nil, err
+			}
+		}
+	}
+	if err := w.send(ctx); err != nil {
+		return nil, err
+	}
+	slices.SortFunc(w.refusals, func(a, b sink.Refusal) int { return cmp.Compare(a.Row, b.Row) })
+	return w.refusals, nil
+}
+
+func (w *writer) refuse(row int, reason string) {
+	w.refusals = append(w.refusals, sink.Refusal{Row: row, Reason: reason})
+}
+
+var (
+	errNullKey      = errors.New("an upsert's key cannot be null")
+	errNullSequence = errors.New("sequenceBy cannot be null")
+	errNull         = errors.New("it is NOT NULL, and the value is null")
+)
+
+// add buffers a row, or says why the table will not take it.
+func (w *writer) add(inputs []input, row int) (err error) {
+	for i := range inputs {
+		in, s, c := &inputs[i], &w.layout.slots[i], &w.cells[i]
+		c.Null = false
+		for _, values := range in.nullable {
+			c.Null = c.Null || values.IsNull(row)
+		}
+		switch {
+		case !c.Null:
+			err = in.read(row, c)
+		case s.key:
+			err = errNullKey
+		case s.sequence:
+			err = errNullSequence
+		case s.to.NotNull:
+			err = errNull
+		}
+		if err != nil {
+			return fmt.Errorf("column %s: %w", s.to.Name, err)
+		}
+	}
+	return w.buffer.Add(w.cells)
+}
+
+func (w *writer) send(ctx context.Context) error {
+	if len(w.held) == 0 {
+		return nil
+	}
+	err := w.tx.Do(func() error {
+		if w.stepwise {
+			return w.sift(ctx, 0, len(w.held))
+		}
+		return w.tx.Escalate(sqldb.Stepwise, w.buffer.Load(ctx, 0, len(w.held)))
+	})
+	w.firstRow += int64(len(w.held))
+	w.held = w.held[:0]
+	w.buffer.Reset()
+	return err
+}
+
+// sift writes some of the buffered rows, and halves them until it has found
+// those that the database refuses.
+func (w *writer) sift(ctx context.Context, from, to int) error {
+	write := func() error {
+		if err := w.buffer.Load(ctx, from, to); err != nil {
+			return err
+		}
+		return w.step(ctx, w.firstRow+int64(from), w.firstRow+int64(to))
+	}
+	failure, err := w.tx.Try(ctx, write)
+	if err == nil && failure != nil && to-from == 1 && w.config.Mode == Upsert {
+		// Another job may have inserted the key in that very moment.
+		failure, err = w.tx.Try(ctx, write)
+	}
+	switch {
+	case err != nil || failure == nil:
+		return err
+	case !w.blamesRow(failure):
+		return failure
+	case to-from == 1:
+		w.refuse(w.held[from], failure.Error())
+		return nil
+	}
+	middle := (from + to) / 2
+	if err := w.sift(ctx, from, middle); err != nil {
+		return err
+	}
+	return w.sift(ctx, middle, to)
+}
+
+// Close implements [sink.Writer]. The rows are in the transaction already.
+func (w *writer) Close(context.Context) (sink.Staged, error) { return nil, nil }
