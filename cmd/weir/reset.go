@@ -119,7 +119,7 @@ func changeReportOf(name string, c engine.Change, applied bool) changeReport {
 	return r
 }
 
-func (e effect) String() string {
+func (e effect) words() string {
 	var parts []string
 	for i, n := range []int64{e.Repeated, e.Skipped, e.Lost, e.CaughtUp} {
 		if n != 0 {
@@ -135,9 +135,9 @@ func (r changeReport) text() string {
 	}
 	var rows [][]string
 	for _, m := range r.Moves {
-		rows = append(rows, m.row(fmt.Sprint(m.From), fmt.Sprint(m.To), m.effect.String(), cmp.Or(m.Sink, "all")))
+		rows = append(rows, m.row(fmt.Sprint(m.From), fmt.Sprint(m.To), m.words(), cmp.Or(m.Sink, "all")))
 	}
-	text := placeTable(rows, "FROM", "TO", "OFFSETS", "SINK") + fmt.Sprintf("\nOffsets in all: %s.\n", r.effect)
+	text := placeTable(rows, "FROM", "TO", "OFFSETS", "SINK") + fmt.Sprintf("\nOffsets in all: %s.\n", r.words())
 	if r.Repeated > 0 {
 		text += "Rows that are already in the sinks stay there, so repeated offsets are written a second time.\n"
 	}

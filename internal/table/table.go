@@ -75,7 +75,7 @@ func columns(text string) (n int) {
 		switch kind := width.LookupRune(c).Kind(); {
 		case kind == width.EastAsianWide || kind == width.EastAsianFullwidth:
 			n += 2
-		case !unicode.Is(unicode.Mn, c):
+		case !unicode.In(c, unicode.Mn, unicode.Join_Control):
 			n++
 		}
 	}
@@ -88,7 +88,8 @@ func Escape(text string) string {
 	var b strings.Builder
 	for len(text) > 0 {
 		c, size := utf8.DecodeRuneInString(text)
-		if unicode.IsGraphic(c) && (c != utf8.RuneError || size > 1) {
+		// Some scripts and emoji need the two joiners.
+		if unicode.IsGraphic(c) && (c != utf8.RuneError || size > 1) || unicode.Is(unicode.Join_Control, c) {
 			b.WriteRune(c)
 		} else {
 			b.WriteString(strings.Trim(strconv.Quote(text[:size]), `"`))
