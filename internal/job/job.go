@@ -111,6 +111,8 @@ type loader struct {
 	connections map[string]*connection
 	// arguments holds actions' arguments under names of the loader's making.
 	arguments params.Values
+	// assigned counts the partitions that assign keys have named.
+	assigned int
 }
 
 func (f *File) decode(o Options) (*loader, error) {

@@ -23,7 +23,7 @@ func wantSettings(t *testing.T, l *loader, wanted ...string) {
 }
 
 func TestDefaults(t *testing.T) {
-	job := withSource("subscribePattern: t")
+	job := withSource("subscribePattern: t") + "notes:\npreActions:\n"
 	wantSettings(t, fixture{}.mustBuild(t, job), "Name:job ", "Trigger:0s", "MemoryLimit:268435456", "Zone:UTC", "{ID:default ",
 		"Start:latest", "AwaitTopics:true", "key BINARY, value BINARY", "TolerateDataLoss:false SkipTombstones:false OnBadRecord:0",
 		"GroupMode:mirror", "Compression:snappy", "Hook:false")

@@ -12,6 +12,9 @@ import (
 	"github.com/weir/weir/source/kafka"
 )
 
+// maxAssigned bounds the whole job, since a short range names many partitions.
+const maxAssigned = 200_000
+
 func (l *loader) buildInputs() {
 	sources, q := l.spec.Sources, &l.job.Query
 	if len(sources) == 0 {
@@ -121,11 +124,17 @@ func (l *loader) setTopics(s *sourceSpec, c *kafka.Config) {
 	if l.Given(&s.SubscribePattern) {
 		c.PatternMatch = s.PatternMatch
 	}
-	if l.Given(&s.Assign) {
-		var err error
-		if c.Assign, err = kafka.ParseAssign(string(s.Assign)); err != nil {
-			l.Errorf(&s.Assign, "%v", err)
-		}
+	if !l.Given(&s.Assign) {
+		return
+	}
+	var err error
+	if l.assigned <= maxAssigned {
+		c.Assign, err = kafka.ParseAssign(string(s.Assign))
+	}
+	if l.assigned += len(c.Assign); err != nil {
+		l.Errorf(&s.Assign, "%v", err)
+	} else if l.assigned > maxAssigned {
+		l.Errorf(&s.Assign, "the job names more than the limit of %d partitions; use subscribe to read whole topics", maxAssigned)
 	}
 }
 

@@ -38,7 +38,7 @@ func (ps Problems) Error() string {
 	const shown = 50
 	var lines []string
 	for _, p := range ps[:min(shown, len(ps))] {
-		lines = append(lines, p.Position.String()+": "+p.Message)
+		lines = append(lines, fmt.Sprintf("%s: %s", p.Position, p.Message))
 	}
 	if more := len(ps) - shown; more > 0 {
 		lines = append(lines, fmt.Sprintf("and %d more mistakes", more))

@@ -54,7 +54,7 @@ func syntaxError(file, text string, err error) error {
 		// The parser gave up far from where the unfinished value began.
 		at.Line = min(e.ContextMark.Line, len(lines))
 	}
-	line := lines[max(at.Line-1, 0)]
+	line, above := lines[max(at.Line-1, 0)], lines[max(at.Line-2, 0)]
 	switch {
 	case strings.Contains(e.Message, "anchor"):
 		return Errorf(at, "a value that starts with * must name an anchor above it; if it is text, put it in quotes")
@@ -62,6 +62,12 @@ func syntaxError(file, text string, err error) error {
 		return tooDeep(at)
 	case strings.HasPrefix(strings.TrimLeft(line, " "), "\t") && !strings.Contains(e.ContextMsg, "flow"):
 		return Errorf(at, "this line is indented with a tab; YAML takes only spaces")
+	case strings.HasPrefix(line, "```"):
+		return Errorf(at, "this line is a Markdown fence; remove it, and the one that closes it")
+	case strings.Contains(line+above, "\u00a0"):
+		return Errorf(at, "this line or the one above has a no-break space, as copied from a web page; type a plain space")
+	case slashComment.MatchString(lines[0] + "\n" + above + "\n" + line):
+		return Errorf(at, "// starts no comment here; use #, which works in a JSON job too")
 	case strings.Contains(e.ContextMsg, "flow") && bareParameter.MatchString(line):
 		return Errorf(at, `inside {…} or […], a value with a parameter needs quotes: "${NAME}"`)
 	case e.Stage == yaml.ResolverStage || e.Stage == yaml.ConstructorStage:
@@ -71,7 +77,10 @@ func syntaxError(file, text string, err error) error {
 		strings.TrimSuffix(e.Message+" "+e.ContextMsg, " "))
 }
 
-var bareParameter = regexp.MustCompile(`(: +|[\[,] *)[^\s"']*\$\{`)
+var (
+	bareParameter = regexp.MustCompile(`(: +|[\[,] *)[^\s"']*\$\{`)
+	slashComment  = regexp.MustCompile(`(^|\s)//`)
+)
 
 func tagError(at Position) error {
 	return Errorf(at, "a value that starts with ! is a YAML tag, which a job does not use; if it is text, put it in quotes")

@@ -9,6 +9,9 @@ import (
 	"github.com/weir/weir/internal/job/params"
 )
 
+// MaxEntries bounds a section, a [Map] and a list of sections.
+const MaxEntries = 2000
+
 // A Decoder fills structs and collects every mistake. It remembers where each
 // field came from, by the field's address, so decoded structs must not be moved.
 type Decoder struct {
@@ -126,6 +129,11 @@ func (d *Decoder) value(at document.Position, n *document.Node, k key, v reflect
 	switch {
 	case n == nil:
 		d.absent(field, k, v)
+	case len(n.Items)+len(n.Pairs) > MaxEntries && (isMap || section(v.Type()) != nil):
+		d.Errorf(field, "has more than the limit of %d entries", MaxEntries)
+		if v.Kind() == reflect.Struct && !isDeferred {
+			d.members(at, &document.Node{}, k, v, true)
+		}
 	case isDeferred:
 		v.Field(0).Set(reflect.ValueOf(n))
 	case isMap:
@@ -167,6 +175,8 @@ func (d *Decoder) standsForAbsent(n *document.Node, k key, t reflect.Type) bool 
 		return t.Kind() != reflect.Interface && !k.has("sql") && d.isEmptyDefault(n.Text)
 	case n.Kind != document.Null || k.has("required") || t.Kind() == reflect.Interface:
 		return false
+	case k.has("empty") && !k.has("secret") && n.Text == "":
+		return true
 	case t.Kind() == reflect.Pointer && section(t) != nil:
 		// "console:" alone asks for the section with its defaults.
 		return false
@@ -250,7 +260,7 @@ func match(known []key, name string) (key, bool) {
 	folded := Fold(name)
 	for _, k := range known {
 		if k.has("prefix") && len(name) > len(k.name) && strings.EqualFold(name[:len(k.name)], k.name) ||
-			!k.has("prefix") && Fold(k.name) == folded {
+			!k.has("prefix") && k.folded == folded {
 			return k, true
 		}
 	}

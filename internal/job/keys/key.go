@@ -23,6 +23,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/weir/weir/internal/job/document"
 )
@@ -59,9 +60,9 @@ type (
 
 // A key is the declaration of one field.
 type key struct {
-	name    string
-	options []string
-	field   reflect.StructField
+	name, folded string
+	options      []string
+	field        reflect.StructField
 }
 
 func (k key) has(option string) bool { return slices.Contains(k.options, option) }
@@ -77,15 +78,21 @@ func (k key) list(tag string) []string {
 	return strings.FieldsFunc(k.field.Tag.Get(tag), func(c rune) bool { return c == ',' })
 }
 
+var keysByType sync.Map
+
 // keysOf lists the keys of a struct, with those of the structs it embeds.
 func keysOf(t reflect.Type) []key {
+	if known, ok := keysByType.Load(t); ok {
+		return known.([]key)
+	}
 	var all []key
 	for _, f := range reflect.VisibleFields(t) {
 		if tag := f.Tag.Get("key"); tag != "" {
 			words := strings.Split(tag, ",")
-			all = append(all, key{name: words[0], options: words[1:], field: f})
+			all = append(all, key{name: words[0], folded: Fold(words[0]), options: words[1:], field: f})
 		}
 	}
+	keysByType.Store(t, all)
 	return all
 }
 

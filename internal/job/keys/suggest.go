@@ -9,6 +9,9 @@ import (
 	"github.com/weir/weir/internal/job/document"
 )
 
+// maxSuggestions keeps a file of nothing but mistakes quick to refuse.
+const maxSuggestions = 200
+
 // unknown reports a key that the struct lacks, and returns the key it suggests.
 func (d *Decoder) unknown(p document.Pair, parent key, known []key, inline, afterSecret bool) string {
 	if p.Value.Kind == document.Null && inline {
@@ -19,6 +22,10 @@ func (d *Decoder) unknown(p document.Pair, parent key, known []key, inline, afte
 			return ""
 		}
 		d.Report(p.Position, "unknown key %s without a value: %s", Quote(p.Key), hint)
+		return ""
+	}
+	if len(d.problems) > maxSuggestions {
+		d.Report(p.Position, "unknown key %s in %s", Quote(p.Key), parent.name)
 		return ""
 	}
 	meant, advice := d.suggest(p.Key, known)
