@@ -222,7 +222,8 @@ func (a *action) announce() {
 		told.Reshapes = append(told.Reshapes, s.Reshapes...)
 	}
 	if !a.post {
-		told.Creates, told.Prepares, told.CallsBefore = a.creates(), told.Reshapes, calls
+		told.Creates, told.Prepares = a.creates(), told.Reshapes
+		told.Supplies = calls || slices.ContainsFunc(a.statements, func(s statement) bool { return s.CreatesSchema })
 	}
 	a.db.Announce(told)
 }

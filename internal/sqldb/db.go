@@ -37,9 +37,10 @@ type Actions struct {
 	// pre-actions create, those that pre-actions create, drop, alter or rename,
 	// and those that any action does.
 	Creates, Prepares, Reshapes []string
-	// CallsBefore says that a pre-action runs code which may create any table.
-	CallsBefore bool
-	// CallsOutside says that such code runs outside the batch's transaction.
+	// Supplies says that a pre-action creates a schema, or calls code that may
+	// create anything.
+	Supplies bool
+	// CallsOutside says that an action calls code outside the batch's transaction.
 	CallsOutside bool
 	// Transactional says that some action runs inside it.
 	Transactional bool
@@ -112,7 +113,7 @@ func (db *DB) Announce(a Actions) {
 	all.Creates = append(all.Creates, a.Creates...)
 	all.Prepares = append(all.Prepares, a.Prepares...)
 	all.Reshapes = append(all.Reshapes, a.Reshapes...)
-	all.CallsBefore = all.CallsBefore || a.CallsBefore
+	all.Supplies = all.Supplies || a.Supplies
 	all.CallsOutside = all.CallsOutside || a.CallsOutside
 	all.Transactional = all.Transactional || a.Transactional
 }

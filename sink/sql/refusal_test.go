@@ -34,7 +34,7 @@ func TestEachRowThatBreaksAConstraintIsNamedAndTheRestAreWritten(t *testing.T) {
 		}
 		records[0], records[7], records[1500], records[2999] = `{"id":0,"v":0}`, `{"id":7}`, `{"id":1,"v":1}`, `{"id":2999,"v":1,"p":2}`
 		db := s.Open()
-		j := sqltest.NewJob(s.T, "id INT, v INT, p INT", s.Sink(db, appendT), s.Sink(db, sql.Config{Table: "everything"}))
+		j := sqltest.NewJob(s.TB, "id INT, v INT, p INT", s.Sink(db, appendT), s.Sink(db, sql.Config{Table: "everything"}))
 		s.Must(j.Deliver(chunk{Records: records[:1000]}, chunk{Worker: 1, Partition: 2, Offset: 1000, Records: records[1000:]}))
 		wantRefused(s, j, map[string]string{
 			"0/0": "positive", "0/7": "NOT NULL", "2/1500": s.Pick("duplicate", "duplicate", "unique"), "2/2999": "foreign key",

@@ -193,7 +193,7 @@ func TestPostgresBlamesNoRowForALaggingSequenceOrAMissingPartition(t *testing.T)
 func TestALostConnectionIsRetriedAndRefusesNothing(t *testing.T) {
 	sqltest.Each(t, func(s *server) {
 		var proxy *testserver.Proxy
-		proxy, s.URL = testserver.ProxyURL(s.T, s.URL)
+		proxy, s.URL = testserver.ProxyURL(s.TB, s.URL)
 		j := s.Job("id INT", appendT)
 		s.Must(j.Write())
 		txn, err := j.Sinks[0].Begin(s.Context(), j.Next())

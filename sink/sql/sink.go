@@ -122,7 +122,7 @@ func (s *Sink) Check(ctx context.Context, job string, schema *arrow.Schema) erro
 		case table.Exists:
 			_, err := s.examine(ctx, session, table, fields)
 			return err
-		case sqldb.Names(actions.Creates, table.Name.Object), actions.CallsBefore && (s.config.RequireTable || !table.SchemaExists):
+		case sqldb.Names(actions.Creates, table.Name.Object), actions.Supplies && (s.config.RequireTable || !table.SchemaExists):
 			return nil
 		default:
 			_, err := s.creation(table, fields)

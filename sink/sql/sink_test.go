@@ -60,7 +60,7 @@ func TestSinkContract(t *testing.T) {
 func TestSinksOfOneDatabaseCommitTogetherOrNotAtAll(t *testing.T) {
 	sqltest.Each(t, func(s *server) {
 		db := s.Open()
-		j := sqltest.NewJob(s.T, "id INT", s.Sink(db, appendT), s.Sink(db, sql.Config{Table: "u", Mode: sql.Upsert, Key: []string{"id"}}))
+		j := sqltest.NewJob(s.TB, "id INT", s.Sink(db, appendT), s.Sink(db, sql.Config{Table: "u", Mode: sql.Upsert, Key: []string{"id"}}))
 		s.Must(j.Deliver(chunk{Records: []string{`{"id":1}`}}, chunk{Offset: 1, Records: []string{`{"id":1}`}}))
 
 		first, err := j.Sinks[0].Begin(s.Context(), j.Next())
@@ -83,7 +83,7 @@ func TestSinksOfOneDatabaseCommitTogetherOrNotAtAll(t *testing.T) {
 func TestTwoSinksCannotShareATable(t *testing.T) {
 	sqltest.Each(t, func(s *server) {
 		db := s.Open()
-		j := sqltest.NewJob(s.T, "id INT", s.Sink(db, appendT), s.Sink(db, sql.Config{Table: `"t"`}))
+		j := sqltest.NewJob(s.TB, "id INT", s.Sink(db, appendT), s.Sink(db, sql.Config{Table: `"t"`}))
 		s.WantError(j.Write(`{"id":1}`), "two sinks")
 	})
 }
@@ -144,6 +144,7 @@ func TestADroppedTableHasNoReceiptForAnyJob(t *testing.T) {
 }
 
 func TestAStuckCopyIsNamedAndNotWaitedForForEver(t *testing.T) {
+	t.Parallel()
 	sqltest.Each(t, func(s *server) {
 		zombie := s.Job("id INT", appendT)
 		held, err := zombie.Sinks[0].Begin(s.Context(), zombie.Next())
@@ -152,7 +153,7 @@ func TestAStuckCopyIsNamedAndNotWaitedForForEver(t *testing.T) {
 		var log bytes.Buffer
 		db := s.Open()
 		(*sqldb.DB)(db).SetLockWait(2500 * time.Millisecond)
-		j := sqltest.NewJob(s.T, "id INT", s.Sink(db, sql.Config{Table: "t", Logger: slog.New(slog.NewTextHandler(&log, nil))}))
+		j := sqltest.NewJob(s.TB, "id INT", s.Sink(db, sql.Config{Table: "t", Logger: slog.New(slog.NewTextHandler(&log, nil))}))
 		err = j.Attempt()
 		s.WantError(err, "stuck copy", s.Pick("pid ", "connection with id ", "another connection"))
 		if !errors.Is(err, sink.ErrTransient) || !strings.Contains(log.String(), "waiting for") {
@@ -191,7 +192,7 @@ func TestCheckAndReceiptWriteNothing(t *testing.T) {
 
 func TestSQLiteFollowsAFileThatWasDeleted(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "a new", "fol%der")
-	s := &server{T: t, URL: "sqlite:" + filepath.Join(dir, "é #1.db")}
+	s := &server{TB: t, URL: "sqlite:" + filepath.Join(dir, "é #1.db")}
 	j := s.Job("id INT", appendT)
 	s.Must(errors.Join(j.Write(`{"id":1}`), j.Write(`{"id":2}`)))
 	s.Must(os.RemoveAll(dir))

@@ -37,7 +37,7 @@ func checkValues(s *server, cases []valueCase) {
 			if strings.HasSuffix(c.column, parsedColumn) {
 				schema += ", parsed STRING"
 			}
-			j := sqltest.NewJob(s.T, schema, to)
+			j := sqltest.NewJob(s.TB, schema, to)
 			j.Name = fmt.Sprint("pass", pass)
 			err := j.Write(fmt.Sprintf(`{"id":%d,"v":%s}`, 2*pass, c.value), fmt.Sprintf(`{"id":%d}`, 2*pass+1))
 			s.Must(to.Close())

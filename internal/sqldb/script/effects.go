@@ -48,6 +48,8 @@ func (s *Statement) noteTables(tokens []token) {
 		case t.is("RENAME") && verb.is("ALTER"):
 		case t.is("CREATE", "DROP", "ALTER", "RENAME", ";"):
 			verb = t
+		case t.is("SCHEMA", "DATABASE") && at(tokens, i-1).is("CREATE"):
+			s.CreatesSchema = true
 		case t.is("TABLE", "VIEW") && verb.is("CREATE"):
 			s.note(tokens[i+1:], true)
 			verb = token{}

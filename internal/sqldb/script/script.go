@@ -31,6 +31,7 @@ type Statement struct {
 	// Creates names the tables that it creates, and Reshapes also those that it
 	// drops, alters or renames. The names are in upper case and have no schema.
 	Creates, Reshapes []string
+	CreatesSchema     bool
 
 	// pieces holds the text around the parameters.
 	pieces []string

@@ -61,7 +61,7 @@ func NewJob(t testing.TB, schema string, sinks ...sink.Sink) *Job {
 // Job returns a job with one sink, on a connection of its own.
 func (s *Server) Job(schema string, c sql.Config) *Job {
 	s.Helper()
-	return NewJob(s.T, schema, s.Sink(s.Open(), c))
+	return NewJob(s.TB, schema, s.Sink(s.Open(), c))
 }
 
 // Check makes the checks of start-up.

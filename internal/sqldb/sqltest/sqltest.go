@@ -28,22 +28,26 @@ var Quiet = slog.New(slog.DiscardHandler)
 // A Server is an empty database, and a connection to it that shares no code
 // with the product.
 type Server struct {
-	*testing.T
+	testing.TB
 	Kind, URL string
 	Direct    *stdsql.DB
 }
 
-// Each runs a test on every kind of database, or on those named, that the build has.
+// Each runs a test on every kind of database, or on those named, that the build
+// has, side by side.
 func Each(t *testing.T, test func(*Server), only ...string) {
 	for _, kind := range Kinds {
 		if len(only) == 0 || slices.Contains(only, kind) {
-			t.Run(kind, func(t *testing.T) { test(New(t, kind)) })
+			t.Run(kind, func(t *testing.T) {
+				t.Parallel()
+				test(New(t, kind))
+			})
 		}
 	}
 }
 
 // New returns an empty database that lasts as long as the test.
-func New(t *testing.T, kind string) *Server {
+func New(t testing.TB, kind string) *Server {
 	switch kind {
 	case Postgres:
 		return At(t, kind, testserver.Postgres(t))
@@ -51,7 +55,7 @@ func New(t *testing.T, kind string) *Server {
 		return At(t, kind, testserver.MySQL(t))
 	}
 	path := filepath.Join(t.TempDir(), "test.db")
-	s := &Server{T: t, Kind: kind, URL: "sqlite:" + path}
+	s := &Server{TB: t, Kind: kind, URL: "sqlite:" + path}
 	var err error
 	s.Direct, err = stdsql.Open("sqlite", path+"?_busy_timeout=10000&_journal_mode=WAL&_synchronous=OFF")
 	s.Must(err)
@@ -60,8 +64,8 @@ func New(t *testing.T, kind string) *Server {
 }
 
 // At returns the database of a server that the test has started.
-func At(t *testing.T, kind, url string) *Server {
-	return &Server{T: t, Kind: kind, URL: url, Direct: testserver.Open(t, url)}
+func At(t testing.TB, kind, url string) *Server {
+	return &Server{TB: t, Kind: kind, URL: url, Direct: testserver.Open(t, url)}
 }
 
 // Must ends the test after an error.
