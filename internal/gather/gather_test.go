@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow/go/v17/arrow/array"
 	"github.com/apache/arrow/go/v17/arrow/memory"
 
+	"github.com/weir/weir/internal/ddl"
 	"github.com/weir/weir/internal/gather"
 	"github.com/weir/weir/internal/parquetfile/arrowtest"
 )
@@ -72,4 +73,20 @@ func TestRowBeyondASliceIsNotReadFromItsBuffer(t *testing.T) {
 		}
 	}()
 	gather.Rows(rec, []int32{5})
+}
+
+func BenchmarkEveryOtherRow(b *testing.B) {
+	schema, err := ddl.Parse("a STRING, b BIGINT, c STRING, d TIMESTAMP, e STRING, f STRING, g STRING, h DOUBLE, i INT, j BOOLEAN")
+	if err != nil {
+		b.Fatal(err)
+	}
+	rec, rows := arrowtest.New(1).Record(schema, 2000), make([]int32, 1000)
+	for i := range rows {
+		rows[i] = int32(2 * i)
+	}
+	b.ReportAllocs()
+	for b.Loop() {
+		gather.Rows(rec, rows)
+	}
+	b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*len(rows)), "ns/row")
 }

@@ -33,18 +33,16 @@ func TestRangeWhoseTombstonesAndAbortsAreCleanedIsReadToItsEnd(t *testing.T) {
 	t.Parallel()
 	c := kafkatest.New(t)
 	topic := c.CompactedTopic(1, "delete.retention.ms=0")
-	record := func(key string, value []byte, second int64) kafkatest.Record {
-		return kafkatest.Record{Key: []byte(key), Value: value, Timestamp: time.Unix(second, 0)}
+	record := func(key string, value []byte) kafkatest.Record {
+		return kafkatest.Record{Key: []byte(key), Value: value}
 	}
-	c.Produce(topic, record("a", []byte("a"), 1), record("x", []byte("x"), 1), record("b", []byte("b"), 1), record("y", []byte("y"), 1))
-	c.ProduceAborted(topic, record("z", []byte("z"), 2))
-	c.Produce(topic, record("x", nil, 3), record("y", nil, 3))
+	c.Produce(topic, record("a", []byte("a")), record("x", []byte("x")), record("b", []byte("b")), record("y", []byte("y")))
+	c.ProduceAborted(topic, record("z", []byte("z")))
+	c.Produce(topic, record("x", nil), record("y", nil))
 	s := subscribe(t, c, topic)
-	second := int64(3)
 	eventually(t, "the tombstones to go", func() bool {
 		// The cleaner comes back only for new records.
-		second++
-		c.Produce(topic, record("later", []byte("later"), second))
+		c.Produce(topic, record("later", []byte("later")))
 		time.Sleep(100 * time.Millisecond)
 		return len(s.read(span(topic, 0, 8)).events) <= 2
 	})

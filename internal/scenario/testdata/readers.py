@@ -60,7 +60,7 @@ def main(folder: str, brokers: str, topic: str) -> None:
     duck.execute("SET TimeZone = 'UTC'")
     tables = {
         "pyarrow": pyarrow.dataset.dataset(out, partitioning="hive").to_table(),
-        "duckdb": duck.read_parquet(out + "/**/*.parquet").to_arrow_table(),
+        "duckdb": duck.execute("FROM read_parquet(?)", [out + "/**/*.parquet"]).to_arrow_table(),
         "spark": spark.read.parquet(out).toArrow(),
     }
     for reader, table in tables.items():
