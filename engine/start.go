@@ -112,6 +112,9 @@ func (j *job) resolveStarts(ctx context.Context) error {
 		in, old := &j.Inputs[i], j.starts[i]
 		backfill := j.Trigger.kind == batchTrigger
 		if hasInput(j.at, in.ID) || (old != nil && old.Backfill == backfill && !old.outdated(in)) {
+			if err := j.checkSubscription(ctx, i); err != nil {
+				return fmt.Errorf("source %s: %w", in.Source, err)
+			}
 			continue
 		}
 		from, err := in.Source.Start(ctx, j.bounds[i])
@@ -126,6 +129,38 @@ func (j *job) resolveStarts(ctx context.Context) error {
 		j.starts[i].replaces = old != nil
 	}
 	return nil
+}
+
+// checkSubscription catches a name that was mistyped after the input's start
+// had been fixed.
+func (j *job) checkSubscription(ctx context.Context, i int) error {
+	in := &j.Inputs[i]
+	checker, ok := in.Source.(source.Checker)
+	if !ok {
+		return nil
+	}
+	known := liveOrDeleted(j.at, in.ID)
+	if j.starts[i] != nil {
+		known = slices.AppendSeq(known, maps.Keys(j.starts[i].positions()))
+	}
+	seen := source.Bounds{}
+	for _, p := range known {
+		if in.Source.Covers(p) {
+			seen[p] = source.Span{}
+		}
+	}
+	maps.Copy(seen, j.bounds[i])
+	return checker.Check(ctx, seen)
+}
+
+func liveOrDeleted(s *state, input string) []source.Partition {
+	var partitions []source.Partition
+	for k := range s.Positions {
+		if k.Source == input {
+			partitions = append(partitions, k.Partition)
+		}
+	}
+	return partitions
 }
 
 // endOf says where a bounded run that starts now ends.

@@ -39,6 +39,15 @@ type Ender interface {
 	End(ctx context.Context, b Bounds) (Offsets, error)
 }
 
+// A Checker is a [Source] whose subscription may name what does not exist.
+// A job with history never calls Start, so it calls this at start-up instead.
+type Checker interface {
+	// Check refuses a subscription that names something absent from b. The
+	// partitions that the job has read are in b even if they are gone by now,
+	// since that is data loss and no mistake.
+	Check(ctx context.Context, b Bounds) error
+}
+
 // A Mirror is a [Source] that publishes the job's positions for lag monitors.
 // The job never resumes from them, so a mirror logs its failures and goes on.
 type Mirror interface {

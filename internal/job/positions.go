@@ -58,3 +58,12 @@ func (l *loader) parsed(field any, parse func() (kafka.Position, error)) kafka.P
 	}
 	return p
 }
+
+// extent is hashed into checkpoints, so its text must never change.
+func extent(c kafka.Config) string {
+	end := c.End
+	if end.IsZero() {
+		end = kafka.Latest()
+	}
+	return c.Start.String() + "\n" + c.Fallback.String() + "\n" + end.String()
+}

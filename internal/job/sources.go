@@ -47,6 +47,7 @@ func (l *loader) buildInputs() {
 func (l *loader) input(s *sourceSpec, config kafka.Config) engine.Input {
 	in := engine.Input{
 		ID:                     cmp.Or(s.ID, engine.DefaultInputID),
+		Extent:                 extent(config),
 		MaxOffsetsPerTrigger:   s.MaxOffsetsPerTrigger,
 		MinOffsetsPerTrigger:   s.MinOffsetsPerTrigger,
 		MaxTriggerDelay:        s.MaxTriggerDelay,
@@ -91,8 +92,10 @@ func (l *loader) kafkaConfig(s *sourceSpec) kafka.Config {
 	if l.Given(&s.ConnectionRetries) {
 		c.ConnectionRetries = &s.ConnectionRetries
 	}
-	if l.isGlance() && !l.Given(&s.GroupMode) {
-		// A glance must not move the offsets of a group that something else relies on.
+	// Neither a glance nor a backfill may move the offsets of a group that a
+	// stream relies on, as that of a job with the same name would.
+	backfill := q.Trigger == engine.Batch() && len(l.given(&s.GroupID, &s.GroupIDPrefix)) == 0
+	if (backfill || l.isGlance()) && !l.Given(&s.GroupMode) {
 		c.GroupMode = "off"
 	}
 	l.setCluster(s, &c)

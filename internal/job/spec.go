@@ -94,7 +94,7 @@ type sourceSpec struct {
 
 	GroupID           string        `key:"groupId" like:"consumerGroup,group" doc:"The consumer group that shows the job's lag; by default weir- and the job's name."`
 	GroupIDPrefix     string        `key:"groupIdPrefix" doc:"Replaces weir in the group's default name."`
-	GroupMode         string        `key:"groupMode" enum:"mirror,off" default:"mirror" doc:"Whether the job's positions are copied to the group. The job never resumes from them."`
+	GroupMode         string        `key:"groupMode" enum:"mirror,off" default:"mirror" doc:"Whether the job's positions are copied to the group. The job never resumes from them. It is off by default for a backfill that names no group, and for a console job without a checkpoint."`
 	CommitInterval    time.Duration `key:"commitInterval,positive" doc:"The time between copies to the group; by default 5s."`
 	CommitSync        bool          `key:"commitSync" default:"false" doc:"Copy to the group after each batch instead."`
 	HeartbeatInterval time.Duration `key:"heartbeatInterval,positive" doc:"At most a third of sessionTimeout. A mirror never joins its group, so both are only checked."`

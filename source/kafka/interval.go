@@ -82,7 +82,7 @@ func startAfterEnd(start Position, from, until source.Offsets) error {
 // A topic or partition that b lacks, or a start that does not fit b, is a
 // [*ConfigError].
 func (s *Source) Start(ctx context.Context, b source.Bounds) (source.Offsets, error) {
-	if err := s.checkSubscription(ctx, b); err != nil {
+	if err := s.Check(ctx, b); err != nil {
 		return nil, err
 	}
 	from, err := s.locate(ctx, s.span.start.key("starting"), s.span.start, b, s.span.lateIsLatest)
@@ -99,7 +99,9 @@ func (s *Source) Start(ctx context.Context, b source.Bounds) (source.Offsets, er
 	return from, nil
 }
 
-func (s *Source) checkSubscription(ctx context.Context, b source.Bounds) error {
+// Check refuses a subscription that names a topic or partition absent from b,
+// or whose pattern matches nothing, unless AwaitTopics is set.
+func (s *Source) Check(ctx context.Context, b source.Bounds) error {
 	absent := s.sub.absent(b, nil)
 	if p := s.sub.pattern; p != nil && p.await {
 		return nil

@@ -100,8 +100,8 @@ func (s *Source) Bounds(ctx context.Context) (source.Bounds, error) {
 	return maps.Clone(view.Bounds), nil
 }
 
-// warnAbsent keeps a job with history, which never calls Start, from waiting
-// in silence for a topic that is not there.
+// warnAbsent keeps a running job from waiting in silence for a topic that is
+// not there.
 func (s *Source) warnAbsent(b source.Bounds) {
 	absent := ""
 	if err := s.sub.absent(b, nil); err != nil {
@@ -137,6 +137,7 @@ func (s *Source) Close() error {
 
 var _ interface {
 	source.Source
+	source.Checker
 	source.Ender
 	source.Mirror
 } = (*Source)(nil)
