@@ -30,7 +30,8 @@ func (m *mysql) NewBuffer(s *Session, table string, columns []string, types []co
 }
 
 func (b *valuesBuffer) Add(row []column.Cell) error {
-	data := append(b.data, '(')
+	data := b.data
+	data = append(data, '(')
 	for i := range row {
 		data = append(appendMySQLValue(data, b.types[i].Kind, &row[i]), ',')
 	}

@@ -72,7 +72,7 @@ func (postgres) Locate(ctx context.Context, s *Session, n Name) (Table, error) {
 	t.Name.Object, t.Key, t.ID = row[0], row[0], row[1]
 	t.Indirect, t.pinnable = row[4] == "true", row[6] == "true"
 	switch {
-	case !strings.Contains("rpv", row[2]):
+	case row[2] != "r" && row[2] != "p" && row[2] != "v":
 		t.Unfit = "it is not a table of this database, so it cannot commit together with the job's positions"
 	case row[3] != "p":
 		t.Unfit = "it is unlogged, so a crash would empty it and keep the job's positions; run ALTER TABLE … SET LOGGED"

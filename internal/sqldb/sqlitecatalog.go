@@ -67,7 +67,7 @@ func sqliteType(declared string, strict bool) (affinity string, t column.Type) {
 		return "BLOB", column.Type{Kind: column.Binary}
 	case has("BLOB"), declared == "", strict && declared == "ANY":
 		return "BLOB", column.Type{Kind: column.Any}
-	case has("REAL", "FLOA", "DOUB"):
+	case has("REAL", "FLOA", "DOUB"): //nolint:misspell // SQLite looks for these four letters.
 		return "REAL", column.Type{Kind: column.Float64, NoNaN: true}
 	default:
 		return "NUMERIC", column.Type{Kind: column.Numeric}

@@ -28,7 +28,7 @@ var cases = []struct {
 }
 
 func emptyTarget(s *suite) {
-	s.wantReceipt(job, nil)
+	s.wantReceipt(nil)
 	s.wantIDs(nil)
 }
 
@@ -56,7 +56,7 @@ func abortAndRedo(s *suite) {
 	s.must(s.write(unclosed, span(4, 8)))
 	s.must(txn.Abort(s.Context()))
 	s.wantIDs(nil)
-	s.wantReceipt(job, nil)
+	s.wantReceipt(nil)
 
 	s.must(s.deliver(to, b))
 	s.wantIDs(span(0, 8))
@@ -79,7 +79,7 @@ func staleWriter(s *suite) {
 	want := s.receipt(fresh, job)
 	s.wantFenced(s.deliver(stale, batch(1, 0, 3)))
 	s.wantIDs(span(0, 8))
-	s.wantReceipt(job, want)
+	s.wantReceipt(want)
 }
 
 func positionsFence(s *suite) {
@@ -168,7 +168,7 @@ func receiptSurvives(s *suite) {
 		var err error
 		want, err = next.Next(want, next.Outcome)
 		s.must(err)
-		s.wantReceipt(job, want)
+		s.wantReceipt(want)
 	}
 }
 

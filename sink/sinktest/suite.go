@@ -167,7 +167,7 @@ func (s *suite) receipt(from sink.Sink, job string) *sink.Receipt {
 }
 
 // wantReceipt holds what a new process reads against what the rule gives.
-func (s *suite) wantReceipt(job string, want *sink.Receipt) {
+func (s *suite) wantReceipt(want *sink.Receipt) {
 	s.Helper()
 	if got := s.receipt(s.open(), job); !reflect.DeepEqual(normal(got), normal(want)) {
 		s.Fatalf("the receipt is\n%+v\nwant\n%+v", got, want)

@@ -28,7 +28,7 @@ func selfCommitting(d Dialect, tokens []token) bool {
 		return first.is("ATTACH", "DETACH") ||
 			first.is("PRAGMA") && has("JOURNAL_MODE", "FOREIGN_KEYS", "SYNCHRONOUS", "WAL_CHECKPOINT")
 	case first.is("CREATE", "DROP"):
-		return !second.is("TEMPORARY", "PREPARE") && !(third.is("REPLACE") && at(tokens, 3).is("TEMPORARY"))
+		return !second.is("TEMPORARY", "PREPARE") && (!third.is("REPLACE") || !at(tokens, 3).is("TEMPORARY"))
 	case first.is("SET"):
 		return second.is("PASSWORD") || has("AUTOCOMMIT")
 	default:

@@ -54,10 +54,10 @@ func (n *nesting) keyword(before, t, after token) {
 }
 
 func (n *nesting) beginsBlock(before, after token) bool {
-	switch {
-	case n.dialect == Postgres:
+	switch n.dialect {
+	case Postgres:
 		return after.is("ATOMIC")
-	case n.dialect == SQLite:
+	case SQLite:
 		return len(n.open) == 0 && after.is("SELECT", "INSERT", "REPLACE", "UPDATE", "DELETE", "WITH", "VALUES")
 	default:
 		return !n.top().is("(") && after.kind != symbol && after.kind != endOfText && !after.is("FROM") &&
