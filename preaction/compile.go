@@ -218,11 +218,12 @@ func (a *action) creates() (tables []string) {
 func (a *action) announce() {
 	calls := a.Call != "" || a.hasVerb(func(verb string) bool { return verb == "CALL" || verb == "DO" || verb == "SELECT" })
 	told := sqldb.Actions{Transactional: !a.NoTransaction, CallsOutside: calls && a.NoTransaction}
+	var reshaped []string
 	for _, s := range a.statements {
-		told.Reshapes = append(told.Reshapes, s.Reshapes...)
+		told.Replaces, reshaped = append(told.Replaces, s.Replaces...), append(reshaped, s.Reshapes...)
 	}
 	if !a.post {
-		told.Creates, told.Prepares = a.creates(), told.Reshapes
+		told.Creates, told.Prepares = a.creates(), reshaped
 		told.Supplies = calls || slices.ContainsFunc(a.statements, func(s statement) bool { return s.CreatesSchema })
 	}
 	a.db.Announce(told)

@@ -257,6 +257,28 @@ func TestAPreActionMayCreateOrReplaceTheTable(t *testing.T) {
 	})
 }
 
+func TestCreateIfNotExistsHidesNeitherAMismatchNorADroppedTable(t *testing.T) {
+	sqltest.Each(t, func(s *server) {
+		pre := actions{{
+			SQL:           "CREATE TABLE IF NOT EXISTS t (id INT); CREATE TABLE IF NOT EXISTS other (id INT)",
+			NoTransaction: s.Kind == sqltest.MySQL,
+		}}
+		j := newJob(s, pre, nil)
+		s.Must(errors.Join(j.Check(), j.Write(`{"id":1}`), j.Write(`{"id":2}`)))
+		s.Exec("ALTER TABLE t RENAME COLUMN id TO n")
+		if err := newJob(s, pre, nil).Check(); err == nil || !strings.Contains(err.Error(), "no column id") {
+			s.Fatalf("the check of a table that lacks a column gave %v", err)
+		}
+		s.Exec("DROP TABLE t")
+		j = newJob(s, pre, nil)
+		if r, err := j.Sinks[0].Receipt(s.Context(), j.Name); r != nil || err != nil {
+			s.Fatalf("a dropped table has the receipt %+v, %v", r, err)
+		}
+		s.Must(j.Write(`{"id":3}`))
+		s.Want("SELECT id FROM t", "3")
+	})
+}
+
 func TestATableThatAPostActionMovesAwayKeepsItsReceipt(t *testing.T) {
 	sqltest.Each(t, func(s *server) {
 		swap := actions{{SQL: "DROP TABLE IF EXISTS live; ALTER TABLE t RENAME TO live", NoTransaction: s.Kind == sqltest.MySQL}}

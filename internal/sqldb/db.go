@@ -33,10 +33,10 @@ type DB struct {
 
 // Actions is what a database's sinks need to know about its actions.
 type Actions struct {
-	// Creates, Prepares and Reshapes hold table names in upper case: those that
-	// pre-actions create, those that pre-actions create, drop, alter or rename,
-	// and those that any action does.
-	Creates, Prepares, Reshapes []string
+	// Creates, Prepares and Replaces hold table names in upper case: those that
+	// pre-actions create, those that pre-actions alter or replace, and those that
+	// any action replaces. CREATE TABLE IF NOT EXISTS replaces nothing.
+	Creates, Prepares, Replaces []string
 	// Supplies says that a pre-action creates a schema, or calls code that may
 	// create anything.
 	Supplies bool
@@ -112,7 +112,7 @@ func (db *DB) Announce(a Actions) {
 	all := &db.actions
 	all.Creates = append(all.Creates, a.Creates...)
 	all.Prepares = append(all.Prepares, a.Prepares...)
-	all.Reshapes = append(all.Reshapes, a.Reshapes...)
+	all.Replaces = append(all.Replaces, a.Replaces...)
 	all.Supplies = all.Supplies || a.Supplies
 	all.CallsOutside = all.CallsOutside || a.CallsOutside
 	all.Transactional = all.Transactional || a.Transactional

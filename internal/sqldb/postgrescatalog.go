@@ -58,7 +58,7 @@ func (postgres) Locate(ctx context.Context, s *Session, n Name) (Table, error) {
 		LEFT JOIN pg_class p ON p.relnamespace = n.oid AND p.relname = '`+PositionsTable+`'
 		WHERE n.nspname = $1 ORDER BY c.relname = $2 DESC`, n.Schema, n.Object, n.folded().Object)
 	t := Table{Name: n, Key: n.Object, SchemaExists: len(rows) > 0}
-	if Names(s.db.Actions().Reshapes, n.Object) {
+	if actions := s.db.Actions(); Names(actions.Replaces, n.Object) || Names(actions.Creates, n.Object) {
 		t.Key = n.folded().Object
 	}
 	if err != nil || !t.SchemaExists {

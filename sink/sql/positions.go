@@ -129,7 +129,7 @@ func (p positions) tableID() string {
 
 func (p positions) replacedByActions() bool {
 	actions := p.db.Actions()
-	return actions.CallsOutside || sqldb.Names(actions.Reshapes, p.table.Name.Object)
+	return actions.CallsOutside || sqldb.Names(actions.Replaces, p.table.Name.Object)
 }
 
 // lostRows reports whether the table with that id has been dropped.

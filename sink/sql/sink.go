@@ -108,7 +108,7 @@ func (s *Sink) Receipt(ctx context.Context, job string) (receipt *sink.Receipt, 
 }
 
 // Check holds the schema against the table. It leaves a table that a pre-action
-// creates or alters to the first batch, which examines it after that action.
+// replaces or alters to the first batch, which examines it after that action.
 func (s *Sink) Check(ctx context.Context, job string, schema *arrow.Schema) error {
 	fields, err := s.fields(schema)
 	if err := errors.Join(err, checkJob(job)); err != nil {

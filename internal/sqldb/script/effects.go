@@ -37,11 +37,12 @@ func selfCommitting(d Dialect, tokens []token) bool {
 	}
 }
 
-// noteTables fills Creates and Reshapes, looking into the body of a DO too.
+// noteTables fills Creates, Replaces and Reshapes, looking into the body of a DO too.
 func (s *Statement) noteTables(tokens []token) {
 	if s.Verb == "DO" {
 		tokens = withBodies(tokens)
 	}
+	moves := slices.ContainsFunc(tokens, func(t token) bool { return t.is("RENAME", "SCHEMA") })
 	var verb token
 	for i, t := range tokens {
 		switch {
@@ -51,18 +52,23 @@ func (s *Statement) noteTables(tokens []token) {
 		case t.is("SCHEMA", "DATABASE") && at(tokens, i-1).is("CREATE"):
 			s.CreatesSchema = true
 		case t.is("TABLE", "VIEW") && verb.is("CREATE"):
-			s.note(tokens[i+1:], true)
+			note(tokens[i+1:], &s.Creates)
+			if !at(tokens, i+1).is("IF") {
+				note(tokens[i+1:], &s.Replaces, &s.Reshapes)
+			}
 			verb = token{}
+		case t.is("TABLE", "VIEW") && verb.is("ALTER") && !moves:
+			note(tokens[i+1:], &s.Reshapes)
 		case t.is("TABLE", "VIEW") && verb.is("DROP", "ALTER", "RENAME"), t.is(",") && verb.is("DROP", "RENAME"):
-			s.note(tokens[i+1:], false)
+			note(tokens[i+1:], &s.Replaces, &s.Reshapes)
 		case t.is("TO") && (verb.is("RENAME") || at(tokens, i-1).is("RENAME")):
-			s.note(tokens[i+1:], true)
+			note(tokens[i+1:], &s.Creates, &s.Replaces, &s.Reshapes)
 		}
 	}
 }
 
-// note records the table whose name starts the tokens.
-func (s *Statement) note(tokens []token, created bool) {
+// note adds the table whose name starts the tokens to some lists.
+func note(tokens []token, lists ...*[]string) {
 	i := 0
 	for at(tokens, i).is("IF", "NOT", "EXISTS", "ONLY") {
 		i++
@@ -71,10 +77,8 @@ func (s *Statement) note(tokens []token, created bool) {
 		i += 2
 	}
 	if t := at(tokens, i); t.kind == word || t.kind == quotedName {
-		name := strings.ToUpper(t.text)
-		s.Reshapes = append(s.Reshapes, name)
-		if created {
-			s.Creates = append(s.Creates, name)
+		for _, list := range lists {
+			*list = append(*list, strings.ToUpper(t.text))
 		}
 	}
 }

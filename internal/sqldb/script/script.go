@@ -28,10 +28,11 @@ type Statement struct {
 	Params []string
 	// SelfCommitting says that it ends a transaction, or cannot run inside one.
 	SelfCommitting bool
-	// Creates names the tables that it creates, and Reshapes also those that it
-	// drops, alters or renames. The names are in upper case and have no schema.
-	Creates, Reshapes []string
-	CreatesSchema     bool
+	// Creates names the tables that it creates. Replaces names those that it drops,
+	// renames or creates without IF NOT EXISTS, and Reshapes also those that it
+	// alters. The names are in upper case and have no schema.
+	Creates, Replaces, Reshapes []string
+	CreatesSchema               bool
 
 	// pieces holds the text around the parameters.
 	pieces []string

@@ -156,17 +156,18 @@ func TestSelfCommittingStatementsAreKnownByDialect(t *testing.T) {
 
 func TestTablesThatAStatementReshapesAreNamed(t *testing.T) {
 	for text, want := range map[string]string{
-		`CREATE UNLOGGED TABLE IF NOT EXISTS s."a b" (LIKE c)`: "A B/A B",
-		`CREATE TABLE a AS TABLE b`:                            "A/A",
-		`DROP TABLE IF EXISTS a, s.b`:                          "/A B",
-		`ALTER TABLE a RENAME TO b`:                            "B/A B",
-		`RENAME TABLE a TO b, c TO a`:                          "B A/A B C A",
-		`DO $$ BEGIN DELETE FROM a; CREATE TABLE b (); END $$`: "B/B",
-		`CREATE INDEX i ON a (b)`:                              "/",
-		`TRUNCATE TABLE a`:                                     "/",
+		`CREATE UNLOGGED TABLE IF NOT EXISTS s."a b" (LIKE c)`: "A B//",
+		`CREATE TABLE a AS TABLE b`:                            "A/A/A",
+		`DROP TABLE IF EXISTS a, s.b`:                          "/A B/A B",
+		`ALTER TABLE a RENAME TO b`:                            "B/A B/A B",
+		`ALTER TABLE a ADD COLUMN b INT`:                       "//A",
+		`RENAME TABLE a TO b, c TO a`:                          "B A/A B C A/A B C A",
+		`DO $$ BEGIN DELETE FROM a; CREATE TABLE b (); END $$`: "B/B/B",
+		`CREATE INDEX i ON a (b)`:                              "//",
+		`TRUNCATE TABLE a`:                                     "//",
 	} {
 		s := only(t, Postgres, text)
-		if got := strings.Join(s.Creates, " ") + "/" + strings.Join(s.Reshapes, " "); got != want {
+		if got := strings.Join(s.Creates, " ") + "/" + strings.Join(s.Replaces, " ") + "/" + strings.Join(s.Reshapes, " "); got != want {
 			t.Errorf("%s: got %q, want %q", text, got, want)
 		}
 	}
