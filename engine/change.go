@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/weir/weir/sink"
@@ -78,7 +79,11 @@ func (j *job) describeCatchUp(t *target, skipLost bool) ([]ChangedPosition, erro
 	if skipLost {
 		return moves, nil
 	}
-	return moves, j.refuseLoss(s.gaps)
+	err := j.refuseLoss(s.gaps)
+	if loss, ok := errors.AsType[*DataLossError](err); ok {
+		loss.catchUp = true
+	}
+	return moves, err
 }
 
 func expiredIn(span source.Span, from, until int64) int64 {

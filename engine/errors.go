@@ -18,6 +18,8 @@ type DataLossError struct {
 	Gaps []sink.Gap
 	// backfill changes the remedy: a backfill never skips a loss.
 	backfill bool
+	// catchUp does too: only a sink that is being caught up lacks the offsets.
+	catchUp bool
 }
 
 func (e *DataLossError) Error() string {
@@ -30,9 +32,12 @@ func (e *DataLossError) Error() string {
 	if more := len(e.Gaps) - shown; more > 0 {
 		fmt.Fprintf(&b, "and %d more; ", more)
 	}
-	if e.backfill {
+	switch {
+	case e.backfill:
 		b.WriteString("a batch job reads its whole range or fails, so give it offsets that the log still holds")
-	} else {
+	case e.catchUp:
+		b.WriteString("run weir reset --to sinks --skip-lost to give the sink the records that survive")
+	default:
 		b.WriteString("run weir reset --skip-lost to accept this loss, or set failOnDataLoss: false to accept every loss")
 	}
 	return b.String()

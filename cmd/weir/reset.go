@@ -32,6 +32,7 @@ func (a *app) resetCommand() *cobra.Command {
   weir reset job.yaml --to 2026-01-31T08:00:00Z --yes
   weir reset job.yaml --to '{"orders":{"0":1200}}' --yes
   weir reset job.yaml --to sinks --yes
+  weir reset job.yaml --to sinks --skip-lost --yes
   weir reset job.yaml --skip-lost --yes`,
 		SuggestFor: []string{"rewind", "seek"},
 	}
@@ -59,8 +60,9 @@ func (f resetFlags) toSinks() bool { return strings.EqualFold(strings.TrimSpace(
 
 func (f resetFlags) check() error {
 	switch {
-	case f.skipLost == (f.to != ""):
-		return usageErrorf("reset needs either --to (earliest, latest, a time, JSON offsets or sinks) or --skip-lost")
+	case f.skipLost == (f.to != "") && !f.toSinks():
+		return usageErrorf("reset needs either --to (earliest, latest, a time, JSON offsets or sinks) or --skip-lost; " +
+			"only --to sinks goes with --skip-lost")
 	case f.source != "" && (f.skipLost || f.toSinks()):
 		return usageErrorf("--skip-lost and --to sinks apply to the whole job; leave out --source")
 	}
