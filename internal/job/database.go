@@ -27,6 +27,13 @@ func (l *loader) openDatabase(s *connectionSpec) *sql.Database {
 		return nil
 	}
 	l.closeLater(db)
+	for _, other := range l.connections {
+		if sqliteURL.MatchString(address) && other.database != nil && other.database.String() == db.String() {
+			l.Errorf(&s.URL, "connection %s has this file too, and each would wait for the other's lock; use one of them for both",
+				keys.Quote(other.name))
+			return nil
+		}
+	}
 	return db
 }
 

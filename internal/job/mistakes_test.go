@@ -141,6 +141,8 @@ func TestOneMistakeGivesOneMessage(t *testing.T) {
 		{database + "preActions:\n- connection: db\n  file: absent.sql", "6: file: "},
 		{console + "preActions: [{connection: db, sql: SELECT 1}]\nconnections:\n  db: {url: 'oracle://h'}", "5: url: a database URL is"},
 		{console + "preActions: [{connection: db, sql: SELECT 1}]\nconnections:\n  db: {url: 'sqlite:db', caFile: x}", "5: caFile: is for Kafka"},
+		{console + "preActions: [{connection: a, sql: SELECT 1}, {connection: b, sql: SELECT 1}]\n" +
+			"connections:\n  a: {url: 'sqlite:db'}\n  b: {url: 'sqlite:./db'}", `6: url: connection "a" has this file too`},
 	} {
 		_, err := fixture{}.build(t, c.job)
 		if err == nil || !strings.HasPrefix(err.Error(), "jobs/job.yaml:"+c.want) || strings.Contains(err.Error(), "\n") {
