@@ -37,6 +37,10 @@ func Reset(ctx context.Context, q Query, to Target, apply bool) (Change, error) 
 	if err != nil {
 		return Change{}, err
 	}
+	if j.Hook != nil && sameBatch(j.at, j.logged.pending) {
+		j.Logger.Warn("the last batch may still have actions to run, which a reset drops; to keep them, run the job first",
+			"batch", j.at.BatchID)
+	}
 	change.Epoch = epochOf(next)
 	change.Moves = append(change.Moves, j.describeReset(next, len(catchUps) > 0)...)
 	if !apply {
