@@ -81,7 +81,7 @@ func (a *app) reportCommand(cmd *cobra.Command, look func(context.Context, *job.
 		var r report
 		file, o, err := a.read(args[0], flags)
 		if err == nil {
-			o.Console = a.stderr
+			o.Console, o.Impatient = a.stderr, true
 			err = a.withJob(file, o, func(j *job.Job) (err error) {
 				r, err = look(cmd.Context(), j)
 				return err

@@ -195,6 +195,14 @@ func TestASignalEndsTheWaitForABroker(t *testing.T) {
 	p.wantExit(0)
 }
 
+func TestOnlyARunWaitsForEverForABroker(t *testing.T) {
+	c := kafkatest.Fake(t)
+	c.Fake.Close()
+	job := writeJob(t, c.Brokers[0], "    connectionRetries: -1\n    retryDelay: 1ms")
+	prepare(t, "check", job).start().wantExit(1)
+	prepare(t, "status", job).start().wantExit(0)
+}
+
 func TestEachRunsALineAsItArrivesAndASignalEndsTheWait(t *testing.T) {
 	c := kafkatest.Fake(t)
 	c.CreateTopic("t", 1)

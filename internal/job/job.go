@@ -28,6 +28,9 @@ type Options struct {
 	// Console receives the output of console sinks.
 	Console io.Writer
 	Logger  *slog.Logger
+	// Impatient takes the default in place of connectionRetries: -1, for a
+	// command whose answer somebody waits for.
+	Impatient bool
 }
 
 // A Job is a loaded job file. The caller closes it.

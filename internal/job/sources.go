@@ -89,7 +89,7 @@ func (l *loader) kafkaConfig(s *sourceSpec) kafka.Config {
 		Memory:         q.MemoryLimit / 4 / int64(q.Workers),
 		Logger:         l.Logger,
 	}
-	if l.Given(&s.ConnectionRetries) {
+	if l.Given(&s.ConnectionRetries) && (s.ConnectionRetries != -1 || !l.Impatient) {
 		c.ConnectionRetries = &s.ConnectionRetries
 	}
 	// Neither a glance nor a backfill may move the offsets of a group that a
