@@ -40,6 +40,7 @@ const namePattern = `[\pL_][\pL\pN_.-]*`
 var (
 	validName  = regexp.MustCompile(`^` + namePattern + `$`)
 	assignment = regexp.MustCompile(`^(?:export\s+)?(` + namePattern + `)\s*=\s*(.*)$`)
+	comment    = regexp.MustCompile(`\s#`)
 )
 
 // ParseFlags reads NAME=VALUE arguments. The last of a name wins.
@@ -91,6 +92,9 @@ func filePairs(file, text string) ([]document.Pair, error) {
 		at := document.Position{File: file, Line: i + 1}
 		switch m := assignment.FindStringSubmatch(line); {
 		case line == "" || line[0] == '#':
+		case m != nil && m[2] == unquote(m[2]) && comment.MatchString(line):
+			return nil, document.Errorf(at, "this # may start a comment or be part of the value; "+
+				"move the comment to a line of its own, or put the whole value in quotes")
 		case m != nil:
 			pairs = append(pairs, document.Pair{Position: at, Key: m[1], Value: &document.Node{Kind: document.Scalar, Text: unquote(m[2])}})
 		case len(pairs) > 0:

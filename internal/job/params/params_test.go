@@ -85,18 +85,21 @@ func TestParameterFilesInEachForm(t *testing.T) {
 		"# comment\nTOPIC: 007\nPASSWORD: 'no=a #b'\n",
 		`{"TOPIC": "007", "PASSWORD": "no=a #b"}`,
 		"# comment\n\nTOPIC=007  \nexport PASSWORD = \"no=a #b\"\n",
-		"TOPIC=007\nPASSWORD=no=a #b",
+		"TOPIC=007\nPASSWORD='no=a #b'",
 	} {
 		if got, err := ParseFile("p", text); err != nil || !maps.Equal(got, want) {
 			t.Errorf("%q gives %v, %v", text, got, err)
 		}
 	}
 	for text, want := range map[string]string{
-		"A=1\nA=2":     "p:2: parameter A is given twice",
-		"A=1\nhunter2": "p:2: this line is not NAME=VALUE",
-		"A: [1]":       "p:1: parameter A needs a single value",
-		"A: #x":        "p:1: parameter A needs a single value",
-		"hunter2":      "p:1: parameters are lines of",
+		"A=1\nA=2":      "p:2: parameter A is given twice",
+		"A=1\nhunter2":  "p:2: this line is not NAME=VALUE",
+		"A=hunter2 # b": "p:1: this # may start a comment",
+		"A='a' # b":     "p:1: this # may start a comment",
+		"A=a#b\nA=c":    "p:2: parameter A is given twice",
+		"A: [1]":        "p:1: parameter A needs a single value",
+		"A: #x":         "p:1: parameter A needs a single value",
+		"hunter2":       "p:1: parameters are lines of",
 	} {
 		if _, err := ParseFile("p", text); err == nil || !strings.HasPrefix(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%q gives %v, want %s", text, err, want)
