@@ -77,6 +77,7 @@ func TestTimestampsTakeISO8601AndMilliseconds(t *testing.T) {
 	for text, want := range map[string]string{
 		"yesterday": "neither a time", "2026-02-30": "neither a time", "31/01/2026": "neither a time",
 		"-1": "between the years", "1769846400000000": "counts milliseconds", "1969-12-31": "between the years",
+		"1769846400": "add 000 to seconds", "20260131": "is 1970-01-01T05:37:40.131Z",
 	} {
 		_, err := kafka.ParseTimestamp(text, nil)
 		wantError(t, err, want)

@@ -204,6 +204,10 @@ func parseMillis(text string, zone *time.Location) (int64, error) {
 			return 0, fmt.Errorf("%s is neither a time such as 2026-01-31T08:00:00Z nor milliseconds since 1970", quote(text))
 		}
 		ms = ceilMillis(t)
+	} else if ms >= 1e7 && ms < 1e10 {
+		// Today's seconds, or a date without hyphens, would select the whole log.
+		return 0, fmt.Errorf("%s is %s, since a number counts milliseconds; add 000 to seconds, or write a time such as 2026-01-31T08:00:00Z",
+			quote(text), formatMillis(ms))
 	}
 	if ms < 0 || ms > lastMillis {
 		return 0, fmt.Errorf("%s is not between the years 1970 and 9999 (a number counts milliseconds)", quote(text))
