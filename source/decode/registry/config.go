@@ -1,0 +1,163 @@
+package registry
+
+import (
+	"cmp"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"net/url"
+	"os"
+	"strings"
+	"time"
+	"unicode"
+)
+
+// Config says how to reach a registry.
+type Config struct {
+	// URL is the registry's address, or those of its servers separated by commas.
+	URL string
+	// Username and Password, such as an API key and its secret, go with every
+	// request. They may stand in the URL instead.
+	Username, Password string
+	// BearerToken replaces them.
+	BearerToken string
+	// CAFile names PEM certificates to trust in place of the system's.
+	CAFile string
+	// CertFile and KeyFile name a PEM client certificate and its key.
+	// KeyFile may be empty if CertFile holds both.
+	CertFile, KeyFile string
+	// Retries is how often a request is repeated in an outage, and -1 is for
+	// ever. Nil means 3 until the registry has first answered, and then 120.
+	Retries *int
+	// RetryDelay is the pause between tries. Zero means a second.
+	RetryDelay time.Duration
+	// Timeout bounds one try at one server. Zero means ten seconds.
+	Timeout time.Duration
+	// Logger hears of retries. Nil means [slog.Default].
+	Logger *slog.Logger
+}
+
+// A server is one address. Its URL holds no secret, and so may be shown.
+type server struct {
+	url, authorization string
+}
+
+// New checks c and returns a client. It makes no request.
+func New(c Config) (*Client, error) {
+	servers, serversErr := c.servers()
+	tlsConfig, tlsErr := c.tls()
+	if err := errors.Join(serversErr, tlsErr); err != nil {
+		return nil, err
+	}
+	return &Client{
+		servers: servers,
+		http: &http.Client{
+			Transport: &http.Transport{
+				Proxy:           http.ProxyFromEnvironment,
+				TLSClientConfig: tlsConfig,
+				// Requests are few and far between.
+				DisableKeepAlives: true,
+			},
+			Timeout:       cmp.Or(c.Timeout, 10*time.Second),
+			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+		},
+		retries:  c.Retries,
+		delay:    cmp.Or(c.RetryDelay, time.Second),
+		log:      cmp.Or(c.Logger, slog.Default()),
+		turn:     make(chan struct{}, 1),
+		byID:     map[int]*Schema{},
+		versions: map[subjectVersion]*Schema{},
+		unknown:  map[int]time.Time{},
+	}, nil
+}
+
+func (c Config) servers() ([]server, error) {
+	token := strings.TrimSpace(c.BearerToken)
+	switch {
+	case strings.TrimSpace(c.URL) == "":
+		return nil, errors.New("the Schema Registry needs a url, such as http://localhost:8081")
+	case token != "" && c.Username != "":
+		return nil, errors.New("the Schema Registry has both a username and a bearer token; remove one")
+	case c.Password != "" && c.Username == "":
+		return nil, errors.New("the Schema Registry has a password but no username")
+	case strings.ContainsFunc(token, unicode.IsControl):
+		return nil, errors.New("the Schema Registry's bearer token holds a line break or another control character")
+	}
+	var servers []server
+	for i, address := range strings.Split(strings.Trim(c.URL, ", \t\r\n"), ",") {
+		// Neither the address nor the parser's error is quoted: both may hold a password.
+		u, err := url.Parse(strings.TrimSpace(address))
+		if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" ||
+			u.RawQuery != "" || u.Fragment != "" || strings.Contains(u.Path, "@") {
+			return nil, fmt.Errorf("address %d in the Schema Registry's url is not of the form http[s]://HOST[:PORT][/PATH]; "+
+				"give credentials as username and password", i+1)
+		}
+		var s server
+		switch {
+		case token != "":
+			s.authorization = "Bearer " + token
+		case c.Username != "":
+			s.authorization = basic(c.Username, c.Password)
+		case u.User != nil:
+			password, _ := u.User.Password()
+			s.authorization = basic(u.User.Username(), password)
+		}
+		u.User = nil
+		s.url = strings.TrimRight(u.String(), "/")
+		servers = append(servers, s)
+	}
+	return servers, nil
+}
+
+func basic(username, password string) string {
+	return "Basic " + base64.StdEncoding.EncodeToString([]byte(username+":"+password))
+}
+
+func (c Config) tls() (*tls.Config, error) {
+	config := &tls.Config{MinVersion: tls.VersionTLS12}
+	if c.CAFile != "" {
+		text, err := readPEM(c.CAFile, "CA")
+		if err != nil {
+			return nil, err
+		}
+		config.RootCAs = x509.NewCertPool()
+		if !config.RootCAs.AppendCertsFromPEM(text) {
+			return nil, fmt.Errorf("the Schema Registry's CA file %s holds no PEM certificate", c.CAFile)
+		}
+	}
+	if c.CertFile == "" {
+		if c.KeyFile != "" {
+			return nil, errors.New("the Schema Registry has a key file but no certificate file")
+		}
+		return config, nil
+	}
+	certificate, err := readPEM(c.CertFile, "certificate")
+	if err != nil {
+		return nil, err
+	}
+	key, err := readPEM(cmp.Or(c.KeyFile, c.CertFile), "key")
+	if err != nil {
+		return nil, err
+	}
+	pair, err := tls.X509KeyPair(certificate, key)
+	if err != nil {
+		return nil, fmt.Errorf("the Schema Registry's client certificate %s: %w; it and its key must be PEM, not encrypted", c.CertFile, err)
+	}
+	config.Certificates = []tls.Certificate{pair}
+	return config, nil
+}
+
+func readPEM(path, what string) ([]byte, error) {
+	if strings.Contains(path, "-----BEGIN") {
+		return nil, fmt.Errorf("the Schema Registry's %s file is given as PEM text; give its path", what)
+	}
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return nil, fmt.Errorf("the Schema Registry's %s file: %w", what, err)
+	}
+	return []byte(strings.TrimPrefix(string(text), "\uFEFF")), nil
+}

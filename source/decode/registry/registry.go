@@ -1,0 +1,207 @@
+// Package registry reads schemas from a Confluent Schema Registry, or from a
+// server with the same API. It never writes to one.
+package registry
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"time"
+)
+
+// ErrNotFound is in the error when the registry itself says that it has no such
+// id, subject or version. A 404 from anything else, such as a proxy, is not that.
+var ErrNotFound = errors.New("it is not registered")
+
+// A Schema is a registered schema. Clients share it, so it must not be changed.
+type Schema struct {
+	ID int
+	// Version is its number in the subject, or 0 if it was asked for by id.
+	Version int
+	// Type is AVRO, PROTOBUF or JSON.
+	Type string
+	Text string
+	// References are all the schemas that it needs, directly or not: each
+	// once, and after those that it needs itself.
+	References []Reference
+}
+
+// A Reference is a schema that another one uses.
+type Reference struct {
+	// Name is what the other calls it: an Avro type's full name, the path of
+	// a Protobuf import, or the URL in a JSON Schema's $ref.
+	Name string
+	Text string
+}
+
+// A Client asks a registry, and remembers what cannot change. It is safe for
+// concurrent use, and holds no connection between requests.
+type Client struct {
+	servers []server
+	http    *http.Client
+	retries *int
+	delay   time.Duration
+	log     *slog.Logger
+
+	// turn guards what follows. It is held through a request, so that workers
+	// that meet a new id together ask once.
+	turn      chan struct{}
+	preferred int
+	answered  bool
+	byID      map[int]*Schema
+	versions  map[subjectVersion]*Schema
+	unknown   map[int]time.Time // when the registry said so
+	highestID int
+}
+
+type subjectVersion struct {
+	subject string
+	version int
+}
+
+const (
+	maxReferences = 1000
+
+	// Up to maxUnknown unregistered ids are remembered, each for unknownFor.
+	maxUnknown = 4096
+	unknownFor = time.Minute
+	// An id at most this far above the highest seen may have just been given out.
+	recentIDs = 10_000
+)
+
+func locked[T any](ctx context.Context, c *Client, f func() (T, error)) (none T, _ error) {
+	select {
+	case c.turn <- struct{}{}:
+		defer func() { <-c.turn }()
+		return f()
+	case <-ctx.Done():
+		return none, ctx.Err()
+	}
+}
+
+// ByID returns the schema with an id.
+func (c *Client) ByID(ctx context.Context, id int) (*Schema, error) {
+	return locked(ctx, c, func() (*Schema, error) {
+		if s := c.byID[id]; s != nil {
+			return s, nil
+		}
+		what, path := fmt.Sprintf("schema id %d", id), "/schemas/ids/"+strconv.Itoa(id)
+		if time.Since(c.unknown[id]) < unknownFor {
+			return nil, fmt.Errorf("cannot get %s from the Schema Registry at %s: %w", what, c.servers[c.preferred].url, ErrNotFound)
+		}
+		s, err := c.fetch(ctx, what, path, nil)
+		if errors.Is(err, ErrNotFound) && id > c.highestID && id-c.highestID <= recentIDs {
+			// A follower hears of a new schema a moment after its producer does.
+			if err = c.pause(ctx); err == nil {
+				s, err = c.fetch(ctx, what, path, nil)
+			}
+		}
+		if errors.Is(err, ErrNotFound) {
+			if len(c.unknown) >= maxUnknown {
+				clear(c.unknown)
+			}
+			c.unknown[id] = time.Now()
+		}
+		if err != nil {
+			return nil, err
+		}
+		s.ID, s.Version = id, 0
+		c.byID[id], c.highestID = s, max(c.highestID, id)
+		return s, nil
+	})
+}
+
+// ByVersion returns a version of a subject. Version 0 is the latest.
+func (c *Client) ByVersion(ctx context.Context, subject string, version int) (*Schema, error) {
+	return locked(ctx, c, func() (*Schema, error) { return c.version(ctx, subjectVersion{subject, max(version, 0)}, nil) })
+}
+
+// Subjects lists the subjects in order.
+func (c *Client) Subjects(ctx context.Context) ([]string, error) {
+	return list[string](ctx, c, "the subjects", "/subjects")
+}
+
+// Versions lists a subject's versions, oldest first.
+func (c *Client) Versions(ctx context.Context, subject string) ([]int, error) {
+	return list[int](ctx, c, fmt.Sprintf("the versions of subject %q", subject), versionsPath(subject))
+}
+
+func list[T cmp.Ordered](ctx context.Context, c *Client, what, path string) ([]T, error) {
+	return locked(ctx, c, func() (items []T, err error) {
+		err = c.get(ctx, what, path, &items)
+		slices.Sort(items)
+		return items, err
+	})
+}
+
+func versionsPath(subject string) string { return "/subjects/" + url.PathEscape(subject) + "/versions" }
+
+// version fetches v, which the last of users refers to.
+func (c *Client) version(ctx context.Context, v subjectVersion, users []subjectVersion) (*Schema, error) {
+	if s := c.versions[v]; s != nil {
+		return s, nil
+	}
+	what, path := fmt.Sprintf("subject %q", v.subject), versionsPath(v.subject)+"/latest"
+	if v.version > 0 {
+		// A deleted version is still the schema of its records.
+		what, path = fmt.Sprintf("version %d of %s", v.version, what), fmt.Sprintf("%s/%d?deleted=true", versionsPath(v.subject), v.version)
+	}
+	if slices.Contains(users, v) || len(users) > maxReferences {
+		return nil, fmt.Errorf("%s refers to itself, or through more than %d others", what, maxReferences)
+	}
+	s, err := c.fetch(ctx, what, path, append(users, v))
+	if err != nil {
+		return nil, err
+	}
+	if s.Version > 0 {
+		c.versions[subjectVersion{v.subject, s.Version}] = s
+	}
+	c.highestID = max(c.highestID, s.ID)
+	return s, nil
+}
+
+func (c *Client) fetch(ctx context.Context, what, path string, users []subjectVersion) (*Schema, error) {
+	var answer struct {
+		ID, Version int
+		SchemaType  string
+		Schema      *string
+		References  []struct {
+			Name, Subject string
+			Version       int
+		}
+	}
+	if err := c.get(ctx, what, path, &answer); err != nil {
+		return nil, err
+	}
+	if answer.Schema == nil {
+		return nil, fmt.Errorf("cannot get %s from %s: %w", what, c.servers[c.preferred].url, errNotARegistry)
+	}
+	s := &Schema{ID: answer.ID, Version: answer.Version, Type: cmp.Or(answer.SchemaType, "AVRO"), Text: *answer.Schema}
+	seen := map[string]bool{}
+	for _, r := range answer.References {
+		used, err := c.version(ctx, subjectVersion{r.Subject, max(r.Version, 0)}, users)
+		if errors.Is(err, ErrNotFound) {
+			// The schema asked for exists, so ErrNotFound must not get through.
+			err = errors.New(err.Error())
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%s refers to %q: %w", what, r.Name, err)
+		}
+		for _, ref := range append(slices.Clip(used.References), Reference{Name: r.Name, Text: used.Text}) {
+			if !seen[ref.Name] {
+				seen[ref.Name] = true
+				s.References = append(s.References, ref)
+			}
+		}
+		if len(s.References) > maxReferences {
+			return nil, fmt.Errorf("%s refers to more than %d schemas", what, maxReferences)
+		}
+	}
+	return s, nil
+}
