@@ -1,0 +1,78 @@
+// Package protofile compiles .proto schemas as people write them and as
+// Confluent's registry serves them, which protoc would not always accept.
+package protofile
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"strings"
+	"sync/atomic"
+
+	"github.com/bufbuild/protocompile"
+	"github.com/bufbuild/protocompile/reporter"
+	"google.golang.org/protobuf/reflect/protoreflect"
+)
+
+const (
+	// MaxBytes bounds a schema together with all that it imports.
+	MaxBytes = 8 << 20
+	// rootName cannot be the name of an import, which has no angle brackets.
+	rootName = "<schema>"
+)
+
+// Imports gives the text of an imported file, or an error that wraps
+// [fs.ErrNotExist]. Several goroutines may call it.
+type Imports func(name string) (string, error)
+
+// Compile links a schema, given as .proto text or as a FileDescriptorProto in
+// base64. Imports that are not found may be built in.
+func Compile(ctx context.Context, text string, imports Imports) (protoreflect.FileDescriptor, error) {
+	var size atomic.Int64
+	find := func(name string) (protocompile.SearchResult, error) {
+		source, err := text, error(nil)
+		if name != rootName {
+			source, err = imports(name)
+		}
+		if errors.Is(err, fs.ErrNotExist) {
+			return builtIn(name, err)
+		}
+		if err != nil {
+			return protocompile.SearchResult{}, err
+		}
+		if size.Add(int64(len(source))) > MaxBytes {
+			return protocompile.SearchResult{}, fmt.Errorf("the schema and its imports exceed %d MiB", MaxBytes>>20)
+		}
+		return parse(name, source)
+	}
+	compiler := protocompile.Compiler{Resolver: protocompile.ResolverFunc(find), MaxParallelism: 1}
+	files, err := compiler.Compile(ctx, rootName)
+	if err != nil {
+		return nil, located(err)
+	}
+	return files[0], nil
+}
+
+// located words the place of the innermost mistake.
+func located(err error) error {
+	var at reporter.ErrorWithPos
+	for inner := err; errors.As(inner, &at); {
+		inner = at.Unwrap()
+	}
+	if at == nil {
+		return err
+	}
+	var place []string
+	pos := at.GetPosition()
+	if pos.Filename != rootName {
+		place = append(place, pos.Filename)
+	}
+	if pos.Line > 0 {
+		place = append(place, fmt.Sprintf("line %d, column %d", pos.Line, pos.Col))
+	}
+	if place == nil {
+		return at.Unwrap()
+	}
+	return fmt.Errorf("%s: %w", strings.Join(place, ", "), at.Unwrap())
+}
