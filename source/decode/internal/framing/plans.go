@@ -1,6 +1,7 @@
 package framing
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,7 +14,8 @@ import (
 // A Writer is the schema that a record was written with.
 type Writer struct {
 	*registry.Schema
-	// Newer is set if the reader follows the subject and this is a later version.
+	// Newer is set if the reader follows the subject and this is a later
+	// version. Only then is Version known.
 	Newer bool
 }
 
@@ -110,7 +112,7 @@ func (p *Plans[P]) plan(ctx context.Context, s *registry.Schema) (*entry[P], err
 	if err != nil {
 		return nil, err
 	}
-	plan, dropped, err := p.compile(Writer{Schema: s, Newer: newer != nil})
+	plan, dropped, err := p.compile(Writer{Schema: cmp.Or(newer, s), Newer: newer != nil})
 	mismatch, mismatched := errors.AsType[Mismatch](err)
 	switch {
 	case err != nil && !mismatched:

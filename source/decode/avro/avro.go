@@ -1,0 +1,146 @@
+// Package avro decodes records in Avro's binary encoding straight into columns:
+// plain ones, or ones that name their schema in a Schema Registry.
+//
+// Each record is read with the schema that wrote it, resolved to the reader's.
+// docs/avro.md lists the column types, the rules and the limits.
+package avro
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"strings"
+
+	"github.com/apache/arrow/go/v17/arrow"
+
+	"github.com/weir/weir/internal/column"
+	"github.com/weir/weir/source"
+	"github.com/weir/weir/source/decode/internal/framing"
+	"github.com/weir/weir/source/decode/registry"
+)
+
+// Config describes the records.
+type Config struct {
+	// Schema is the reader schema, in Avro's JSON form. Without a Registry,
+	// the records must have been written with it.
+	Schema string
+	// Registry, if set, means that records have Confluent's framing.
+	Registry *registry.Client
+	// Subject gives the reader schema when Schema is empty. Set it even with a
+	// Schema: only a registry that has the subject is believed when it says
+	// that a record's schema id is unknown, which makes the record bad.
+	Subject string
+	// Version pins the subject's version. Zero takes the latest, and a later
+	// one that changes the columns makes Decode return a [*source.SchemaChange].
+	Version int
+	// Logger hears of fields that are left out. Nil means [slog.Default].
+	Logger *slog.Logger
+}
+
+// New returns the Avro format. It asks the registry for the reader schema
+// unless c has one.
+func New(ctx context.Context, c Config) (source.Format, error) {
+	f := &format{}
+	reader := &registry.Schema{Text: c.Schema}
+	switch {
+	case c.Registry != nil:
+		var err error
+		f.reader, err = framing.Open(ctx, framing.Config{Registry: c.Registry, Type: "AVRO", Inline: c.Schema != "",
+			Subject: c.Subject, Version: c.Version, KeepsColumns: true, Logger: c.Logger})
+		if err != nil {
+			return nil, err
+		}
+		if f.reader.Schema != nil {
+			reader = f.reader.Schema
+		}
+	case c.Version != 0:
+		return nil, errors.New("a version needs a schemaRegistry")
+	case c.Schema == "":
+		return nil, errors.New("format avro needs a schema or a schemaRegistry")
+	}
+	var err error
+	if f.plain, err = parse(reader.Text, reader.References); err == nil {
+		err = f.adopt(f.plain, reader.Version)
+	}
+	if err != nil {
+		if reader.Version > 0 {
+			err = fmt.Errorf("version %d of subject %q: %w", reader.Version, c.Subject, err)
+		}
+		return nil, err
+	}
+	return f, nil
+}
+
+type format struct {
+	// reader is nil if records have no frame. They are then written with plain.
+	reader *framing.Reader
+	plain  *schema
+
+	// shape combines the versions, of which only a format that evolved has several.
+	versions []version
+	shape    *shape
+	schema   *arrow.Schema
+}
+
+func (f *format) Schema() *arrow.Schema { return f.schema }
+
+// adopt widens the format to hold the values of s.
+func (f *format) adopt(s *schema, number int) error {
+	own, err := shapeOf(s)
+	if err != nil {
+		return err
+	}
+	f.versions = append(slices.Clone(f.versions), version{number, own})
+	if f.shape, err = combine(f.versions); err != nil {
+		return err
+	}
+	f.schema = arrow.NewSchema(f.shape.columns(), nil)
+	return nil
+}
+
+func (f *format) evolve(reader *framing.Reader) (source.Format, error) {
+	s, err := parse(reader.Schema.Text, reader.Schema.References)
+	if err != nil {
+		return nil, err
+	}
+	next := &format{reader: reader, versions: f.versions}
+	return next, next.adopt(s, reader.Schema.Version)
+}
+
+func (f *format) NewDecoder() source.Decoder {
+	d := &decoder{}
+	switch d.table, d.err = column.NewTable(f.schema); {
+	case d.err != nil:
+	case f.reader == nil:
+		d.plain, d.err = new(resolver).plan(f.plain, f.shape, d.table.Builder)
+	default:
+		compile := func(w framing.Writer) (*plan, []string, error) { return f.compile(w, d.table.Builder) }
+		d.plans = framing.NewPlans(f.reader, compile, f.evolve)
+	}
+	return d
+}
+
+func (f *format) compile(w framing.Writer, table *column.Builder) (_ *plan, dropped []string, _ error) {
+	written, err := parse(w.Text, w.References)
+	if err != nil {
+		return nil, nil, err
+	}
+	// A newer version that needs no other columns is still read as its own
+	// reader would: its new symbols and nulls are kept.
+	target := *f
+	if w.Newer && !slices.ContainsFunc(f.versions, func(v version) bool { return v.number == w.Version }) {
+		if err := target.adopt(written, w.Version); err != nil {
+			return nil, nil, err
+		}
+		added, retyped := compare(arrow.StructOf(f.schema.Fields()...), arrow.StructOf(target.schema.Fields()...), "")
+		if len(added)+len(retyped) > 0 {
+			return nil, added, framing.Mismatch("it changes " + strings.Join(append(added, retyped...), ", "))
+		}
+	}
+	r := resolver{lenient: f.reader.Follows()}
+	p, err := r.plan(written, target.shape, table)
+	slices.Sort(r.dropped)
+	return p, slices.Compact(r.dropped), err
+}

@@ -1,0 +1,104 @@
+package avro
+
+import (
+	"context"
+	"math/big"
+
+	"github.com/apache/arrow/go/v17/arrow"
+
+	"github.com/weir/weir/internal/column"
+	"github.com/weir/weir/source"
+	"github.com/weir/weir/source/decode/internal/framing"
+)
+
+const (
+	maxRecordBytes = 1 << 30
+	// maxDepth bounds the nesting of a value of a recursive type.
+	maxDepth = 1000
+
+	// A record's items may fill baseSlots slots of columns, and slotsPerByte
+	// more for each of its bytes; past maxSlots, only two more for each. Text
+	// from the schema takes a slot for every slotBytes. Without a bound, five
+	// bytes could stand for a billion nulls.
+	baseSlots    = 1 << 10
+	slotsPerByte = 64
+	maxSlots     = 1 << 24
+	slotBytes    = 16
+
+	// Scratch space above keptBytes is freed after each chunk.
+	keptBytes = 1 << 20
+)
+
+type decoder struct {
+	table *column.Table
+	// One of plain and plans is set.
+	plain *plan
+	plans *framing.Plans[*plan]
+	err   error
+
+	// slots is how many more the current record may fill.
+	slots   int
+	fault   fault
+	rejects []source.Reject
+
+	scratch  []byte  // the text of one value
+	unscaled big.Int // one decimal
+}
+
+func (d *decoder) Decode(ctx context.Context, c *source.Chunk) (arrow.Record, []source.Reject, error) {
+	if d.err != nil {
+		return nil, nil, d.err
+	}
+	d.table.Reset()
+	d.rejects = d.rejects[:0]
+	for i := range c.Records {
+		good, err := d.record(ctx, c.Records[i].Value)
+		if err != nil {
+			return nil, nil, err
+		}
+		if !good {
+			d.table.Truncate(i - len(d.rejects))
+			d.rejects = append(d.rejects, d.fault.reject(i))
+		}
+	}
+	if cap(d.scratch) > keptBytes {
+		d.scratch = nil
+	}
+	rows, err := d.table.Record()
+	return rows, d.rejects, err
+}
+
+func (d *decoder) record(ctx context.Context, value []byte) (good bool, _ error) {
+	if value == nil {
+		d.table.AppendNull()
+		return true, nil
+	}
+	if d.plain != nil {
+		good = d.body(d.plain, value) != failed
+		if _, _, framed := framing.Split(value); !good && framed {
+			d.fault.reason += "; the value starts with a zero byte, so if it has Schema Registry framing, set schemaRegistry"
+		}
+		return good, nil
+	}
+	p, body, reason, err := d.plans.For(ctx, value)
+	if err != nil || reason != "" {
+		d.fault = fault{reason: reason}
+		return false, err
+	}
+	return d.body(p, body) != failed, nil
+}
+
+func (d *decoder) body(p *plan, b []byte) int {
+	if len(b) > maxRecordBytes {
+		return d.failf("the value has %d bytes, and the limit is 1 GiB", len(b))
+	}
+	d.slots = p.slots + min(slotsPerByte*len(b), maxSlots+2*len(b))
+	i := p.root.read(d, p.root, b, 0)
+	switch {
+	case i == failed && len(b) == 0:
+		return d.failf("the value is empty; expected Avro")
+	case i != failed && i < len(b):
+		return d.failf("invalid Avro: the value ends after %d of %d bytes; was it written with another schema?", i, len(b))
+	}
+	return i
+}
