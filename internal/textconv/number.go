@@ -103,6 +103,22 @@ func Int(s []byte, bits int) (int64, error) {
 	return int64(v.LowBits()), nil
 }
 
+// Uint is [Int] for an unsigned integer.
+func Uint(s []byte, bits int) (uint64, error) {
+	var n numeral
+	if err := n.parse(s); err != nil {
+		return 0, err
+	}
+	v, exact, fits := n.scaled(0)
+	switch {
+	case fits && !exact:
+		return 0, errFraction
+	case !fits || v.HighBits() != 0 || v.LowBits()>>bits != 0 || n.negative && v.Sign() != 0:
+		return 0, ErrRange
+	}
+	return v.LowBits(), nil
+}
+
 // Decimal reads a DECIMAL(precision, scale) and gives it without its point.
 func Decimal(s []byte, precision, scale int32) (decimal128.Num, error) {
 	var n numeral

@@ -22,15 +22,10 @@ var (
 	errHasZone   = errors.New("names a time zone, which would be lost; declare the field as TIMESTAMP")
 	errTimeOfDay = errors.New("has a time of day, which would be lost; declare the field as TIMESTAMP")
 
-	errMillis = epochError("milliseconds")
-	errMicros = epochError("microseconds")
-	errNanos  = epochError("nanoseconds")
+	errMillis = wrongUnit[Seconds][Millis]
+	errMicros = wrongUnit[Seconds][Micros]
+	errNanos  = wrongUnit[Seconds][Nanos]
 )
-
-func epochError(unit string) error {
-	return errors.New("is outside the years 1 to 9999 as epoch seconds; if it counts " +
-		unit + ", declare the field as BIGINT")
-}
 
 // EpochSeconds turns seconds since 1970 into microseconds. For a count that is
 // absurd, the error guesses the unit that was meant.

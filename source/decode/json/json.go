@@ -6,163 +6,169 @@
 package json
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"log/slog"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/apache/arrow/go/v17/arrow"
 
 	"github.com/weir/weir/internal/column"
-	"github.com/weir/weir/internal/ddl"
+	"github.com/weir/weir/internal/schemaconv"
 	"github.com/weir/weir/internal/textconv"
 	"github.com/weir/weir/source"
+	"github.com/weir/weir/source/decode/internal/framing"
+	"github.com/weir/weir/source/decode/internal/recordcols"
+	"github.com/weir/weir/source/decode/registry"
 )
 
 // Config describes the records.
 type Config struct {
-	// Schema is Spark DDL, such as "id BIGINT, tags ARRAY<STRING>".
+	// Schema is Spark DDL, such as "id BIGINT, tags ARRAY<STRING>", Spark's JSON
+	// form of a schema, or a JSON Schema.
 	Schema string
+	// Fields lists the fields in place of Schema.
+	Fields []Field
+
+	// Registry, if set, says that each record starts with the id of its schema there.
+	Registry *registry.Client
+	// Subject gives the columns if neither Schema nor Fields does.
+	Subject string
+	// Version is the subject's version. Zero starts at the latest, and returns a
+	// [*source.SchemaChange] on a record of a later one that adds fields.
+	Version int
+
 	// TimeZone is the zone of timestamps that name none. Nil means UTC.
 	TimeZone *time.Location
+	// TimestampFormat is a Java pattern such as "dd/MM/yyyy HH:mm", or one of
+	// epochSeconds, epochMillis, epochMicros and epochNanos.
+	TimestampFormat string
+	// RescuedDataColumn names a STRING column for the keys that the schema lacks.
+	RescuedDataColumn string
+	// Permissive makes a row of a bad record, with the fields that could be read
+	// and the record's text in a last column, _corrupt_record.
+	Permissive bool
+	// Logger hears of dropped fields and of corrupt records. Nil means [slog.Default].
+	Logger *slog.Logger
 }
 
-// New returns the JSON format for a schema.
+// A Field is one entry of [Config.Fields].
+type Field struct {
+	// Name is a path, such as data.user_id for a member of the object data.
+	Name string
+	// Type is string, int, uint, float, bool, datetime, array, a sized form such
+	// as int32, or a type in Spark DDL.
+	Type string
+}
+
+// New is [Open] without a context.
+func New(c Config) (source.Format, error) { return Open(context.Background(), c) }
+
+// Open returns the JSON format for a schema. It makes a request only if the
+// schema is the registry's.
 //
 // Its decoders also have the method UnknownKeys() int64, which counts the keys
 // that the schema lacks in the rows of the last Decode.
-func New(c Config) (source.Format, error) {
-	schema, err := ddl.Parse(c.Schema)
+func Open(ctx context.Context, c Config) (source.Format, error) {
+	times, err := parseTimeFormat(c.TimestampFormat)
 	if err != nil {
 		return nil, err
 	}
-	f := &format{schema: schema, zone: c.TimeZone}
-	if d := f.newDecoder(); d.err != nil {
-		return nil, d.err
+	f := format{config: c, times: times, notice: recordcols.NewNotice(c.Logger)}
+	inline := c.Schema != "" || len(c.Fields) > 0
+	if c.Registry != nil {
+		f.reader, err = framing.Open(ctx, framing.Config{
+			Registry: c.Registry, Type: "JSON", Inline: inline, Subject: c.Subject, Version: c.Version,
+			KeepsColumns: true, Logger: c.Logger,
+		})
+	} else if c.Subject != "" || c.Version != 0 {
+		err = errors.New("a subject or version needs a Schema Registry")
 	}
-	return f, nil
+	if err != nil {
+		return nil, err
+	}
+	columns, err := f.firstColumns(inline)
+	if err != nil {
+		return nil, err
+	}
+	return f.with(columns)
 }
 
 type format struct {
-	schema *arrow.Schema
-	zone   *time.Location
+	config Config
+	times  timeFormat
+	reader *framing.Reader // nil without a registry
+	notice *recordcols.Notice
+
+	// columns are those that keys fill, and schema has the added ones too.
+	columns schemaconv.Columns
+	schema  *arrow.Schema
+}
+
+func (f *format) firstColumns(inline bool) (schemaconv.Columns, error) {
+	switch {
+	case f.reader != nil && !inline:
+		columns, err := registered(f.reader.Schema)
+		if err != nil {
+			err = fmt.Errorf("version %d of subject %q: %w", f.reader.Schema.Version, f.config.Subject, err)
+		}
+		return columns, err
+	case len(f.config.Fields) == 0:
+		return schemaconv.Parse(f.config.Schema, nil)
+	case f.config.Schema != "":
+		return schemaconv.Columns{}, errors.New("both a schema and a list of fields are given; remove one")
+	}
+	fields := make([]schemaconv.Field, len(f.config.Fields))
+	for i, field := range f.config.Fields {
+		fields[i] = schemaconv.Field(field)
+	}
+	return schemaconv.FromFields(fields)
+}
+
+// with gives a copy of the format that fills the columns.
+func (f format) with(columns schemaconv.Columns) (source.Format, error) {
+	fields := columns.Schema.Fields()
+	if f.config.Permissive {
+		// Spark wants this column declared, so a schema from a Spark job has it.
+		fields = slices.DeleteFunc(fields, func(field arrow.Field) bool {
+			return strings.EqualFold(field.Name, recordcols.CorruptRecord) && field.Type.ID() == arrow.STRING && len(fields) > 1
+		})
+	}
+	f.columns = columns
+	f.columns.Schema = arrow.NewSchema(fields, nil)
+	if f.config.RescuedDataColumn != "" {
+		fields = append(fields, arrow.Field{Name: f.config.RescuedDataColumn, Type: arrow.BinaryTypes.String, Nullable: true})
+	}
+	if f.config.Permissive {
+		fields = append(recordcols.Nullable(fields), arrow.Field{Name: recordcols.CorruptRecord, Type: arrow.BinaryTypes.String, Nullable: true})
+	}
+	f.schema = arrow.NewSchema(fields, nil)
+	if err := cmp.Or(recordcols.Distinct(f.schema), f.newDecoder().err); err != nil {
+		return nil, err
+	}
+	return &f, nil
 }
 
 func (f *format) Schema() *arrow.Schema      { return f.schema }
 func (f *format) NewDecoder() source.Decoder { return f.newDecoder() }
 
 func (f *format) newDecoder() *decoder {
-	d := &decoder{zone: textconv.NewZone(f.zone)}
-	if d.table, d.err = column.NewTable(f.schema); d.err == nil {
-		d.root, d.err = compile(d.table.Builder, "")
+	d := &decoder{format: f, zone: textconv.NewZone(f.config.TimeZone)}
+	if d.table, d.err = column.NewTable(f.schema); d.err != nil {
+		return d
+	}
+	keyed := f.columns.Schema.NumFields()
+	if d.root, d.err = f.compile(d.table.Builder, d.table.Children()[:keyed], ""); d.err != nil {
+		return d
+	}
+	d.added = d.table.Children()[keyed:]
+	d.require(true)
+	if f.reader != nil {
+		d.plans = framing.NewPlans(f.reader, f.compare, f.evolve)
 	}
 	return d
-}
-
-const (
-	maxRecordBytes = 1 << 30
-	// maxDepth bounds the nesting of a value that the schema does not describe.
-	maxDepth = 1000
-
-	// A record may cause baseFill nulls and fillPerByte more for each of its
-	// bytes, up to maxFill. Without a bound, [{},{},...] would grow by the
-	// width of the element's struct for every three bytes.
-	baseFill    = 1 << 14
-	fillPerByte = 64
-	maxFill     = 1 << 24
-
-	// Scratch space above keptBytes is freed after a chunk that did not need it.
-	keptBytes = 64 << 10
-)
-
-type decoder struct {
-	table *column.Table
-	root  *node
-	zone  *textconv.Zone
-	err   error
-
-	// padded is the current record, of size bytes, and then the padding.
-	padded []byte
-	size   int
-	// fill is how many more nulls the current record may cause.
-	fill  int
-	fault fault
-
-	unescaped, decoded []byte // scratch space for one string
-	unknownKeys        int64
-	rejects            []source.Reject
-}
-
-func (d *decoder) Decode(_ context.Context, c *source.Chunk) (arrow.Record, []source.Reject, error) {
-	if d.err != nil {
-		return nil, nil, d.err
-	}
-	d.table.Reset()
-	d.rejects, d.unknownKeys = d.rejects[:0], 0
-	longest := 0
-	for i := range c.Records {
-		value, unknownKeys := c.Records[i].Value, d.unknownKeys
-		longest = max(longest, len(value))
-		if d.record(value) == failed {
-			d.table.Truncate(i - len(d.rejects))
-			d.unknownKeys = unknownKeys
-			d.rejects = append(d.rejects, d.fault.reject(i))
-		}
-	}
-	if cap(d.padded) > max(keptBytes, 4*longest) {
-		d.padded, d.unescaped, d.decoded = nil, nil, nil
-	}
-	rows, err := d.table.Record()
-	return rows, d.rejects, err
-}
-
-// UnknownKeys counts the keys that the last Decode left out of its rows.
-func (d *decoder) UnknownKeys() int64 { return d.unknownKeys }
-
-func (d *decoder) record(value []byte) int {
-	if len(value) > maxRecordBytes {
-		return d.fail(fmt.Sprintf("the value has %d bytes, and the limit is 1 GiB", len(value)))
-	}
-	d.fill = min(baseFill+fillPerByte*len(value), maxFill)
-	if value == nil {
-		return d.tombstone()
-	}
-	t := d.load(value)
-	i := 0
-	if t.word(0)&0xFFFFFF == byteOrderMark {
-		i = 3
-	}
-	if i = t.space(i); t.at(i) != '{' {
-		return d.notAnObject(t, i)
-	}
-	if i = readStruct(d, d.root, t, i); i == failed {
-		return failed
-	}
-	if i = t.space(i); i != d.size {
-		return d.syntax(i, "the end of the record after the object")
-	}
-	return i
-}
-
-const byteOrderMark = 0xBFBBEF
-
-func (d *decoder) tombstone() int {
-	for _, n := range d.root.children {
-		if n.required {
-			d.fail("the record is a tombstone, but the field is NOT NULL")
-			return d.inField(n.name)
-		}
-		n.column.AppendNull()
-	}
-	d.table.EndStruct()
-	return 0
-}
-
-func (d *decoder) notAnObject(t text, i int) int {
-	switch {
-	case i == d.size:
-		return d.fail("the value is empty; expected a JSON object")
-	case t.at(0) == 0:
-		return d.fail("the value starts with a zero byte, as Schema Registry framing does; expected plain JSON")
-	}
-	return d.fail("expected a JSON object, found " + excerpt(d.padded[i:d.size]))
 }

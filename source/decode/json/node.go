@@ -26,6 +26,7 @@ type node struct {
 
 	bits             int   // of an integer or a float
 	precision, scale int32 // of a decimal
+	local            bool  // of a timestamp: it has no zone
 
 	// children are a struct's members, a list's element, or a map's key and value.
 	children []*node
@@ -40,22 +41,30 @@ type node struct {
 	nullCost, undoCost int
 }
 
-func compile(b *column.Builder, path string) (*node, error) {
-	f := b.Field()
-	n := &node{column: b, name: f.Name, required: !f.Nullable, nullCost: 1, undoCost: 1}
-	for _, c := range b.Children() {
+// compile binds b, and those of its children that a record fills.
+func (f *format) compile(b *column.Builder, children []*column.Builder, path string) (*node, error) {
+	field := b.Field()
+	n := &node{column: b, name: field.Name, required: !field.Nullable, nullCost: 1, undoCost: 1}
+	for _, c := range children {
 		childPath := path
-		if f.Type.ID() == arrow.STRUCT {
+		if field.Type.ID() == arrow.STRUCT {
 			childPath = strings.TrimPrefix(path+"."+c.Field().Name, ".")
 		}
-		child, err := compile(c, childPath)
+		child, err := f.compile(c, c.Children(), childPath)
 		if err != nil {
 			return nil, err
 		}
 		n.children = append(n.children, child)
 		n.undoCost += child.undoCost
 	}
-	return n, n.chooseReader(f.Type, path)
+	err := n.chooseReader(field.Type, path)
+	if f.times.given && field.Type.ID() == arrow.TIMESTAMP {
+		n.read = readFormattedTime
+	}
+	if bits := f.columns.Unsigned[path]; bits > 0 && len(children) == 0 {
+		n.read, n.bits = readUnsigned, bits
+	}
+	return n, err
 }
 
 func (n *node) chooseReader(t arrow.DataType, path string) error {
@@ -78,7 +87,7 @@ func (n *node) chooseReader(t arrow.DataType, path string) error {
 		n.read = readDate
 	case *arrow.TimestampType:
 		n.read = readTimestamp
-		if t.TimeZone == "" {
+		if n.local = t.TimeZone == ""; n.local {
 			n.read = readTimestampNTZ
 		}
 	case *arrow.ListType:

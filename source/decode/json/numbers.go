@@ -1,6 +1,8 @@
 package json
 
 import (
+	"fmt"
+
 	"github.com/apache/arrow/go/v17/arrow/decimal128"
 
 	"github.com/weir/weir/internal/textconv"
@@ -79,6 +81,28 @@ func readInt(d *decoder, n *node, t text, i int) int {
 		n.column.AppendInt16(int16(v))
 	default:
 		n.column.AppendInt8(int8(v))
+	}
+	return end
+}
+
+// readUnsigned fills a column of the next size up.
+func readUnsigned(d *decoder, n *node, t text, i int) int {
+	s, end := d.numberText(n, t, i)
+	if s == nil {
+		return end
+	}
+	v, err := textconv.Uint(s, n.bits)
+	switch {
+	case err != nil:
+		return d.fail(fmt.Sprintf("not a valid uint%d: %s %v", n.bits, excerpt(s), err))
+	case n.bits == 64:
+		n.column.AppendDecimal(decimal128.FromU64(v))
+	case n.bits == 32:
+		n.column.AppendInt64(int64(v))
+	case n.bits == 16:
+		n.column.AppendInt32(int32(v))
+	default:
+		n.column.AppendInt16(int16(v))
 	}
 	return end
 }

@@ -25,8 +25,10 @@ func (d *decoder) load(value []byte) text {
 	d.padded = d.padded[:d.size+padding]
 	copy(d.padded, value)
 	clear(d.padded[d.size:][:padding])
-	return text{unsafe.Pointer(&d.padded[0])}
+	return d.loaded()
 }
+
+func (d *decoder) loaded() text { return text{unsafe.Pointer(&d.padded[0])} }
 
 func (t text) at(i int) byte     { return *(*byte)(unsafe.Add(t.start, i)) }
 func (t text) word(i int) uint64 { return *(*uint64)(unsafe.Add(t.start, i)) }
@@ -39,6 +41,15 @@ func (t text) space(i int) int {
 		i++
 	}
 	return i
+}
+
+// first gives the position of the record's value, past any byte order mark.
+func (t text) first() int {
+	const byteOrderMark = 0xBFBBEF
+	if t.word(0)&0xFFFFFF == byteOrderMark {
+		return t.space(3)
+	}
+	return t.space(0)
 }
 
 // digits gives the first position from i on that is not a digit, and v with the

@@ -19,8 +19,8 @@ import (
 // of these fields.
 type Config struct {
 	// Metadata chooses among topic, partition, offset, timestamp, key, value,
-	// headers and groupId, whatever their letter case, underscores and hyphens.
-	// The columns are named kafka_topic, kafka_partition, ... kafka_group_id.
+	// headers, groupId and schemaId, whatever their letter case, underscores and
+	// hyphens. The columns are named kafka_topic, kafka_partition, ... kafka_schema_id.
 	Metadata []string
 	// GroupID is the value of kafka_group_id, which is null if this is empty.
 	GroupID string
@@ -110,13 +110,15 @@ func kafkaColumn(name, groupID string) (recordcols.Column, error) {
 		return recordcols.Value("kafka_value", arrow.BinaryTypes.Binary), nil
 	case "headers":
 		return recordcols.Headers("kafka_headers"), nil
+	case "schemaid":
+		return recordcols.SchemaID("kafka_schema_id"), nil
 	case "groupid":
 		if groupID == "" {
 			return fixed("kafka_group_id", arrow.BinaryTypes.String, (*column.Builder).AppendNull), nil
 		}
 		return constant("kafka_group_id", groupID)
 	}
-	return recordcols.Column{}, errors.New("unknown; choose among topic, partition, offset, timestamp, key, value, headers and groupId")
+	return recordcols.Column{}, errors.New("unknown; choose among topic, partition, offset, timestamp, key, value, headers, groupId and schemaId")
 }
 
 func constant(name string, value any) (recordcols.Column, error) {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/weir/weir/internal/column"
 	"github.com/weir/weir/source"
+	"github.com/weir/weir/source/decode/internal/framing"
 )
 
 // A Column takes one value from each record.
@@ -116,6 +117,18 @@ func Timestamp(name string) Column {
 func TimestampType(name string) Column {
 	return Column{Name: name, Type: arrow.PrimitiveTypes.Int32,
 		Append: func(b *column.Builder, _ source.Partition, r *source.Record) { b.AppendInt32(int32(r.TimestampType)) }}
+}
+
+// SchemaID is the id in the value's Schema Registry frame, or null without one.
+func SchemaID(name string) Column {
+	return Column{Name: name, Type: arrow.PrimitiveTypes.Int32,
+		Append: func(b *column.Builder, _ source.Partition, r *source.Record) {
+			if id, _, framed := framing.Split(r.Value); framed {
+				b.AppendInt32(int32(id))
+			} else {
+				b.AppendNull()
+			}
+		}}
 }
 
 // Headers is every header in order, or null if there are none, as in Spark.

@@ -66,7 +66,7 @@ func (d *decoder) Decode(ctx context.Context, c *source.Chunk) (arrow.Record, []
 	}
 	left, err := d.decodePayloads(ctx, c)
 	if err != nil {
-		return nil, nil, err
+		return nil, nil, Rewrap(err, "", func(inner source.Format) source.Format { return Format(inner, d.columns...) })
 	}
 	right, err := d.fill(c)
 	if err != nil {
@@ -76,12 +76,7 @@ func (d *decoder) Decode(ctx context.Context, c *source.Chunk) (arrow.Record, []
 }
 
 // UnknownKeys forwards the inner decoder's count.
-func (d *decoder) UnknownKeys() int64 {
-	if counter, ok := d.payload.(interface{ UnknownKeys() int64 }); ok {
-		return counter.UnknownKeys()
-	}
-	return 0
-}
+func (d *decoder) UnknownKeys() int64 { return UnknownKeys(d.payload) }
 
 func (d *decoder) screen(c *source.Chunk) {
 	d.rejects, d.good = d.rejects[:0], d.good[:0]

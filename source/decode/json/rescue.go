@@ -1,0 +1,76 @@
+package json
+
+import (
+	"github.com/apache/arrow/go/v17/arrow"
+)
+
+// addRescued fills the rescued data column. It goes over the current record a
+// second time, so that only records with unknown keys pay for it.
+func (d *decoder) addRescued(hasUnknownKeys bool) {
+	if !hasUnknownKeys {
+		d.added[0].AppendNull()
+		return
+	}
+	t, n := d.loaded(), d.root
+	if d.format.columns.Whole {
+		n = n.children[0]
+	}
+	d.addedText = d.addedText[:0]
+	if _, found := d.rescue(n, t, t.first()); found {
+		d.added[0].AppendBytes(d.addedText)
+	} else {
+		d.added[0].AppendNull()
+	}
+}
+
+// rescue appends to addedText the valid JSON at i, less all that n describes.
+// If nothing is found, the caller takes back what was appended.
+func (d *decoder) rescue(n *node, t text, i int) (end int, found bool) {
+	switch id := n.column.Field().Type.ID(); {
+	case t.at(i) == '{' && (id == arrow.STRUCT || id == arrow.MAP):
+		return d.rescueMembers(n, t, i, id == arrow.MAP)
+	case t.at(i) == '[' && id == arrow.LIST:
+		return d.rescueElements(n.children[0], t, i)
+	}
+	return d.skip(t, i, 0), false
+}
+
+func (d *decoder) rescueMembers(n *node, t text, i int, isMap bool) (end int, found bool) {
+	d.addedText = append(d.addedText, '{')
+	for i = t.space(i + 1); t.at(i) != '}'; i, _ = t.comma(i) {
+		mark, member, kept := len(d.addedText), 1, true
+		if !isMap {
+			member, _ = d.findKey(&n.members, t, i)
+		}
+		if found {
+			d.addedText = append(d.addedText, ',')
+		}
+		d.addedText = append(append(d.addedText, d.padded[i:d.skip(t, i, 0)]...), ':')
+		start := d.valueAfter(t, i)
+		if member == unknown {
+			i = d.skip(t, start, 0)
+			d.addedText = append(d.addedText, d.padded[start:i]...)
+		} else if i, kept = d.rescue(n.children[member], t, start); !kept {
+			d.addedText = d.addedText[:mark]
+		}
+		found = found || kept
+	}
+	d.addedText = append(d.addedText, '}')
+	return i + 1, found
+}
+
+// rescueElements writes null for an element with nothing to rescue, which keeps
+// the others at their places.
+func (d *decoder) rescueElements(element *node, t text, i int) (end int, found bool) {
+	separator := byte('[')
+	for i = t.space(i + 1); t.at(i) != ']'; i, _ = t.comma(i) {
+		d.addedText, separator = append(d.addedText, separator), ','
+		mark, kept := len(d.addedText), false
+		if i, kept = d.rescue(element, t, i); !kept {
+			d.addedText = append(d.addedText[:mark], "null"...)
+		}
+		found = found || kept
+	}
+	d.addedText = append(d.addedText, ']')
+	return i + 1, found
+}
