@@ -33,7 +33,7 @@ type Config struct {
 	// that a record's schema id is unknown, which makes the record bad.
 	Subject string
 	// Version pins the subject's version. Zero takes the latest, and a later
-	// one that changes the columns makes Decode return a [*source.SchemaChange].
+	// one that adds columns makes Decode return a [*source.SchemaChange].
 	Version int
 	// Logger hears of fields that are left out. Nil means [slog.Default].
 	Logger *slog.Logger
@@ -135,8 +135,12 @@ func (f *format) compile(w framing.Writer, table *column.Builder) (_ *plan, drop
 			return nil, nil, err
 		}
 		added, retyped := compare(arrow.StructOf(f.schema.Fields()...), arrow.StructOf(target.schema.Fields()...), "")
-		if len(added)+len(retyped) > 0 {
-			return nil, added, framing.Mismatch("it changes " + strings.Join(append(added, retyped...), ", "))
+		if len(retyped) > 0 {
+			return nil, nil, fmt.Errorf("version %d of the subject changes %s, which a running job cannot; change the sinks' "+
+				"columns and start the job again, or set version to the one before", w.Version, strings.Join(retyped, ", and "))
+		}
+		if len(added) > 0 {
+			return nil, added, framing.Mismatch("it adds " + strings.Join(added, ", "))
 		}
 	}
 	r := resolver{lenient: f.reader.Follows()}

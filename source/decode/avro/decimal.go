@@ -2,7 +2,9 @@ package avro
 
 import (
 	"bytes"
+	"math"
 	"math/big"
+	"math/bits"
 
 	"github.com/apache/arrow/go/v17/arrow/decimal128"
 )
@@ -32,11 +34,9 @@ func readDecimal(d *decoder, n *node, b []byte, i int) int {
 		}
 		// The most negative number is its own absolute value, and so seems to fit.
 		number, more := decimal128.New(high, low), int32(r.scale-scale)
-		if high<<1 != 0 || high == 0 {
-			if number.FitsInPrecision(int32(r.precision) - more) {
-				n.column.AppendDecimal(number.IncreaseScaleBy(more))
-				return i
-			}
+		if high != math.MinInt64 && number.FitsInPrecision(int32(r.precision)-more) {
+			n.column.AppendDecimal(multiply(number, decimal128.GetScaleMultiplier(int(more))))
+			return i
 		}
 	}
 	if !d.setUnscaled(v) {
@@ -54,6 +54,12 @@ func readDecimal(d *decoder, n *node, b []byte, i int) int {
 		n.column.AppendBytes(d.scratch)
 	}
 	return i
+}
+
+// multiply does without the allocations of Arrow's Mul. The product must fit.
+func multiply(a, b decimal128.Num) decimal128.Num {
+	high, low := bits.Mul64(a.LowBits(), b.LowBits())
+	return decimal128.New(int64(high)+a.HighBits()*int64(b.LowBits())+int64(a.LowBits())*b.HighBits(), low)
 }
 
 // readBigDecimal reads bytes that hold the unscaled bytes, and then the scale.

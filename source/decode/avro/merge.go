@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"github.com/apache/arrow/go/v17/arrow"
+
+	"github.com/weir/weir/internal/ddl"
 )
 
 // A version is one of those that make up a following reader's shape.
@@ -127,11 +129,11 @@ func (s *shape) choices() []member {
 
 func describe(path string) string { return cmp.Or(path, "the value") }
 
-// compare lists the paths that only next has, and those whose type differs.
+// compare lists the paths that only next has, and describes changes of type.
 // The order of fields does not count.
 func compare(old, next arrow.DataType, path string) (added, retyped []string) {
-	if old.ID() != next.ID() {
-		return nil, []string{path}
+	if _, nested := old.(arrow.NestedType); old.ID() != next.ID() || !nested && !arrow.TypeEqual(old, next) {
+		return nil, []string{fmt.Sprintf("the column %s from %s to %s", path, ddl.FormatType(old), ddl.FormatType(next))}
 	}
 	switch old := old.(type) {
 	case *arrow.StructType:
@@ -147,10 +149,6 @@ func compare(old, next arrow.DataType, path string) (added, retyped []string) {
 		return compare(old.ItemType(), next.(*arrow.MapType).ItemType(), path)
 	case *arrow.ListType:
 		return compare(old.Elem(), next.(*arrow.ListType).Elem(), path)
-	default:
-		if !arrow.TypeEqual(old, next) {
-			retyped = []string{path}
-		}
 	}
 	return added, retyped
 }

@@ -32,6 +32,7 @@ func TestAWritersValueBecomesTheReaders(t *testing.T) {
 		{`a ` + logicalType("int", "time-millis"), `a ` + logicalType("long", "time-micros"), wire(2), "{2000}"},
 		{`a ` + logicalType("int", "date"), `a ` + millis, wire(1), misfit + "a is written as date..."},
 		{`a ` + decimalType(4, 1), `a ` + decimalType(6, 3), wire("\xf1"), "{-1.500}"},
+		{`a ` + decimalType(4, 0), `a ` + decimalType(38, 30), wire("\xf1"), "{-15." + strings.Repeat("0", 30) + "}"},
 		{`a ` + decimalType(4, 1), `a ` + decimalType(4, 0), wire("\xf1"), "{-2}"},
 		{`a ` + decimalType(4, 1), `a ` + decimalType(2, 2), wire("\x0a"), "bad a: not a valid DECIMAL(2,2)..."},
 		{`a ` + enum(`["A", "B"]`), `a ` + enum(`["Z", "A"], "default": "Z"`), wire(1), `{"Z"}`},
@@ -159,10 +160,10 @@ func TestAJobFollowsItsSubject(t *testing.T) {
 			[][]byte{framed(1, 1), framed(2, 2)},
 			[]string{"+b"}, []string{"{null 1}", "{null 2}"}, "a INT, b INT",
 		},
-		"wider types": {
-			[]string{record(`a "int"`, `d `+decimalType(4, 1)), record(`a "long"`, `d `+decimalType(4, 2))},
-			[][]byte{framed(1, 1, "\x01"), framed(2, 1<<40, "\x01")},
-			[]string{"+"}, []string{"{1 0.10}", "{1099511627776 0.01}"}, "a BIGINT, d DECIMAL(5,2)",
+		"narrower types": {
+			[]string{record(`a "long"`, `d `+decimalType(4, 1)), record(`a "int"`, `d `+decimalType(3, 0))},
+			[][]byte{framed(1, 1<<40, "\x01"), framed(2, 1, "\x01")},
+			nil, []string{"{1099511627776 0.1}", "{1 1.0}"}, "a BIGINT, d DECIMAL(4,1)",
 		},
 		"a new branch": {
 			[]string{record(`u ["int", "string"]`), record(`u ["boolean", "int", "string"]`)},
@@ -196,6 +197,7 @@ func TestAnOlderVersionOrAnotherSubjectIsNoChange(t *testing.T) {
 
 func TestANewerVersionThatNoColumnHoldsStopsTheJob(t *testing.T) {
 	for newer, want := range map[string]string{
+		record(`a "long"`):                      "version 2 of the subject changes the column a from INT to BIGINT",
 		record(`a "string"`):                    "a changes from int to string",
 		record(`a "int"`, `A "int"`):            "differ only in letter case",
 		record(`A "int"`):                       "differ only in letter case",
