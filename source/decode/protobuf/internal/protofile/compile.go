@@ -44,7 +44,12 @@ func Compile(ctx context.Context, text string, imports Imports) (protoreflect.Fi
 		if size.Add(int64(len(source))) > MaxBytes {
 			return protocompile.SearchResult{}, fmt.Errorf("the schema and its imports exceed %d MiB", MaxBytes>>20)
 		}
-		return parse(name, source)
+		found, err := parse(name, source)
+		if err != nil && name != rootName {
+			// The compiler would put the import's place instead of the mistake's.
+			err = errors.New(located(err).Error())
+		}
+		return found, err
 	}
 	compiler := protocompile.Compiler{Resolver: protocompile.ResolverFunc(find), MaxParallelism: 1}
 	files, err := compiler.Compile(ctx, rootName)
@@ -54,13 +59,10 @@ func Compile(ctx context.Context, text string, imports Imports) (protoreflect.Fi
 	return files[0], nil
 }
 
-// located words the place of the innermost mistake.
+// located words the place of a mistake.
 func located(err error) error {
-	var at reporter.ErrorWithPos
-	for inner := err; errors.As(inner, &at); {
-		inner = at.Unwrap()
-	}
-	if at == nil {
+	at, ok := errors.AsType[reporter.ErrorWithPos](err)
+	if !ok {
 		return err
 	}
 	var place []string

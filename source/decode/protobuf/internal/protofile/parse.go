@@ -24,6 +24,7 @@ func parse(name, text string) (protocompile.SearchResult, error) {
 	text = strings.TrimPrefix(text, "\uFEFF")
 	if file, ok := serialized(text); ok {
 		file.Name = &name
+		nameForJSON(file.MessageType)
 		return protocompile.SearchResult{Proto: file}, nil
 	}
 	if nestsTooDeep(text) {
@@ -65,6 +66,16 @@ func serialized(text string) (*descriptorpb.FileDescriptorProto, bool) {
 	file := &descriptorpb.FileDescriptorProto{}
 	options := proto.UnmarshalOptions{RecursionLimit: maxNesting, DiscardUnknown: true}
 	return file, err == nil && options.Unmarshal(data, file) == nil && file.Name != nil
+}
+
+// nameForJSON fills in what Python's descriptors leave out and the compiler expects.
+func nameForJSON(messages []*descriptorpb.DescriptorProto) {
+	for _, m := range messages {
+		for _, field := range m.Field {
+			field.JsonName = cmp.Or(field.JsonName, field.Name)
+		}
+		nameForJSON(m.NestedType)
+	}
 }
 
 func nestsTooDeep(text string) bool {
