@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"math"
 	"math/big"
-	"math/bits"
 
 	"github.com/apache/arrow/go/v17/arrow/decimal128"
 )
@@ -35,7 +34,7 @@ func readDecimal(d *decoder, n *node, b []byte, i int) int {
 		// The most negative number is its own absolute value, and so seems to fit.
 		number, more := decimal128.New(high, low), int32(r.scale-scale)
 		if high != math.MinInt64 && number.FitsInPrecision(int32(r.precision)-more) {
-			n.column.AppendDecimal(multiply(number, decimal128.GetScaleMultiplier(int(more))))
+			n.column.AppendDecimal(number.Mul(decimal128.GetScaleMultiplier(int(more))))
 			return i
 		}
 	}
@@ -54,12 +53,6 @@ func readDecimal(d *decoder, n *node, b []byte, i int) int {
 		n.column.AppendBytes(d.scratch)
 	}
 	return i
-}
-
-// multiply does without the allocations of Arrow's Mul. The product must fit.
-func multiply(a, b decimal128.Num) decimal128.Num {
-	high, low := bits.Mul64(a.LowBits(), b.LowBits())
-	return decimal128.New(int64(high)+a.HighBits()*int64(b.LowBits())+int64(a.LowBits())*b.HighBits(), low)
 }
 
 // readBigDecimal reads bytes that hold the unscaled bytes, and then the scale.

@@ -27,22 +27,35 @@ func reads(r, w *schema) bool {
 }
 
 // branchFor picks the branch of the reader's union that takes w, or -1: the
-// very same type, or else the first that needs no promotion, or else the first.
+// first of those most like it.
 func branchFor(branches []member, w *schema) int {
-	best, bestRank := -1, 0
+	best, most := -1, unlike
 	for i, b := range branches {
-		rank := 1
-		if b.kind == w.kind {
-			rank++
-			if b.name == w.name {
-				rank++
-			}
-		}
-		if rank > bestRank && reads(b.schema, w) {
-			best, bestRank = i, rank
+		if l := likeness(b.schema, w); l > most && reads(b.schema, w) {
+			best, most = i, l
 		}
 	}
 	return best
+}
+
+const (
+	unlike = iota
+	otherKind
+	sameKind
+	sameShortName // or an alias
+	sameType
+)
+
+func likeness(r, w *schema) int {
+	switch {
+	case r.kind != w.kind:
+		return otherKind
+	case r.name == w.name:
+		return sameType
+	case r.answersTo(w.name):
+		return sameShortName
+	}
+	return sameKind
 }
 
 // pair gives, for each of the writer's fields, the index of the member that

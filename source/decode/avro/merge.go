@@ -90,18 +90,26 @@ func mergeFields(old, next *shape, path string) (members []member, err error) {
 		members[i].removed, places[members[i].label] = true, i
 	}
 	for _, m := range next.members {
-		i, ok := places[m.label]
-		if !ok {
+		i, known := places[m.label]
+		// A renamed field is a new column, which takes the old one's values too.
+		renamed := false
+		for a := 0; a < len(m.field.aliases) && !known && !renamed; a++ {
+			i, renamed = places[m.field.aliases[a]]
+			renamed = renamed && !slices.ContainsFunc(next.members, func(o member) bool { return o.label == m.field.aliases[a] })
+		}
+		if known || renamed {
+			if m.shape, err = merge(members[i].shape, m.shape, join(path, m.label)); err != nil {
+				return nil, err
+			}
+			f := *m.field
+			f.aliases = slices.Concat(f.aliases, members[i].field.aliases)
+			m.field = &f
+		}
+		if known {
+			members[i] = m
+		} else {
 			members = append(members, m)
-			continue
 		}
-		if m.shape, err = merge(members[i].shape, m.shape, join(path, m.label)); err != nil {
-			return nil, err
-		}
-		f := *m.field
-		f.aliases = slices.Concat(f.aliases, members[i].field.aliases)
-		m.field = &f
-		members[i] = m
 	}
 	return members, distinct(members, path)
 }
@@ -111,6 +119,11 @@ func mergeBranches(old, next *shape, path string) (members []member, err error) 
 	members = slices.Clone(old.choices())
 	for _, m := range next.choices() {
 		i := slices.IndexFunc(members, func(o member) bool { return o.kind == m.kind && o.name == m.name })
+		if i < 0 {
+			i = slices.IndexFunc(members, func(o member) bool {
+				return likeness(m.schema, o.schema) == sameShortName && !slices.ContainsFunc(next.members, func(n member) bool { return n.name == o.name })
+			})
+		}
 		if i < 0 {
 			members = append(members, member{shape: m.shape, label: branchLabel(len(members))})
 		} else if members[i].shape, err = merge(members[i].shape, m.shape, join(path, members[i].label)); err != nil {

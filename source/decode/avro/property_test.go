@@ -168,7 +168,7 @@ func TestRandomVersionsSettleWithoutLoss(t *testing.T) {
 		settled++
 		for _, row := range outcomes(t, f, values...) {
 			if strings.HasPrefix(row, "bad ") || r.log.Len() > 0 {
-				t.Fatalf("seed %d: %s %s\n%s\n%s", seed, row, &r.log, first.text(), next.text())
+				t.Fatalf("seed %d: %.200s %s\n%s\n%s", seed, row, &r.log, first.text(), next.text())
 			}
 		}
 	}

@@ -131,11 +131,11 @@ func TestReferencesComeFirstAndOnce(t *testing.T) {
 		}
 		return out
 	}
-	r.SeedSchema("Stop", 1, 2, sr.Schema{Schema: "stop"})
-	r.SeedSchema("Leg", 1, 3, sr.Schema{Schema: "leg", References: uses("Stop")})
-	r.SeedSchema("Trip", 1, 4, sr.Schema{Schema: "trip", References: uses("Leg", "Stop")})
+	r.SeedSchema("Stop", 1, 2, sr.Schema{Schema: `"stop"`})
+	r.SeedSchema("Leg", 1, 3, sr.Schema{Schema: `"leg"`, References: uses("Stop")})
+	r.SeedSchema("Trip", 1, 4, sr.Schema{Schema: `"trip"`, References: uses("Leg", "Stop")})
 	s, err := clientOf(t, Config{URL: r.URL()}).ByID(t.Context(), 4)
-	if err != nil || !slices.Equal(s.References, []Reference{{"Stop", "stop"}, {"Leg", "leg"}}) || requests.Load() != 3 {
+	if err != nil || !slices.Equal(s.References, []Reference{{"Stop", `"stop"`}, {"Leg", `"leg"`}}) || requests.Load() != 3 {
 		t.Errorf("got %+v, %v in %d requests", s, err, requests.Load())
 	}
 

@@ -19,12 +19,12 @@ import (
 func setUp(t *testing.T, first string) (*srfake.Registry, Config) {
 	fake := srfake.New()
 	t.Cleanup(fake.Close)
-	fake.SeedSchema("s", 1, 1, sr.Schema{Schema: first})
+	fake.SeedSchema("s", 1, 1, sr.Schema{Schema: first, Type: sr.TypeProtobuf})
 	client, err := registry.New(registry.Config{URL: fake.URL(), RetryDelay: time.Millisecond})
 	if err != nil {
 		t.Fatal(err)
 	}
-	return fake, Config{Registry: client, Type: "AVRO", Subject: "s", Logger: slog.New(slog.DiscardHandler)}
+	return fake, Config{Registry: client, Type: "PROTOBUF", Subject: "s", Logger: slog.New(slog.DiscardHandler)}
 }
 
 type evolved struct {
@@ -47,8 +47,8 @@ func TestChangesEndEvenIfAFormatForgetsColumns(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		fake.SeedSchema("s", 2, 2, sr.Schema{Schema: "a b"})
-		fake.SeedSchema("s", 3, 3, sr.Schema{Schema: "a c"})
+		fake.SeedSchema("s", 2, 2, sr.Schema{Schema: "a b", Type: sr.TypeProtobuf})
+		fake.SeedSchema("s", 3, 3, sr.Schema{Schema: "a c", Type: sr.TypeProtobuf})
 		var added []string
 		var compiled int
 		for again := true; again && len(added) < 9; {
@@ -92,7 +92,7 @@ func TestOpenExplainsMistakes(t *testing.T) {
 		"remove one":             func(c *Config) { c.Version, c.Inline = 1, true },
 		"give a subject":         func(c *Config) { c.Subject = "" },
 		"weir detect --subjects": func(c *Config) { c.Version = 2 },
-		"set format: avro":       func(c *Config) { c.Type = "JSON" },
+		"set format: protobuf":   func(c *Config) { c.Type = "JSON" },
 	} {
 		c := good
 		change(&c)
