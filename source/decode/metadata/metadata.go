@@ -1,5 +1,5 @@
 // Package metadata adds columns to a format: where each record came from, its
-// headers, and constants.
+// key and headers, and constants.
 package metadata
 
 import (
@@ -105,7 +105,7 @@ func kafkaColumn(name, groupID string) (recordcols.Column, error) {
 	case "timestamp":
 		return recordcols.Timestamp("kafka_timestamp"), nil
 	case "key":
-		return recordcols.Key("kafka_key", arrow.BinaryTypes.Binary), nil
+		return recordcols.Key(keyColumn, arrow.BinaryTypes.Binary), nil
 	case "value":
 		return recordcols.Value("kafka_value", arrow.BinaryTypes.Binary), nil
 	case "headers":

@@ -35,6 +35,11 @@ func Value(name string, t arrow.DataType) Column {
 	return bytesColumn(name, t, "the value", func(r *source.Record) []byte { return r.Value })
 }
 
+// KeyAsValue is the text of a key that has been put in a record's value.
+func KeyAsValue() Column {
+	return bytesColumn("value", arrow.BinaryTypes.String, "the key", func(r *source.Record) []byte { return r.Value })
+}
+
 // Header is the last header of that name, as text.
 func Header(name string) Column {
 	return bytesColumn(name, arrow.BinaryTypes.String, "the header", func(r *source.Record) []byte {

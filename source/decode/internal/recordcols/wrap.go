@@ -67,6 +67,19 @@ func UnknownKeys(d source.Decoder) int64 {
 // NoRow is the place, for [Pick], of a row of nulls.
 const NoRow = -1
 
+// Places gives the row that each of a chunk's records made, or [NoRow].
+func Places(reuse []int32, records int, rejects []source.Reject) []int32 {
+	places, row := reuse[:0], int32(0)
+	for i := range records {
+		if len(rejects) > 0 && rejects[0].Index == i {
+			places, rejects = append(places, NoRow), rejects[1:]
+		} else {
+			places, row = append(places, row), row+1
+		}
+	}
+	return places
+}
+
 // Pick gives the rows at the places, which ascend but for [NoRow], and which
 // it may overwrite. If they are all the rows, nothing is copied.
 func Pick(rows arrow.Record, places []int32) (arrow.Record, error) {

@@ -1,0 +1,81 @@
+// Package permissive keeps a row for each record that a format rejects, as
+// Spark's PERMISSIVE mode does for Avro and Protobuf. The JSON format has its own
+// setting for this, which also keeps the fields that could be read.
+package permissive
+
+import (
+	"context"
+	"log/slog"
+	"slices"
+
+	"github.com/apache/arrow/go/v17/arrow"
+	"github.com/apache/arrow/go/v17/arrow/array"
+
+	"github.com/weir/weir/source"
+	"github.com/weir/weir/source/decode/internal/recordcols"
+)
+
+// Wrap returns a format that rejects nothing. A bad record's row is null but for
+// a last column, _corrupt_record BINARY, which holds its value.
+// The logger hears of some of the reasons; nil means [slog.Default].
+func Wrap(inner source.Format, log *slog.Logger) (source.Format, error) {
+	f := wrap(inner, recordcols.NewNotice(log))
+	if err := recordcols.Distinct(f.Schema()); err != nil {
+		return nil, err
+	}
+	return f, nil
+}
+
+func wrap(inner source.Format, notice *recordcols.Notice) source.Format {
+	fields := append(recordcols.Nullable(inner.Schema().Fields()), recordcols.BinaryField(recordcols.CorruptRecord))
+	return &format{inner: inner, schema: arrow.NewSchema(fields, nil), notice: notice}
+}
+
+type format struct {
+	inner  source.Format
+	schema *arrow.Schema
+	notice *recordcols.Notice
+}
+
+func (f *format) Schema() *arrow.Schema { return f.schema }
+
+func (f *format) NewDecoder() source.Decoder {
+	return &decoder{format: f, payload: f.inner.NewDecoder(), corrupt: recordcols.NewBinary()}
+}
+
+type decoder struct {
+	*format
+	payload source.Decoder
+	corrupt recordcols.Binary
+	places  []int32
+}
+
+func (d *decoder) Decode(ctx context.Context, c *source.Chunk) (arrow.Record, []source.Reject, error) {
+	rows, rejects, err := d.payload.Decode(ctx, c)
+	if err != nil {
+		return nil, nil, recordcols.Rewrap(err, "", func(inner source.Format) source.Format { return wrap(inner, d.notice) })
+	}
+	d.places = recordcols.Places(d.places, len(c.Records), rejects)
+	d.corrupt.Reset()
+	for i, place := range d.places {
+		var value []byte
+		if place == recordcols.NoRow {
+			value = c.Records[i].Value
+		}
+		d.corrupt.Append(value)
+	}
+	for _, r := range rejects {
+		d.notice.Corrupt(c, r)
+	}
+	if rows, err = recordcols.Pick(rows, d.places); err != nil {
+		return nil, nil, err
+	}
+	corrupt, err := d.corrupt.Array()
+	if err != nil {
+		return nil, nil, err
+	}
+	return array.NewRecord(d.schema, append(slices.Clip(rows.Columns()), corrupt), rows.NumRows()), nil, nil
+}
+
+// UnknownKeys forwards the inner decoder's count.
+func (d *decoder) UnknownKeys() int64 { return recordcols.UnknownKeys(d.payload) }
