@@ -28,6 +28,10 @@ type delivery struct {
 	// read is the tally of the last attempt, and readSoFar its running count.
 	read      tally
 	readSoFar atomic.Int64
+	// lettered is tally.refusals of the attempt that the dead letters are from.
+	lettered uint64
+	// schemaChanges counts the attempts that ended in one.
+	schemaChanges int
 }
 
 // deliver returns nil once every target holds the step's end.
@@ -47,12 +51,18 @@ func (j *job) deliver(ctx context.Context, d *delivery) error {
 		}
 	}
 	d.sent, d.has = map[*target]sink.Outcome{}, map[*target]bool{}
-	d.batch = sink.Batch{Stamp: d.to.Stamp, After: d.from.BatchID, Moves: d.moves, Schema: j.Inputs[0].Format.Schema()}
+	d.batch = sink.Batch{Stamp: d.to.Stamp, After: d.from.BatchID, Moves: d.moves}
 	d.batch.Job, d.batch.Writer = j.identity, j.writer
 	for patience := newPatience(); len(d.lacking()) > 0; {
 		culprit, err := j.attempt(ctx, d)
 		if err == nil {
 			break
+		}
+		if change, ok := errors.AsType[newerSchema](err); ok {
+			if err := j.evolve(ctx, d, change); err != nil {
+				return err
+			}
+			continue
 		}
 		if ctx.Err() != nil || (len(d.sent) == 0 && !errors.Is(err, sink.ErrTransient)) {
 			return err
@@ -90,23 +100,22 @@ func (j *job) attempt(ctx context.Context, d *delivery) (culprit *target, err er
 	targets := d.lacking()
 	queue := newTaskQueue(d.step, j.Inputs, j.Workers, j.crew.offsetBytes())
 	d.batch.Writers = queue.workers
-	d.batch.Memory = j.MemoryLimit / 2 / int64(queue.workers*len(targets))
 
 	var open []*staging
 	defer func() { j.abort(ctx, open) }()
 	for _, t := range targets {
-		txn, err := t.Begin(ctx, d.batch)
+		txn, err := t.Begin(ctx, j.batchFor(d, t, targets))
 		if err != nil {
 			return t, fmt.Errorf("%s: %w", t, err)
 		}
-		open = append(open, &staging{target: t, txn: txn})
+		open = append(open, &staging{target: t, txn: txn, journal: j.newJournal(d, t)})
 	}
 	if err := j.stageWithHook(ctx, d, queue, open); err != nil {
 		return nil, err
 	}
 	for ; len(open) > 0; open = open[1:] {
 		s := open[0]
-		d.sent[s.target] = d.read.outcome(d.step, s.refused)
+		d.sent[s.target] = j.outcomeIn(d, s)
 		if err := s.txn.Commit(ctx, d.sent[s.target], s.staged); err != nil {
 			return s.target, fmt.Errorf("%s: commit batch %d: %w", s.target, d.to.BatchID, err)
 		}
@@ -127,7 +136,10 @@ func (j *job) stageWithHook(ctx context.Context, d *delivery, queue *taskQueue, 
 	if err := j.stage(ctx, d, queue, open); err != nil {
 		return err
 	}
-	o.Rows = d.read.rows - open[0].refused
+	o.Rows = d.read.rows
+	if forRows, _ := splitOpen(open); len(forRows) > 0 {
+		o.Rows -= forRows[0].refused
+	}
 	o.RunRows = max(0, d.from.Rows+o.Rows-d.to.RowsBeforeRun)
 	return d.hook.Staged(ctx, o)
 }
@@ -177,12 +189,13 @@ func (j *job) readBack(ctx context.Context, d *delivery) error {
 		if err != nil {
 			return err
 		}
-		_, sent := d.sent[t]
-		d.has[t] = sent && r.Writer == j.writer && r.BatchID == d.to.BatchID
-		if !d.has[t] {
-			if err := d.batch.Check(r); err != nil {
-				return fmt.Errorf("%s: %w", t, err)
-			}
+		o, sent := d.sent[t]
+		if d.has[t] = sent && r.Writer == j.writer && r.BatchID == d.to.BatchID; d.has[t] {
+			// The commit that took effect may be that of an earlier attempt.
+			o.Refused = r.Refused
+			d.sent[t] = o
+		} else if err := d.batch.Check(r); err != nil {
+			return fmt.Errorf("%s: %w", t, err)
 		}
 	}
 	return nil
@@ -205,7 +218,11 @@ func (j *job) noteDelivered(d *delivery) (err error) {
 
 // leader is the target that speaks for the delivery.
 func (d *delivery) leader() *target {
-	return d.targets[max(0, slices.IndexFunc(d.targets, func(t *target) bool { return t.held != nil }))]
+	i := slices.IndexFunc(d.targets, func(t *target) bool { return t.held != nil && !t.forLetters })
+	if i < 0 {
+		i = slices.IndexFunc(d.targets, func(t *target) bool { return !t.forLetters })
+	}
+	return d.targets[max(0, i)]
 }
 
 func (d *delivery) outcome() sink.Outcome { return d.sent[d.leader()] }

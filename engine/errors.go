@@ -51,7 +51,8 @@ type BadRecordError struct {
 }
 
 func (e *BadRecordError) Error() string {
-	return "bad record at " + e.describe() + "; correct the job, or set onBadRecord: skip to leave such records out"
+	return "bad record at " + e.describe() + "; correct the job, or set onBadRecord: skip to leave such records out, " +
+		"or deadLetter to set them aside"
 }
 
 func (e *BadRecordError) describe() string {

@@ -1,7 +1,6 @@
 package engine_test
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -11,7 +10,6 @@ import (
 	"testing"
 
 	"github.com/weir/weir/engine"
-	"github.com/weir/weir/internal/parquetfile/parquetread"
 	"github.com/weir/weir/internal/storage/faultfs"
 	"github.com/weir/weir/sink"
 	"github.com/weir/weir/sink/parquet"
@@ -31,18 +29,12 @@ func (f *fixture) onLakes() *fixture {
 }
 
 // lakeIDs reads every Parquet file in a folder, which must all be whole.
-func (f *fixture) lakeIDs(folder string) (found []int64) {
+func (f *fixture) lakeIDs(folder string) []int64 { return f.lakeColumn(folder, "id") }
+
+func (f *fixture) lakeColumn(folder, name string) (found []int64) {
 	f.Helper()
-	for name, data := range f.disk.Files() {
-		if strings.HasPrefix(name, "/disk/"+folder+"/") && strings.HasSuffix(name, ".parquet") {
-			rows, err := parquetread.Read(bytes.NewReader(data), int64(len(data)))
-			if err != nil {
-				f.Fatalf("%s: %v", name, err)
-			}
-			for _, row := range rows {
-				found = append(found, row["id"].(int64))
-			}
-		}
+	for _, row := range f.lakeRows(folder) {
+		found = append(found, row[name].(int64))
 	}
 	slices.Sort(found)
 	return found

@@ -78,8 +78,8 @@ func Inspect(ctx context.Context, q Query) (Status, error) {
 	}
 	s := Status{Job: j.identity}
 	for _, t := range j.targets {
-		status := SinkStatus{Description: t.String()}
-		if t.held != nil && started(t.held) {
+		status := SinkStatus{Description: t.String(), DeadLetter: t.forLetters}
+		if t.held != nil && started(t.held) && !t.unwritten {
 			status.Receipt = t.held
 		}
 		s.Sinks = append(s.Sinks, status)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/google/uuid"
 
 	"github.com/weir/weir/sink"
@@ -24,6 +25,10 @@ type job struct {
 	logged logged
 	// targets are the sinks, in commit order.
 	targets []*target
+	// deadLetter is one of them, or nil.
+	deadLetter *target
+	// schema is that of the rows.
+	schema *arrow.Schema
 	// at is the leading state: where the next batch starts.
 	at *state
 	// starts and bounds have an entry for each input.
@@ -38,6 +43,9 @@ type target struct {
 	sink.Sink
 	// held is nil for a sink that keeps no receipt.
 	held *state
+	// forLetters marks the dead-letter sink, and unwritten one that is new and
+	// has yet to store held.
+	forLetters, unwritten bool
 }
 
 // load reads the job's history, and writes nothing.
@@ -53,6 +61,10 @@ func load(ctx context.Context, q Query) (*job, error) {
 	j := &job{Query: q, identity: q.Name, definition: q.definitionHash(), writer: uuid.NewString()}
 	for _, s := range q.Sinks {
 		j.targets = append(j.targets, &target{Sink: s})
+	}
+	j.addDeadLetter()
+	if j.schema, err = q.Schema(); err != nil {
+		return nil, err
 	}
 	if err := j.readLog(ctx); err != nil {
 		return nil, err
@@ -82,6 +94,7 @@ func (j *job) readReceipts(ctx context.Context) error {
 		}
 	}
 	j.at = j.leading()
+	j.placeNewDeadLetter()
 	return nil
 }
 
@@ -144,16 +157,21 @@ func (j *job) look(ctx context.Context) error {
 
 // checkSinks asks the sinks and the hook whether they are ready for the rows.
 func (j *job) checkSinks(ctx context.Context) error {
+	err := j.checkTargets(ctx, j.targets)
+	if c, ok := j.Hook.(interface{ Check(context.Context) error }); ok {
+		err = errors.Join(err, c.Check(ctx))
+	}
+	return err
+}
+
+func (j *job) checkTargets(ctx context.Context, targets []*target) error {
 	var problems []error
-	for _, t := range j.targets {
+	for _, t := range targets {
 		if c, ok := t.Sink.(sink.Checker); ok {
-			if err := c.Check(ctx, j.identity, j.Inputs[0].Format.Schema()); err != nil {
+			if err := c.Check(ctx, j.identity, j.schemaOf(t)); err != nil {
 				problems = append(problems, fmt.Errorf("%s: %w", t, err))
 			}
 		}
-	}
-	if c, ok := j.Hook.(interface{ Check(context.Context) error }); ok {
-		problems = append(problems, c.Check(ctx))
 	}
 	return errors.Join(problems...)
 }

@@ -139,7 +139,7 @@ func (j *job) logCommit(ctx context.Context) error {
 	}
 	j.logged.committed = j.at
 	j.dropOvertakenPlan()
-	return nil
+	return j.dropJournals(ctx)
 }
 
 func (j *job) dropOvertakenPlan() {

@@ -53,9 +53,12 @@ func (m *meter) watch(d *delivery) (stop func(delivered bool)) {
 
 // report adds a finished delivery to the summary and tells [Query.OnProgress].
 func (r *run) report(d *delivery) {
-	o := d.outcome()
+	o, letters := d.outcome(), d.sent[r.deadLetter].Rows
 	r.summary.Batches++
-	r.summary.Rows += o.Rows
+	r.summary.DeadLetters += letters
+	if !d.leader().forLetters {
+		r.summary.Rows += o.Rows
+	}
 	r.summary.Counts = r.summary.Counts.Add(o.Counts)
 	r.summary.Records += o.Counts.Written + o.Counts.Filtered + o.Counts.Rejected
 	if r.OnProgress == nil {
@@ -63,7 +66,7 @@ func (r *run) report(d *delivery) {
 	}
 	p := Progress{
 		Name: r.Name, QueryID: d.to.QueryID, RunID: r.writer, BatchID: d.to.BatchID,
-		Started: r.lap.started, SinceLast: r.lap.sinceLast, Durations: r.lap.Durations,
+		Started: r.lap.started, SinceLast: r.lap.sinceLast, Durations: r.lap.Durations, DeadLetters: letters,
 	}
 	p.Durations.Total = time.Since(r.lap.started)
 	for _, in := range r.Inputs {
@@ -79,7 +82,9 @@ func (r *run) report(d *delivery) {
 		})
 	}
 	for _, t := range d.targets {
-		p.Sinks = append(p.Sinks, SinkProgress{Description: t.String(), Outcome: d.sent[t]})
+		if !t.forLetters {
+			p.Sinks = append(p.Sinks, SinkProgress{Description: t.String(), Outcome: d.sent[t]})
+		}
 	}
 	r.OnProgress(p)
 }

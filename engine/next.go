@@ -101,7 +101,7 @@ func (j *job) replayable() bool {
 func (j *job) complete(p proposal, next *state, remaining int64, now time.Time) (proposal, error) {
 	p.step, p.remaining = between(j.at, j.restamp(next, now)), remaining
 	p.last = j.singleBatch() || (j.Trigger.Bounded() && remaining == 0 && !p.replay)
-	p.due = len(p.moves) > 0 || j.logged.pending != nil
+	p.due = len(p.moves) > 0 || j.logged.pending != nil || j.owesLetters()
 
 	finishedBackfill := j.Trigger.kind == batchTrigger && started(j.at) && !p.due
 	if !inRun(j.at) && !finishedBackfill && (j.hookWantsRun() || (p.due && j.StopWhen.Records > 0)) {

@@ -21,6 +21,8 @@ type Progress struct {
 	// Sinks lists the sinks that took the batch now; a replay leaves out those
 	// that had it already.
 	Sinks []SinkProgress
+	// DeadLetters counts those that were committed with the batch.
+	DeadLetters int64
 }
 
 // Durations splits the time of a batch by stage.
@@ -68,9 +70,11 @@ type Summary struct {
 	// Records counts the records read.
 	Records int64
 	// Rows and Counts are those of the first sink that took each batch.
-	Rows    int64
-	Counts  sink.Counts
-	Elapsed time.Duration
+	Rows   int64
+	Counts sink.Counts
+	// DeadLetters counts the rows of the dead-letter sink.
+	DeadLetters int64
+	Elapsed     time.Duration
 	// Interrupted says that [Query.Stop] ended a bounded run before its end.
 	Interrupted bool
 }

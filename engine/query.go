@@ -21,13 +21,17 @@ type Query struct {
 	Name string
 	// Definition describes the sources and transforms. Receipts keep its hash,
 	// which tells an edited job from the one that wrote them. If it is empty,
-	// the inputs' ids, subscriptions and columns stand in.
+	// the inputs' ids, subscriptions and columns stand in; so set it if the
+	// columns come from a registry, where they change without an edit.
 	Definition string
 
-	// Inputs must all have the same schema.
+	// Inputs are unioned by column name: a column that one lacks is null in its rows.
 	Inputs []Input
 	// Sinks are committed in this order.
 	Sinks []sink.Sink
+	// DeadLetter takes the bad records of inputs with [DeadLetterBadRecord],
+	// exactly once. docs/bad-records.md lists its columns.
+	DeadLetter sink.Sink
 	// Hook, if set, runs actions around each batch.
 	Hook Hook
 
@@ -39,7 +43,8 @@ type Query struct {
 	// Stop, once closed, makes Run finish the batch in hand and return.
 	// Cancelling Run's context abandons the batch instead.
 	Stop <-chan struct{}
-	// Force goes on where an edited definition would stop the job.
+	// Force goes on where an edited definition would stop the job, or dead
+	// letters that were lost with the checkpoint.
 	Force bool
 
 	// Workers is the most ranges that are read at once. The default is the
@@ -92,6 +97,8 @@ type Input struct {
 	// SkipTombstones drops records with a null value before they are decoded.
 	SkipTombstones bool
 	OnBadRecord    BadRecordPolicy
+	// MaxBadRecords, if set, limits what OnBadRecord lets pass.
+	MaxBadRecords *BadRecordLimit
 }
 
 // A BadRecordPolicy says what to do with a record that cannot be decoded, or
@@ -103,6 +110,8 @@ const (
 	FailOnBadRecord BadRecordPolicy = iota
 	// SkipBadRecord counts the record as rejected and goes on.
 	SkipBadRecord
+	// DeadLetterBadRecord also writes the record to [Query.DeadLetter].
+	DeadLetterBadRecord
 )
 
 // A Trigger says when batches run. The zero value is Every(0).

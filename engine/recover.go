@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/weir/weir/sink"
@@ -12,6 +13,9 @@ import (
 // It reports whether that brought an interrupted run to its end.
 func (r *run) recover(ctx context.Context) (endedRun bool, err error) {
 	if err := r.recoverSinks(ctx, r.targets); err != nil {
+		return false, err
+	}
+	if err := errors.Join(r.startDeadLetter(ctx), r.dropJournals(ctx)); err != nil {
 		return false, err
 	}
 	outranked, lagging := r.outranked(), r.lagging()

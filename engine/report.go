@@ -62,6 +62,8 @@ type PartitionStatus struct {
 // SinkStatus is what one sink holds.
 type SinkStatus struct {
 	Description string
+	// DeadLetter marks the dead-letter sink, whose rows are dead letters.
+	DeadLetter bool
 	// Receipt is nil if the sink has none.
 	Receipt *sink.Receipt
 }

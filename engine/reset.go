@@ -192,7 +192,10 @@ func (j *job) prepareToMend(ctx context.Context) error {
 	if err := j.saveStarts(ctx); err != nil {
 		return err
 	}
-	return j.claim(ctx)
+	if err := j.claim(ctx); err != nil {
+		return err
+	}
+	return j.startDeadLetter(ctx)
 }
 
 func (j *job) span(k sink.Key) (source.Span, bool) {

@@ -2,16 +2,15 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync/atomic"
 
+	"github.com/weir/weir/internal/reshape"
 	"github.com/weir/weir/sink"
 	"github.com/weir/weir/source"
 )
-
-// maxLoggedRejects is how many of a batch's skipped records are logged.
-const maxLoggedRejects = 5
 
 // A shift is one worker's part in one attempt: it takes each chunk from the
 // reader, through the decoder, to every sink.
@@ -24,22 +23,40 @@ type shift struct {
 	number int
 	logged *atomic.Int64
 
-	// writers, refused and staged have an entry for each of open. A worker that
-	// has no rows makes no writers, and stages nothing.
+	// writers, refused, parts and staged have an entry for each of open. A worker
+	// that has no rows makes no writers, and stages nothing.
 	open    []*staging
 	writers []sink.Writer
 	refused []int64
+	parts   []journalPart
 	staged  []sink.Staged
 
+	// postbox is nil unless the dead-letter sink is part of the attempt.
+	postbox       *postbox
+	stagedLetters []sink.Staged
+	badCounts     map[string]*badCount
+	// letters and bad hold the bad records of the chunk in hand, and their
+	// offsets, if there is a postbox or a limit to settle them with.
+	letters []letter
+	bad     []int64
+
 	current *lane
-	tally   tally
+	// narrow says that the lane's input lacks some of the job's columns.
+	narrow bool
+	tally  tally
 	// failure is the error that the shift itself gave the reader.
 	failure error
 }
 
 func (s *shift) work(reading context.Context, queue *taskQueue) (err error) {
+	if s.postbox != nil && s.number == 0 {
+		if err := s.job.postJournals(s.ctx, s.delivery, s.postbox); err != nil {
+			return err
+		}
+	}
 	for t, ok := queue.next(); ok; t, ok = queue.next() {
 		_, in := s.job.input(t.input)
+		s.narrow = !in.Format.Schema().Equal(s.job.schema)
 		if s.current, err = s.lane(reading, in); err == nil {
 			err = s.current.reader.Read(reading, t.ranges, s)
 		}
@@ -50,6 +67,10 @@ func (s *shift) work(reading context.Context, queue *taskQueue) (err error) {
 			return fmt.Errorf("source %s: %w", in.Source, err)
 		}
 	}
+	return s.finish()
+}
+
+func (s *shift) finish() (err error) {
 	for i, w := range s.writers {
 		if w == nil {
 			break
@@ -59,8 +80,15 @@ func (s *shift) work(reading context.Context, queue *taskQueue) (err error) {
 			return fmt.Errorf("%s: %w", s.open[i].target, err)
 		}
 		s.staged = append(s.staged, staged)
+		if err := s.open[i].journal.flush(s.ctx, &s.parts[i]); err != nil {
+			return err
+		}
 	}
-	return nil
+	if s.postbox != nil {
+		s.tally.letters = s.postbox.posted
+		s.stagedLetters, err = s.postbox.close(s.ctx)
+	}
+	return err
 }
 
 // Lost implements source.Consumer.
@@ -91,21 +119,33 @@ func (s *shift) process(c *source.Chunk) error {
 		return nil
 	}
 	record, rejects, err := s.current.decoder.Decode(s.ctx, c)
+	if change, ok := errors.AsType[*source.SchemaChange](err); ok {
+		return newerSchema{change, in}
+	}
 	if err != nil {
 		return fmt.Errorf("decode %s from offset %d: %w", c.Partition, c.Records[0].Offset, err)
 	}
 	if counter, ok := s.current.decoder.(interface{ UnknownKeys() int64 }); ok {
 		s.tally.count(in.ID, inputTally{unknownKeys: counter.UnknownKeys()})
 	}
-	if err := s.collectOffsets(c, rejects); err != nil || len(s.offsets) == 0 {
+	if err := s.collectOffsets(c, rejects); err != nil {
 		return err
+	}
+	if len(s.offsets) == 0 {
+		return s.settle(nil)
 	}
 	if record.NumRows() != int64(len(s.offsets)) {
 		return fmt.Errorf("decode %s from offset %d: the decoder made %d rows of %d good records",
 			c.Partition, c.Records[0].Offset, record.NumRows(), len(s.offsets))
 	}
 	s.tally.rows += record.NumRows()
-	return s.write(sink.Rows{Record: record, Source: in.ID, Partition: c.Partition, Offsets: s.offsets})
+	if s.narrow {
+		record = reshape.Rows(record, s.job.schema)
+	}
+	if err := s.write(c, sink.Rows{Record: record, Source: in.ID, Partition: c.Partition, Offsets: s.offsets}); err != nil {
+		return err
+	}
+	return s.settle(record)
 }
 
 // collectOffsets lists the offsets that made rows, and deals with the others.
@@ -118,8 +158,11 @@ func (s *shift) collectOffsets(c *source.Chunk, rejects []source.Reject) error {
 			s.offsets = append(s.offsets, r.Offset)
 			continue
 		}
-		bad := BadRecordError{Partition: c.Partition, Offset: r.Offset, Field: rejects[0].Field, Reason: rejects[0].Reason}
-		if err := s.reject(bad); err != nil {
+		bad := letter{
+			key: sink.Key{Source: s.current.input.ID, Partition: c.Partition}, record: *r,
+			stage: decodeStage, field: rejects[0].Field, reason: rejects[0].Reason,
+		}
+		if err := s.reject(bad, -1); err != nil {
 			return err
 		}
 		s.tally.rejected++
@@ -128,7 +171,7 @@ func (s *shift) collectOffsets(c *source.Chunk, rejects []source.Reject) error {
 	return nil
 }
 
-func (s *shift) write(rows sink.Rows) (err error) {
+func (s *shift) write(c *source.Chunk, rows sink.Rows) (err error) {
 	for i, o := range s.open {
 		if s.writers[i] == nil {
 			if s.writers[i], err = o.txn.NewWriter(s.ctx, s.number); err != nil {
@@ -139,24 +182,11 @@ func (s *shift) write(rows sink.Rows) (err error) {
 		if err != nil {
 			return fmt.Errorf("%s: %w", o.target, err)
 		}
-		for _, r := range refusals {
-			bad := BadRecordError{Partition: rows.Partition, Offset: rows.Offsets[r.Row], Sink: o.target.String(), Reason: r.Reason}
-			if err := s.reject(bad); err != nil {
+		if len(refusals) > 0 {
+			if err := s.refuse(c, rows, i, refusals); err != nil {
 				return err
 			}
-			s.refused[i]++
 		}
-	}
-	return nil
-}
-
-// reject applies the input's policy to a bad record.
-func (s *shift) reject(bad BadRecordError) error {
-	if s.current.input.OnBadRecord == FailOnBadRecord {
-		return &bad
-	}
-	if s.logged.Add(1) <= maxLoggedRejects {
-		s.job.Logger.Warn("skipping a bad record at "+bad.describe(), "batch", s.delivery.to.BatchID)
 	}
 	return nil
 }

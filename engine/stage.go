@@ -19,24 +19,32 @@ type staging struct {
 	txn     sink.Txn
 	staged  []sink.Staged
 	refused int64
+	// journal is nil if the sink's refusals need none.
+	journal *journal
 }
 
 // stage reads the queue's tasks on its workers and writes them to the sinks.
 func (j *job) stage(ctx context.Context, d *delivery, queue *taskQueue, open []*staging) error {
 	d.read = tally{}
 	d.readSoFar.Store(0)
-	if len(d.ranges) == 0 {
+	open, forLetters := splitOpen(open)
+	if len(d.ranges) == 0 && forLetters == nil {
 		return nil
 	}
 	// Only reading is cancelled when a worker fails. A write that is cut short
 	// may cost a sink its connection, and hide the first error behind its own.
 	group, reading := errgroup.WithContext(ctx)
 	var logged atomic.Int64
+	badCounts := newBadCounts(j.Inputs, d.step)
 	shifts := make([]*shift, queue.workers)
 	for i := range shifts {
 		s := &shift{
 			worker: j.crew.worker(i), job: j, delivery: d, ctx: ctx, number: i, logged: &logged,
 			open: open, writers: make([]sink.Writer, len(open)), refused: make([]int64, len(open)),
+			parts: make([]journalPart, len(open)), badCounts: badCounts,
+		}
+		if forLetters != nil {
+			s.postbox = &postbox{staging: forLetters, stamp: d.batch.Stamp, worker: i}
 		}
 		shifts[i] = s
 		group.Go(func() error { return s.work(reading, queue) })
@@ -50,9 +58,17 @@ func (j *job) stage(ctx context.Context, d *delivery, queue *taskQueue, open []*
 			open[i].staged = append(open[i].staged, staged)
 			open[i].refused += s.refused[i]
 		}
+		if forLetters != nil {
+			forLetters.staged = append(forLetters.staged, s.stagedLetters...)
+		}
 	}
 	j.crew.measure(d.read.bytes, d.size())
-	return nil
+	for id, c := range badCounts {
+		if err := c.check(d.read.inputs[id].records, "records"); err != nil {
+			return err
+		}
+	}
+	return j.checkRefusals(d)
 }
 
 // A tally counts what reading found.
@@ -60,6 +76,9 @@ type tally struct {
 	bytes, rows, filtered, rejected int64
 	inputs                          map[string]inputTally
 	gaps                            []sink.Gap
+	letters                         int64
+	// refusals is a fingerprint of the refused rows that get dead letters.
+	refusals uint64
 }
 
 type inputTally struct{ records, unknownKeys int64 }
@@ -77,6 +96,8 @@ func (t *tally) add(u tally) {
 	t.rows += u.rows
 	t.filtered += u.filtered
 	t.rejected += u.rejected
+	t.letters += u.letters
+	t.refusals += u.refusals
 	t.gaps = append(t.gaps, u.gaps...)
 	for input, n := range u.inputs {
 		t.count(input, n)

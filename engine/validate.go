@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"math"
 	"runtime"
 	"slices"
 	"strings"
@@ -68,9 +69,18 @@ func (q Query) problems() []error {
 			"source %s has a negative batch or task size", in.ID)
 		refuse(in.MaxOffsetsPerTrigger > 0 && in.MinOffsetsPerTrigger > in.MaxOffsetsPerTrigger,
 			"source %s has minOffsetsPerTrigger above maxOffsetsPerTrigger", in.ID)
-		first := q.Inputs[0]
-		refuse(in.Format != nil && first.Format != nil && !in.Format.Schema().Equal(first.Format.Schema()),
-			"sources %s and %s have different columns; give them the same schema", first.ID, in.ID)
+		refuse(in.OnBadRecord == DeadLetterBadRecord && q.DeadLetter == nil,
+			"source %s dead-letters its bad records, but the job has no dead-letter sink", in.ID)
+		limit := in.MaxBadRecords
+		refuse(limit != nil && (limit.Count < 0 || limit.Percent < 0 || limit.Percent > 100 || math.IsNaN(limit.Percent)),
+			"source %s has a maxBadRecords below zero or above 100%%", in.ID)
+	}
+	refuse(q.DeadLetter != nil && slices.ContainsFunc(q.Sinks, func(s sink.Sink) bool {
+		return s != nil && !isEphemeral(s) && s.String() == q.DeadLetter.String()
+	}), "%s cannot take both rows and dead letters", q.DeadLetter)
+	if len(found) == 0 {
+		_, err := q.Schema()
+		refuse(err != nil, "%w", err)
 	}
 	return found
 }

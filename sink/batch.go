@@ -20,7 +20,8 @@ type Batch struct {
 	// Moves lists the partitions in the batch. Other positions stay as they are.
 	Moves []Move
 
-	// Schema is that of the rows.
+	// Schema is that of the rows. It may gain fields from one call of Begin to
+	// the next, also for the same batch.
 	Schema *arrow.Schema
 	// Writers is the most writers that the batch will have.
 	Writers int
@@ -66,6 +67,8 @@ type Outcome struct {
 	Rows   int64
 	Counts Counts
 	Gaps   []Gap
+	// Refused lists the refused rows that the dead-letter sink may still lack.
+	Refused []RefusedRows
 }
 
 // Check returns an error wrapping [ErrFenced] unless stored, which is nil if
@@ -109,6 +112,7 @@ func (b Batch) Next(stored *Receipt, o Outcome) (*Receipt, error) {
 		BatchRows: o.Rows,
 		Totals:    o.Counts,
 		Gaps:      o.Gaps,
+		Refused:   o.Refused,
 	}
 	if stored != nil {
 		maps.Copy(next.Positions, stored.Positions)

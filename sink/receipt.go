@@ -25,6 +25,19 @@ type Receipt struct {
 	Totals Counts
 	// Gaps lists the losses that the last batch moved across.
 	Gaps []Gap
+	// Refused is [Outcome.Refused] of the last batch.
+	Refused []RefusedRows
+}
+
+// RefusedRows names rows that a sink refused, whose dead letters wait in the
+// job's checkpoint. A sink only stores it.
+type RefusedRows struct {
+	// ID names the list, which has that many Parts and Rows.
+	ID    string `json:"id"`
+	Parts int64  `json:"parts"`
+	Rows  int64  `json:"rows"`
+	// Due is the batch with which the dead-letter sink takes them.
+	Due int64 `json:"due"`
 }
 
 // A Key names a partition within a job.

@@ -32,6 +32,7 @@ type storedReceipt struct {
 	Totals     Counts        `json:"totals"`
 	Positions  []storedTopic `json:"positions"`
 	Gaps       []storedGap   `json:"gaps,omitempty"`
+	Refused    []RefusedRows `json:"refused,omitempty"`
 }
 
 type topicHeader struct {
@@ -65,7 +66,7 @@ func (r Receipt) MarshalJSON() ([]byte, error) {
 		Version: receiptVersion, Job: r.Job, QueryID: r.QueryID, Definition: r.Definition,
 		Writer: r.Writer, BatchID: r.BatchID, Time: r.Time.UTC(), Run: r.Run, RunEnded: r.RunEnded,
 		RunRows: r.RowsBeforeRun, RunRecords: r.RecordsBeforeRun,
-		Rows: r.Rows, BatchRows: r.BatchRows, Totals: r.Totals, Positions: []storedTopic{},
+		Rows: r.Rows, BatchRows: r.BatchRows, Totals: r.Totals, Positions: []storedTopic{}, Refused: r.Refused,
 	}
 	for _, k := range slices.SortedFunc(maps.Keys(r.Positions), Key.Compare) {
 		p := r.Positions[k]
@@ -105,6 +106,7 @@ func (r *Receipt) UnmarshalJSON(data []byte) error {
 		},
 		Positions: map[Key]Position{}, Origins: map[Key]int64{},
 		Rows: s.Rows, BatchRows: s.BatchRows, Totals: s.Totals,
+		Refused: append([]RefusedRows(nil), s.Refused...),
 	}
 	for _, t := range s.Positions {
 		if len(t.Offsets) != len(t.Partitions) || len(t.Origins) != len(t.Partitions) {

@@ -5,10 +5,10 @@ package sink
 type SchemaChange int
 
 const (
-	// FailOnSchemaChange stops the job before any record is read.
+	// FailOnSchemaChange stops the job before any such row is written.
 	FailOnSchemaChange SchemaChange = iota
 	// AddColumns adds the new columns to the target.
 	AddColumns
-	// IgnoreSchemaChange writes only the columns that the target has.
+	// IgnoreSchemaChange writes only the columns that the target has, with a warning.
 	IgnoreSchemaChange
 )

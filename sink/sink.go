@@ -91,7 +91,8 @@ type Refusal struct {
 // A Checker is a [Sink] that can tell in advance whether it will take the rows.
 type Checker interface {
 	// Check tries the connection and holds the schema against the target.
-	// It writes nothing. The engine calls it before it reads any record.
+	// It writes nothing. The engine calls it before it reads any record,
+	// and again when the schema gains fields.
 	Check(ctx context.Context, job string, schema *arrow.Schema) error
 }
 

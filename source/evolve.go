@@ -10,12 +10,15 @@ import "strings"
 // and reads the batch again, so that each sink decides about the new fields.
 type SchemaChange struct {
 	// Format reads that record, and all those that the old format read.
-	// Its schema holds every field of the old one, and those in Added.
 	Format Format
 	// Added names the new fields; a nested one by its path, such as "user.email".
+	// It is empty if only a type has changed.
 	Added []string
 }
 
 func (e *SchemaChange) Error() string {
+	if len(e.Added) == 0 {
+		return "a newer schema changes a type"
+	}
 	return "a newer schema adds " + strings.Join(e.Added, ", ")
 }

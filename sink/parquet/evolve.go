@@ -35,9 +35,9 @@ func mergeFields(prefix string, folder, rows []arrow.Field, policy sink.SchemaCh
 			merged[i].Type, err = mergeTypes(prefix+f.Name, folder[i].Type, f.Type, policy)
 		case policy == sink.AddColumns:
 			merged = append(merged, f)
-		case policy == sink.FailOnSchemaChange || prefix != "":
+		case policy == sink.FailOnSchemaChange:
 			err = fmt.Errorf("the folder's files have no column %s; set onSchemaChange: addColumns to add it, "+
-				"or write to another folder", prefix+f.Name)
+				"or to ignore to leave it out", prefix+f.Name)
 		}
 		if err != nil {
 			return nil, err

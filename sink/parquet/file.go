@@ -68,7 +68,7 @@ func (w *writer) use(ctx context.Context, f *file, call func() error) error {
 		return w.txn.sink.store.Stream(ctx, f.move().From)
 	}
 	err := call()
-	held := f.encoder.Memory() + fileOverhead*int64(len(w.txn.layout.stored))
+	held := f.encoder.Memory() + fileOverhead*int64(w.txn.layout.fileSchema.NumFields())
 	w.memory, f.memory = w.memory+held-f.memory, held
 	return err
 }

@@ -199,7 +199,8 @@ func TestASchemaChangeFollowsThePolicy(t *testing.T) {
 		{"id BIGINT", sink.FailOnSchemaChange, "column s that the job lacks"},
 		{"id BIGINT", sink.AddColumns, "1"},
 		{"id BIGINT, s STRUCT<a: INT, b: INT>", sink.AddColumns, "2"},
-		{"id BIGINT, s STRUCT<a: INT, b: INT>", sink.IgnoreSchemaChange, "no column s.b"},
+		{"id BIGINT, s STRUCT<a: INT, b: INT>", sink.FailOnSchemaChange, "no column s.b"},
+		{"id BIGINT, s STRUCT<a: INT, b: INT>", sink.IgnoreSchemaChange, "2"},
 		{"id BIGINT, s STRUCT<a: STRING>", sink.AddColumns, "s.a is INT in the folder's files and STRING"},
 		{"id BIGINT, S STRUCT<a: INT>", sink.AddColumns, "spelled s"},
 	} {

@@ -14,6 +14,7 @@ import (
 	"github.com/weir/weir/internal/ddl"
 	"github.com/weir/weir/internal/hive"
 	"github.com/weir/weir/internal/parquetfile"
+	"github.com/weir/weir/internal/reshape"
 	"github.com/weir/weir/internal/storage"
 )
 
@@ -33,9 +34,11 @@ type table struct {
 // A layout says how rows of one schema become folders and files.
 type layout struct {
 	schema *arrow.Schema
-	// partitionBy and stored are the columns that go into names and into files.
-	partitionBy, stored []int
-	fileSchema          *arrow.Schema
+	// partitionBy lists the columns that go into names.
+	partitionBy []int
+	// fileSchema is what goes into files, and whole says that it is everything.
+	fileSchema *arrow.Schema
+	whole      bool
 	// unsaved is the folder's description, until the folder has it.
 	unsaved *table
 }
@@ -59,16 +62,14 @@ func (s *Sink) layoutFor(ctx context.Context, schema *arrow.Schema) (*layout, er
 	if want.Schema = ddl.Format(merged); changed {
 		l.unsaved = &want
 	}
-	var fields []arrow.Field
-	for i, f := range schema.Fields() {
-		if merged.HasField(f.Name) && !slices.Contains(l.partitionBy, i) {
-			l.stored, fields = append(l.stored, i), append(fields, f)
-		}
-	}
+	fields := slices.DeleteFunc(reshape.Within(schema.Fields(), merged.Fields()), func(f arrow.Field) bool {
+		return slices.Contains(want.PartitionBy, f.Name)
+	})
 	if len(fields) == 0 {
 		return nil, errors.New("no column is left for the files; partition by fewer columns than the rows have")
 	}
 	l.fileSchema = arrow.NewSchema(fields, nil)
+	l.whole = l.fileSchema.Equal(schema)
 	if err := parquetfile.Check(l.fileSchema); err != nil {
 		return nil, err
 	}
@@ -103,10 +104,8 @@ func (s *Sink) mergeWithFolder(ctx context.Context, schema *arrow.Schema, partit
 	if merged, err = mergeSchemas(stored, schema, s.config.OnSchemaChange); err != nil {
 		return nil, false, err
 	}
-	for _, f := range schema.Fields() {
-		if !merged.HasField(f.Name) {
-			s.config.Logger.Warn("leaving out a column that the folder lacks", "column", f.Name, "sink", s.String())
-		}
+	for _, path := range reshape.Missing(schema.Fields(), merged.Fields()) {
+		s.config.Logger.Warn("leaving out a column that the folder lacks", "column", path, "sink", s.String())
 	}
 	return merged, ddl.Format(merged) != ddl.Format(stored), nil
 }

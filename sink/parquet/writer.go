@@ -8,10 +8,10 @@ import (
 	"slices"
 
 	"github.com/apache/arrow/go/v17/arrow"
-	"github.com/apache/arrow/go/v17/arrow/array"
 
 	"github.com/weir/weir/internal/gather"
 	"github.com/weir/weir/internal/hive"
+	"github.com/weir/weir/internal/reshape"
 	"github.com/weir/weir/sink"
 )
 
@@ -62,15 +62,10 @@ func (w *writer) Write(ctx context.Context, rows sink.Rows) ([]sink.Refusal, err
 }
 
 func (w *writer) project(rec arrow.Record) arrow.Record {
-	l := w.txn.layout
-	if len(l.stored) == int(rec.NumCols()) {
-		return rec
+	if l := w.txn.layout; !l.whole {
+		return reshape.Rows(rec, l.fileSchema)
 	}
-	columns := make([]arrow.Array, len(l.stored))
-	for i, c := range l.stored {
-		columns[i] = rec.Column(c)
-	}
-	return array.NewRecord(l.fileSchema, columns, rec.NumRows())
+	return rec
 }
 
 func (w *writer) append(ctx context.Context, folder string, rec arrow.Record) (err error) {

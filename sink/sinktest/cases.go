@@ -153,6 +153,8 @@ func receiptSurvives(s *suite) {
 	lossy := sink.Outcome{
 		Rows: 2, Counts: sink.Counts{Written: 2, Filtered: 3, Rejected: 4, Lost: 5, Empty: 6},
 		Gaps: []sink.Gap{{Source: firstKey.Source, Gap: source.Gap{Partition: firstKey.Partition, From: 9, Until: 14, Cause: source.Recreated}}},
+
+		Refused: []sink.RefusedRows{{ID: "list", Parts: 1, Rows: 4, Due: 42}},
 	}
 	third := batch(43, 2, 2)
 	third.Moves = nil

@@ -187,5 +187,8 @@ func normal(r *sink.Receipt) *sink.Receipt {
 	if len(n.Gaps) == 0 {
 		n.Gaps = nil
 	}
+	if len(n.Refused) == 0 {
+		n.Refused = nil
+	}
 	return &n
 }

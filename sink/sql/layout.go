@@ -115,6 +115,10 @@ func (s *Sink) placeNew(l *layout, table sqldb.Table, f field) error {
 	case f.key, f.sequence && policy != sink.AddColumns:
 		return fmt.Errorf("the table has no column %s, which the upsert needs; add it", f.column)
 	case policy == sink.IgnoreSchemaChange:
+		if !slices.Contains(s.ignored, f.name) {
+			s.ignored = append(s.ignored, f.name)
+			s.config.Logger.Warn("leaving out a column that the table lacks", "column", f.column, "sink", s.String())
+		}
 		return nil
 	case policy != sink.AddColumns:
 		return fmt.Errorf("the table has no column %s; add it, or set onSchemaChange to addColumns or ignore", f.column)

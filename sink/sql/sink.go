@@ -31,6 +31,8 @@ type Sink struct {
 	resolved bool
 	// blame outlives the attempt that found it.
 	blame blame
+	// ignored lists the fields without a column that have had their warning.
+	ignored []string
 }
 
 // New returns a sink for a table of db. It makes no connection.

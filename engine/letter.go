@@ -1,0 +1,198 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/apache/arrow/go/v17/arrow"
+
+	"github.com/weir/weir/internal/column"
+	"github.com/weir/weir/internal/ddl"
+	"github.com/weir/weir/sink"
+	"github.com/weir/weir/source"
+)
+
+// letterSchema is that of the dead-letter sink. A column that is added later
+// would be a schema change in every such sink, so stage is a word, not a flag.
+var letterSchema, _ = ddl.Parse("source STRING, topic STRING, partition INT, offset BIGINT, timestamp TIMESTAMP, " +
+	"key BINARY, value BINARY, headers ARRAY<STRUCT<key: STRING, value: BINARY>>, " +
+	"stage STRING, sink STRING, field STRING, reason STRING, job STRING, batch_id BIGINT, batch_time TIMESTAMP")
+
+// The stages at which a record can turn out bad.
+const (
+	decodeStage = "decode"
+	sinkStage   = "sink"
+)
+
+// A letter is a bad record and what is wrong with it.
+type letter struct {
+	key sink.Key
+	// record shares the memory of its chunk.
+	record source.Record
+	stage  string
+	// sink and field may be empty.
+	sink, field, reason string
+}
+
+func (l *letter) asError() *BadRecordError {
+	return &BadRecordError{Partition: l.key.Partition, Offset: l.record.Offset, Field: l.field, Sink: l.sink, Reason: l.reason}
+}
+
+// A postbox writes one worker's letters to the dead-letter sink.
+type postbox struct {
+	*staging
+	stamp  sink.Stamp
+	worker int
+	// writer and table are made for the first letter.
+	writer  sink.Writer
+	table   *column.Table
+	offsets []int64
+	posted  int64
+}
+
+// post writes letters and keeps nothing of them. It reorders the slice.
+func (p *postbox) post(ctx context.Context, letters []letter) error {
+	slices.SortStableFunc(letters, func(a, b letter) int {
+		return cmp.Or(a.key.Compare(b.key), cmp.Compare(a.record.Offset, b.record.Offset))
+	})
+	for len(letters) > 0 {
+		n := 1
+		for n < len(letters) && letters[n].key == letters[0].key {
+			n++
+		}
+		if err := p.write(ctx, letters[:n]); err != nil {
+			return fmt.Errorf("%s: %w", p.target, err)
+		}
+		letters = letters[n:]
+	}
+	return nil
+}
+
+// write takes letters of one partition.
+func (p *postbox) write(ctx context.Context, letters []letter) (err error) {
+	if p.writer == nil {
+		if p.table, err = column.NewTable(letterSchema); err != nil {
+			return err
+		}
+		if p.writer, err = p.txn.NewWriter(ctx, p.worker); err != nil {
+			return err
+		}
+	}
+	record, err := p.rowsOf(letters)
+	if err != nil {
+		return err
+	}
+	key := letters[0].key
+	refusals, err := p.writer.Write(ctx, sink.Rows{Record: record, Source: key.Source, Partition: key.Partition, Offsets: p.offsets})
+	if err == nil && len(refusals) > 0 {
+		err = fmt.Errorf("it refuses the dead letter of %s offset %d: %s; change it so that it takes any record",
+			key.Partition, p.offsets[refusals[0].Row], refusals[0].Reason)
+	}
+	p.posted += int64(len(letters))
+	return err
+}
+
+func (p *postbox) close(ctx context.Context) ([]sink.Staged, error) {
+	if p.writer == nil {
+		return nil, nil
+	}
+	staged, err := p.writer.Close(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", p.target, err)
+	}
+	return []sink.Staged{staged}, nil
+}
+
+// endOfTime follows the year 9999, the last that every database holds.
+const endOfTime = 253_402_300_800_000
+
+func (p *postbox) rowsOf(letters []letter) (arrow.Record, error) {
+	p.table.Reset()
+	p.offsets = p.offsets[:0]
+	c := p.table.Children()
+	for i := range letters {
+		l, r := &letters[i], &letters[i].record
+		c[0].AppendString(l.key.Source)
+		c[1].AppendString(l.key.Partition.Topic)
+		c[2].AppendInt32(l.key.Partition.Index)
+		c[3].AppendInt64(r.Offset)
+		if 0 <= r.Timestamp && r.Timestamp < endOfTime {
+			c[4].AppendInt64(r.Timestamp * 1000)
+		} else {
+			c[4].AppendNull()
+		}
+		appendRaw(c[5], r.Key)
+		appendRaw(c[6], r.Value)
+		appendHeaders(c[7], r.Headers)
+		for j, text := range [...]string{l.stage, l.sink, l.field, l.reason, p.stamp.Job} {
+			if text == "" {
+				c[8+j].AppendNull()
+			} else {
+				c[8+j].AppendString(storable(shortened(text)))
+			}
+		}
+		c[13].AppendInt64(p.stamp.BatchID)
+		c[14].AppendInt64(p.stamp.Time.UnixMicro())
+		p.table.EndStruct()
+		p.offsets = append(p.offsets, r.Offset)
+	}
+	return p.table.Record()
+}
+
+func appendRaw(b *column.Builder, raw []byte) {
+	if raw == nil {
+		b.AppendNull()
+	} else {
+		b.AppendBytes(raw)
+	}
+}
+
+func appendHeaders(b *column.Builder, headers []source.Header) {
+	if len(headers) == 0 {
+		b.AppendNull()
+		return
+	}
+	entry := b.Children()[0]
+	for _, h := range headers {
+		entry.Children()[0].AppendString(storable(string(h.Key)))
+		appendRaw(entry.Children()[1], h.Value)
+		entry.EndStruct()
+	}
+	b.EndList()
+}
+
+// maxReasonBytes cuts a reason that quotes a large value.
+const maxReasonBytes = 2000
+
+func shortened(text string) string {
+	if len(text) <= maxReasonBytes {
+		return text
+	}
+	end := maxReasonBytes
+	for end > maxReasonBytes-utf8.UTFMax && !utf8.RuneStart(text[end]) {
+		end--
+	}
+	return text[:end] + "..."
+}
+
+// storable writes as \xNN the bytes that some sink would refuse in text.
+func storable(text string) string {
+	if utf8.ValidString(text) && !strings.Contains(text, "\x00") {
+		return text
+	}
+	var b strings.Builder
+	for text != "" {
+		r, size := utf8.DecodeRuneInString(text)
+		if r == 0 || (r == utf8.RuneError && size == 1) {
+			fmt.Fprintf(&b, `\x%02X`, text[0])
+		} else {
+			b.WriteString(text[:size])
+		}
+		text = text[size:]
+	}
+	return b.String()
+}
