@@ -24,7 +24,7 @@ type bench struct {
 	dir      string
 	cleanups []func()
 	postgres *testserver.Database
-	// first holds the first output seen of each topic in each kind of target.
+	// first holds the first output seen of each set of rows in each kind of target.
 	first map[string]witness
 }
 

@@ -15,7 +15,7 @@ func TestMain(m *testing.M) {
 
 func TestBadFlagsSayWhatIsAllowed(t *testing.T) {
 	for args, want := range map[string]string{
-		"-rows event":         `unknown name "event"; choose from events,shuffled,nested,postgres,small,memory`,
+		"-rows event":         `unknown name "event"; choose from events,avro,protobuf,shuffled,nested,postgres,small,memory`,
 		"-systems flink":      "choose from weir,native,psql,spark",
 		"-rows events nested": "lists take commas",
 		"-scale NaN":          "from 0.001 to 100",
@@ -45,6 +45,17 @@ func TestOutputsMustAgreeInCountAndHash(t *testing.T) {
 	}
 }
 
+func TestEveryFormatMustGiveTheRowsOfJSON(t *testing.T) {
+	b := &bench{first: map[string]witness{}}
+	for i, agrees := range []bool{true, false, false, true} {
+		r := rows[i]
+		r.records = 10
+		if err := b.agree(weir, job{row: r, topic: r.name}, digest{10, r.name}); (err == nil) != agrees {
+			t.Errorf("%s: got %v", r.name, err)
+		}
+	}
+}
+
 func TestMedianBatchLeavesOutEmptyBatches(t *testing.T) {
 	batch := func(rows int64, millis float64) progress {
 		p := progress{NumInputRows: rows}
@@ -66,10 +77,12 @@ func TestReportShowsFiguresAndRatios(t *testing.T) {
 	}
 	got := report([]outcome{
 		{rows[0], map[system]result{weir: took(8, 12, 150e6), spark: took(50, 110, 1400e6)}},
-		{rows[2], map[system]result{spark: took(50, 100, 1400e6)}},
-		{rows[4], map[system]result{weir: took(4, 1, 1), spark: took(430, 1, 1)}},
-		{rows[5], map[system]result{weir: took(1, 1, 100e6)}},
-		{rows[6], map[system]result{weir: took(1, 1, 110e6)}},
+		{rows[1], map[system]result{weir: took(5, 9, 150e6), spark: took(40, 80, 1400e6)}},
+		{rows[2], map[system]result{weir: took(6.4, 10.8, 150e6)}},
+		{rows[4], map[system]result{spark: took(50, 100, 1400e6)}},
+		{rows[6], map[system]result{weir: took(4, 1, 1), spark: took(430, 1, 1)}},
+		{rows[7], map[system]result{weir: took(1, 1, 100e6)}},
+		{rows[8], map[system]result{weir: took(1, 1, 110e6)}},
 	})
 	for _, want := range []string{
 		"| events | 10,000,000 | Weir | 1,250,000 | 1.20 | 150 | 60.0 |  |",
@@ -77,7 +90,9 @@ func TestReportShowsFiguresAndRatios(t *testing.T) {
 		"| nested | 5,000,000 | Spark, warm | 100,000 | 20.00 | 1,400 | 120.0 |  |",
 		"| small batches | 1,000 | Spark, warm | 430.0 | 107.50× |",
 		"| memory, all | 10,000,000 | 250,000 | 110 | 1.10× |",
-		"agree in: events, small batches.",
+		"| avro | 10,000,000 | Spark, warm | 250,000 | 8.00 | 1,400 | 60.0 | 8.00× |",
+		"|\n| avro | events | 1.60× | 0.75× |\n| protobuf | events | 1.25× | 0.90× |\n\n",
+		"agree in: events, avro, small batches. The sum of avro is that of events. The sum of protobuf is that of events.\n",
 	} {
 		if !strings.Contains(got, want) {
 			t.Errorf("no line %q in:\n%s", want, got)

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -35,7 +36,30 @@ func report(outcomes []outcome) string {
 			}
 		}
 	}
-	return throughput.String() + batches.String() + memory.String() + "\n" + agreement(outcomes)
+	return throughput.String() + formats(outcomes) + batches.String() + memory.String() + "\n" + agreement(outcomes)
+}
+
+// asJSON finds the outcome of o's job on the same rows as JSON, if o's are not.
+func asJSON(o outcome, outcomes []outcome) (outcome, bool) {
+	i := slices.IndexFunc(outcomes, func(other outcome) bool {
+		return other.workload.Name == o.workload.Values && other.kind == o.kind && other.records == o.records
+	})
+	if i < 0 || o.workload.Name == o.workload.Values {
+		return outcome{}, false
+	}
+	return outcomes[i], true
+}
+
+// formats compares Weir on the other formats with Weir on JSON.
+func formats(outcomes []outcome) string {
+	t := table{head: "Row | Against Weir's JSON row | Speed | CPU time a record"}
+	for _, o := range outcomes {
+		base, _ := asJSON(o, outcomes)
+		if its, json := o.results[weir], base.results[weir]; its.Seconds > 0 && json.Seconds > 0 {
+			t.add(o.title, base.title, ratio(json.Seconds, its.Seconds), ratio(its.CPUSeconds, json.CPUSeconds))
+		}
+	}
+	return t.String()
 }
 
 // agreement claims no more than was compared.
@@ -49,6 +73,11 @@ func agreement(outcomes []outcome) string {
 	}
 	if len(compared) > 0 {
 		text += " The systems' sums of row hashes agree in: " + strings.Join(compared, ", ") + "."
+	}
+	for _, o := range outcomes {
+		if base, ok := asJSON(o, outcomes); ok {
+			text += fmt.Sprintf(" The sum of %s is that of %s.", o.title, base.title)
+		}
 	}
 	return text + "\n"
 }

@@ -49,6 +49,9 @@ func (r row) String() string { return r.name }
 
 var rows = []row{
 	{"events", "events", toParquet, workload.Events, 10_000_000, 1_000_000, []system{weir, native, spark}},
+	// These follow the row that they are compared with, before the machine's speed can drift.
+	{"avro", "avro", toParquet, workload.AvroEvents, 10_000_000, 1_000_000, []system{weir, spark}},
+	{"protobuf", "protobuf", toParquet, workload.ProtobufEvents, 10_000_000, 1_000_000, []system{weir}},
 	{"shuffled", "shuffled", toParquet, workload.Shuffled, 5_000_000, 1_000_000, []system{weir, native, spark}},
 	// Arrow's JSON reader cannot read an object into a map.
 	{"nested", "nested", toParquet, workload.Nested, 5_000_000, 1_000_000, []system{weir, spark}},

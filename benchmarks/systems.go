@@ -40,7 +40,7 @@ sources:
     subscribe: %s
     startingOffsets: earliest
     maxOffsetsPerTrigger: %d
-    format: json
+    format: %s
     schema: %q
 trigger: availableNow
 checkpoint: checkpoint
@@ -62,7 +62,7 @@ func (b *bench) writeJobFile(j job) (string, error) {
 		sink = fmt.Sprintf(postgresSink, b.postgresURL())
 	}
 	file := filepath.Join(j.dir, "job.yaml")
-	return file, os.WriteFile(file, fmt.Appendf(nil, jobFile, b.brokers, j.topic, j.batch, j.workload.Schema, sink), 0o644)
+	return file, os.WriteFile(file, fmt.Appendf(nil, jobFile, b.brokers, j.topic, j.batch, j.workload.Format, j.workload.Schema, sink), 0o644)
 }
 
 func (b *bench) runWeir(ctx context.Context, j job, file string) (result, error) {
@@ -113,7 +113,7 @@ func (b *bench) peerJob(j job) (string, error) {
 	}
 	spec, err := json.Marshal(map[string]any{
 		"brokers": b.brokers, "topic": j.topic, "partitions": workload.Partitions,
-		"schema": j.workload.Schema, "batch": j.batch, "small_batches": j.kind == smallBatches,
+		"format": j.workload.Format, "schema": j.workload.Schema, "batch": j.batch, "small_batches": j.kind == smallBatches,
 		"dir": j.dir, "jdbc_url": jdbcURL, "cores": runtime.GOMAXPROCS(0),
 	})
 	return string(spec), err

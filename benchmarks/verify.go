@@ -20,6 +20,7 @@ type digest struct {
 // A witness is an output that later ones must equal.
 type witness struct {
 	system system
+	topic  string
 	digest digest
 }
 
@@ -41,15 +42,16 @@ func (b *bench) agree(s system, j job, d digest) error {
 	if d.Rows != j.records {
 		return fmt.Errorf("the output has %d rows, but the topic has %d records", d.Rows, j.records)
 	}
-	key := j.topic
+	key := fmt.Sprint(j.workload.Values, "-", j.records)
 	if j.kind == toPostgres {
 		key += " in PostgreSQL"
 	}
 	first, seen := b.first[key]
 	if !seen {
-		b.first[key] = witness{s, d}
+		b.first[key] = witness{s, j.topic, d}
 	} else if d != first.digest {
-		return fmt.Errorf("the output differs from that of %s: its row hashes sum to %s, not %s", first.system, d.Hash, first.digest.Hash)
+		return fmt.Errorf("the output differs from that of %s on topic %s: its row hashes sum to %s, not %s",
+			first.system, first.topic, d.Hash, first.digest.Hash)
 	}
 	return nil
 }

@@ -13,6 +13,7 @@ from typing import Any
 
 import usage
 from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql.avro.functions import from_avro
 from pyspark.sql.functions import col, from_json
 from pyspark.sql.streaming.query import StreamingQuery
 
@@ -39,7 +40,10 @@ def read(spark: SparkSession, job: dict[str, Any]) -> DataFrame:
     if not job["small_batches"]:
         options |= LARGE_FETCHES
     records = spark.readStream.format("kafka").options(**options).load()
-    parsed = from_json(col("value").cast("string"), job["schema"])
+    if job["format"] == "avro":
+        parsed = from_avro(col("value"), job["schema"])
+    else:
+        parsed = from_json(col("value").cast("string"), job["schema"])
     return records.select(parsed.alias("row")).select("row.*")
 
 

@@ -11,10 +11,14 @@ import (
 	"time"
 )
 
-// A Workload is an endless sequence of JSON records.
+// A Workload is an endless sequence of records.
 type Workload struct {
 	Name string
-	// Schema is in Spark's DDL.
+	// Values names the workload whose rows these records make, in whatever format.
+	Values string
+	// Format is a job file's name for it.
+	Format string
+	// Schema is in the format's own language, or for JSON in Spark's DDL.
 	Schema string
 
 	record func(dst []byte, r *rand.Rand, i int) []byte
@@ -23,11 +27,14 @@ type Workload struct {
 // The workloads.
 var (
 	// Events are flat and compact, with their keys in the schema's order.
-	Events = Workload{"events", eventSchema, appendEvent}
+	Events = Workload{"events", "events", "json", eventSchema, appendEvent}
+	// AvroEvents and ProtobufEvents are Events as plain bodies, without a registry's framing.
+	AvroEvents     = Workload{"avro", "events", "avro", eventAvroSchema, appendAvroEvent}
+	ProtobufEvents = Workload{"protobuf", "events", "protobuf", eventProtobufSchema, appendProtobufEvent}
 	// Shuffled are events as an untidy producer writes them.
-	Shuffled = Workload{"shuffled", eventSchema, appendShuffled}
+	Shuffled = Workload{"shuffled", "shuffled", "json", eventSchema, appendShuffled}
 	// Nested are orders with structs, an array and a map.
-	Nested = Workload{"nested", orderSchema, appendOrder}
+	Nested = Workload{"nested", "nested", "json", orderSchema, appendOrder}
 )
 
 // Records yields the first n records. Each is valid until the next.
