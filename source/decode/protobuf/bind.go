@@ -46,7 +46,9 @@ func (b *binder) message(n *node, s *shape, m protoreflect.MessageDescriptor, co
 		var bound *node
 		if member == unmatched {
 			bound = &node{op: opDrop}
-			b.dropped = append(b.dropped, b.pathTo(string(field.Name())))
+			if len(b.dropped) < maxColumns {
+				b.dropped = append(b.dropped, b.pathTo(string(field.Name())))
+			}
 		} else {
 			bound = b.member(s.members[member], field, columns[member], s.kind == kindMap)
 			n.members[member] = bound

@@ -17,18 +17,14 @@ const unmatched = -1
 func match(s *shape, m protoreflect.MessageDescriptor) []int {
 	fields := m.Fields()
 	members := slices.Repeat([]int{unmatched}, fields.Len())
-	// The compiler's own look-ups take linear time.
-	named, folded := map[string]protoreflect.FieldDescriptor{}, map[string]protoreflect.FieldDescriptor{}
-	numbers := map[protoreflect.FieldNumber]protoreflect.FieldDescriptor{}
+	folded := map[string]protoreflect.FieldDescriptor{}
 	for i := range fields.Len() {
-		field := fields.Get(i)
-		name := string(field.Name())
-		named[name], folded[strings.ToLower(name)], numbers[field.Number()] = field, field, field
+		folded[strings.ToLower(string(fields.Get(i).Name()))] = fields.Get(i)
 	}
 	taken := make([]bool, len(s.members))
 	for _, find := range []func(*shape) protoreflect.FieldDescriptor{
-		func(c *shape) protoreflect.FieldDescriptor { return named[c.name()] },
-		func(c *shape) protoreflect.FieldDescriptor { return renamed(numbers[c.field.Number()], c) },
+		func(c *shape) protoreflect.FieldDescriptor { return fields.ByName(c.field.Name()) },
+		func(c *shape) protoreflect.FieldDescriptor { return renamed(fields.ByNumber(c.field.Number()), c) },
 		func(c *shape) protoreflect.FieldDescriptor { return folded[strings.ToLower(c.name())] },
 	} {
 		for i, member := range s.members {

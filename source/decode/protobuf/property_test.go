@@ -1,9 +1,13 @@
 package protobuf
 
 import (
+	"encoding/base64"
 	"math/rand/v2"
 	"strings"
 	"testing"
+
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protodesc"
 
 	"github.com/weir/weir/internal/ddl"
 )
@@ -49,6 +53,28 @@ var fuzzSchemas = []string{
 		optional group H = 2 { required bool d = 1; } } oneof o { group I = 4 { repeated sfixed64 e = 1; } uint32 f = 5; }`),
 	proto3(`M a = 1; repeated M b = 2; map<int32, M> c = 3; google.protobuf.Value d = 4; repeated float e = 5; string f = 6;
 		oneof o { google.protobuf.Struct g = 7; bytes h = 8; } google.protobuf.Timestamp i = 9; google.protobuf.Duration j = 10;`),
+}
+
+// FuzzSchema takes its input both as text and as a serialized descriptor.
+func FuzzSchema(f *testing.F) {
+	for _, schema := range fuzzSchemas {
+		message := formatFor(f, schema).message
+		descriptor, _ := proto.Marshal(protodesc.ToFileDescriptorProto(message.ParentFile()))
+		value := randomMessage(rand.New(rand.NewPCG(1, 2)), message, 2)
+		f.Add([]byte(schema), value)
+		f.Add(descriptor, value)
+	}
+	f.Fuzz(func(t *testing.T, schema, value []byte) {
+		for _, text := range []string{string(schema), base64.StdEncoding.EncodeToString(schema)} {
+			format, err := New(t.Context(), Config{Schema: text, MessageType: "M"})
+			if err != nil {
+				continue
+			}
+			if got := outcomes(t, format.NewDecoder(), value, []byte{}, value); len(got) != 3 || got[0] != got[2] {
+				t.Errorf("got %q", got)
+			}
+		}
+	})
 }
 
 func FuzzDecode(f *testing.F) {

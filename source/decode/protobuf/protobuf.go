@@ -10,11 +10,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"io/fs"
 	"log/slog"
-	"os"
-	"path/filepath"
 	"sync"
 
 	"github.com/apache/arrow/go/v17/arrow"
@@ -30,8 +26,9 @@ import (
 type Config struct {
 	// Schema is .proto text. With a Registry it only chooses the columns.
 	Schema string
-	// ImportDir is the folder in which Schema's imports are found.
-	// Without one, only the built-in files can be imported.
+	// ImportDir is the folder in which Schema's imports are found. Those that
+	// name folders are also looked for above it. Without one, only the built-in
+	// files can be imported.
 	ImportDir string
 	// MessageType names the records' message, with or without its package.
 	// Plain records need it if Schema has several messages.
@@ -128,29 +125,3 @@ func (f *format) with(m protoreflect.MessageDescriptor) (source.Format, error) {
 	}
 	return &next, nil
 }
-
-func importsIn(dir string) protofile.Imports {
-	return func(name string) (string, error) {
-		if dir == "" {
-			return "", notFound(fmt.Sprintf("cannot import %q: only a schemaFile has imports, in its own folder", name))
-		}
-		path := filepath.Join(dir, filepath.FromSlash(name))
-		// Opening a pipe would wait for ever.
-		if info, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) || err == nil && !info.Mode().IsRegular() {
-			return "", notFound(fmt.Sprintf("cannot import %q: there is no file %s", name, path))
-		}
-		file, err := os.Open(path)
-		if err != nil {
-			return "", err
-		}
-		defer func() { _ = file.Close() }()
-		text, err := io.ReadAll(io.LimitReader(file, protofile.MaxBytes+1))
-		return string(text), err
-	}
-}
-
-// notFound is [fs.ErrNotExist] in other words.
-type notFound string
-
-func (e notFound) Error() string { return string(e) }
-func (notFound) Unwrap() error   { return fs.ErrNotExist }

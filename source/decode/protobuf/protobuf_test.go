@@ -180,8 +180,12 @@ func TestBadConfigsSayWhatToDo(t *testing.T) {
 		`"id" and "ID" of M differ only in letter case`:         {Schema: proto2("optional int32 id = 1; optional int32 ID = 2;")},
 		`line 1, column 8: cannot import "a.proto": only a sch`: {Schema: `import "a.proto";`},
 		`cannot import "a.proto": there is no file`:             {Schema: `import "a.proto";`, ImportDir: t.TempDir()},
-		"exceed 8 MiB":                     {Schema: strings.Repeat(" ", 9<<20)},
-		"brackets nest more than 100 deep": {Schema: "option (a) = " + strings.Repeat("{a ", 1<<20)},
+		"exceed 8 MiB":                         {Schema: strings.Repeat(" ", 9<<20)},
+		"brackets nest more than 100 deep":     {Schema: "option (a) = " + strings.Repeat("{a ", 1<<20)},
+		"a name has more than 1000 bytes":      {Schema: "message " + strings.Repeat("M", 1<<20) + " {}"},
+		"a full name has more than 1000 bytes": {Schema: strings.Repeat("message "+strings.Repeat("M", 600)+" {", 2) + "}}"},
+		"more than 100000 names":               {Schema: "enum E {" + numberedFields("V%d = %d;", 100_001) + "}"},
+		"invalid map":                          {Schema: proto3("repeated AEntry a = 1; message AEntry { option map_entry = true; int32 value = 2; }")},
 		"more than 10000 columns": {MessageType: "M1", Schema: `syntax = "proto3"; message M61 { int32 a = 1; }` +
 			numberedFields("message M%d { M%[2]d a = 1; M%[2]d b = 2; }", 60)},
 		"nest more than 100 deep at M101.a": {MessageType: "M1", Schema: `syntax = "proto3"; message M201 { int32 a = 1; }` +
@@ -212,14 +216,15 @@ func TestImportsComeFromTheFolder(t *testing.T) {
 		}
 		return ddl.Format(f.Schema())
 	}
-	for got, want := range map[string]string{
-		open("geo.proto", ""):          "STRUCT<name: STRING>",
-		open("geo.proto", ".geo.Stop"): "name STRING",
-		open("broken.proto", ""):       "broken.proto, line 2, column 9: syntax error",
-		open("loop.proto", ""):         "cycle found in imports",
+	for _, c := range [][2]string{
+		{open("geo.proto", ""), "STRUCT<name: STRING>"},
+		{open("geo.proto", ".geo.Stop"), "name STRING"},
+		{open(filepath.Base(dir)+"/geo.proto", "stop"), "name STRING"},
+		{open("broken.proto", ""), "broken.proto, line 2, column 9: syntax error"},
+		{open("loop.proto", ""), "cycle found in imports"},
 	} {
-		if !strings.Contains(got, want) {
-			t.Errorf("got %s, want %s", got, want)
+		if !strings.Contains(c[0], c[1]) {
+			t.Errorf("got %s, want %s", c[0], c[1])
 		}
 	}
 }

@@ -11,8 +11,11 @@ import (
 	"sync/atomic"
 
 	"github.com/bufbuild/protocompile"
+	"github.com/bufbuild/protocompile/protoutil"
 	"github.com/bufbuild/protocompile/reporter"
+	"google.golang.org/protobuf/reflect/protodesc"
 	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/reflect/protoregistry"
 )
 
 const (
@@ -56,7 +59,25 @@ func Compile(ctx context.Context, text string, imports Imports) (protoreflect.Fi
 	if err != nil {
 		return nil, located(err)
 	}
-	return files[0], nil
+	return validated(files[0], new(protoregistry.Files))
+}
+
+// validated builds a file again with Protobuf's own library. The compiler takes
+// a descriptor on trust: a map entry may lack its key, or an enum its values.
+func validated(file protoreflect.FileDescriptor, done *protoregistry.Files) (protoreflect.FileDescriptor, error) {
+	if built, err := done.FindFileByPath(file.Path()); err == nil {
+		return built, nil
+	}
+	for i := range file.Imports().Len() {
+		if _, err := validated(file.Imports().Get(i).FileDescriptor, done); err != nil {
+			return nil, err
+		}
+	}
+	built, err := protodesc.NewFile(protoutil.ProtoFromFileDescriptor(file), done)
+	if err != nil {
+		return nil, err
+	}
+	return built, done.RegisterFile(built)
 }
 
 // located words the place of a mistake.

@@ -4,10 +4,8 @@ import (
 	"cmp"
 	"encoding/base64"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
-	"text/scanner"
 
 	"github.com/bufbuild/protocompile"
 	"github.com/bufbuild/protocompile/parser"
@@ -17,18 +15,15 @@ import (
 	"google.golang.org/protobuf/types/descriptorpb"
 )
 
-// maxNesting bounds brackets, which the compiler follows by recursion.
-const maxNesting = 100
-
 func parse(name, text string) (protocompile.SearchResult, error) {
 	text = strings.TrimPrefix(text, "\uFEFF")
 	if file, ok := serialized(text); ok {
 		file.Name = &name
 		nameForJSON(file.MessageType)
-		return protocompile.SearchResult{Proto: file}, nil
+		return protocompile.SearchResult{Proto: file}, checkNames(file)
 	}
-	if nestsTooDeep(text) {
-		return protocompile.SearchResult{}, fmt.Errorf("the schema's brackets nest more than %d deep", maxNesting)
+	if err := checkText(text); err != nil {
+		return protocompile.SearchResult{}, err
 	}
 	// The registry spells out the entries of maps, as in a descriptor.
 	var mistake error
@@ -49,7 +44,7 @@ func parse(name, text string) (protocompile.SearchResult, error) {
 	if errors.Is(err, reporter.ErrInvalidSource) {
 		err = nil
 	}
-	if err = cmp.Or(mistake, err); err != nil {
+	if err = cmp.Or(mistake, err, checkNames(parsed.FileDescriptorProto())); err != nil {
 		return protocompile.SearchResult{}, err
 	}
 	tidy(parsed.FileDescriptorProto().ProtoReflect())
@@ -76,24 +71,6 @@ func nameForJSON(messages []*descriptorpb.DescriptorProto) {
 		}
 		nameForJSON(m.NestedType)
 	}
-}
-
-func nestsTooDeep(text string) bool {
-	var s scanner.Scanner
-	s.Init(strings.NewReader(text))
-	s.Mode &^= scanner.ScanRawStrings
-	s.Error = func(*scanner.Scanner, string) {} // The parser words these better.
-	for depth := 0; depth <= maxNesting; {
-		switch s.Scan() {
-		case scanner.EOF:
-			return false
-		case '{', '[', '<':
-			depth++
-		case '}', ']', '>':
-			depth = max(depth-1, 0)
-		}
-	}
-	return true
 }
 
 // tidy changes a parsed file in two ways, throughout.
@@ -131,7 +108,7 @@ func tidy(m protoreflect.Message) {
 	})
 }
 
-var wireOptions = []string{"default", "features", "map_entry", "allow_alias", "json_name", "message_set_wire_format"}
+var wireOptions = []string{"default", "features", "map_entry", "allow_alias", "json_name"}
 
 func keepWireOptions(options protoreflect.List) {
 	kept := 0
