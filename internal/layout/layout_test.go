@@ -28,6 +28,7 @@ func TestImportsRunFromImplementationsToContracts(t *testing.T) {
 		"checkpoint":         {"source"},
 		"engine":             {"source", "sink", "checkpoint"},
 		"source/kafka":       {"source"},
+		"source/decode/avro": {"source", "source/decode/registry"},
 		"source/decode/json": {"source", "source/decode/registry"},
 		"source/decode/raw":  {"source", "source/decode/registry"},
 		"sink/sinktest":      {"source", "sink"},

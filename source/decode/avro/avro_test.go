@@ -133,6 +133,19 @@ func TestABadRecordNamesItsFieldAndLeavesNoTrace(t *testing.T) {
 	}
 }
 
+func TestAStrayByteAnywhereInTextIsFound(t *testing.T) {
+	f := formatOf(t, Config{Schema: record(`a "string"`, `b "long"`)})
+	for size := range 70 {
+		text := strings.Repeat("x", size)
+		values, want := [][]byte{wire(text, math.MinInt64)}, []string{`{"` + text + `" -9223372036854775808}`}
+		for at := range size {
+			values = append(values, wire(text[:at]+"\x80"+text[at+1:], math.MinInt64))
+			want = append(want, "bad a: not a valid STRING...")
+		}
+		expect(t, outcomes(t, f, values...), want...)
+	}
+}
+
 func TestFramedRecordsWithoutARegistryGetAHint(t *testing.T) {
 	got := outcomes(t, formatOf(t, Config{Schema: record(`a "string"`)}), framed(1, "x"))
 	if !strings.Contains(got[0], "set schemaRegistry") {
@@ -197,6 +210,9 @@ func TestLargeHonestRecordsAreRead(t *testing.T) {
 	if rows, rejects, err := d.Decode(t.Context(), chunkOf(wire(n, make([]byte, n+1)))); err != nil || rows.NumRows() != 1 {
 		t.Error(rejects, err)
 	}
+	defaults := newRegistry(t, arrayOf(named("P", `x "boolean"`))).format(t,
+		Config{Schema: arrayOf(named("P", `x "boolean"`, `y `+arrayOf(`"int"`)+`, "default": [1, 2, 3]`))})
+	expect(t, outcomes(t, defaults, framed(1, 5000, make([]byte, 5001))), "{[{false [1 2 3]} ...")
 	got := outcomes(t, formatOf(t, Config{Schema: list}), wire(bytes.Repeat(wire(1), 2*maxDepth), 1, 0))
 	expect(t, got, `{1 "{\"n\":1,...`)
 }

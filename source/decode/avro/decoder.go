@@ -16,11 +16,16 @@ const (
 	// maxDepth bounds the nesting of a value of a recursive type.
 	maxDepth = 1000
 
+	// A record may hold one item of an array or a map for each of its bytes, and
+	// freeItems more: only a null and the like take no byte. Without a bound,
+	// five bytes could stand for a billion.
+	freeItems = 1 << 10
+
 	// A record's items may fill baseSlots slots of columns, and slotsPerByte
 	// more for each of its bytes; past maxSlots, only two more for each. Text
-	// from the schema takes a slot for every slotBytes. Without a bound, five
-	// bytes could stand for a billion nulls.
-	baseSlots    = 1 << 10
+	// from the schema takes a slot for every slotBytes. Without a bound, one
+	// byte could stand for all the nulls of a very wide struct.
+	baseSlots    = 1 << 14
 	slotsPerByte = 64
 	maxSlots     = 1 << 24
 	slotBytes    = 16
@@ -36,10 +41,10 @@ type decoder struct {
 	plans *framing.Plans[*plan]
 	err   error
 
-	// slots is how many more the current record may fill.
-	slots   int
-	fault   fault
-	rejects []source.Reject
+	// items and slots are how many more the current record may have.
+	items, slots int
+	fault        fault
+	rejects      []source.Reject
 
 	scratch  []byte  // the text of one value
 	unscaled big.Int // one decimal
@@ -92,6 +97,7 @@ func (d *decoder) body(p *plan, b []byte) int {
 	if len(b) > maxRecordBytes {
 		return d.failf("the value has %d bytes, and the limit is 1 GiB", len(b))
 	}
+	d.items = freeItems + len(b)
 	d.slots = p.slots + min(slotsPerByte*len(b), maxSlots+2*len(b))
 	i := p.root.read(d, p.root, b, 0)
 	switch {

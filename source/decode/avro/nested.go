@@ -39,9 +39,12 @@ func refuse(d *decoder, n *node, _ []byte, _ int) int {
 }
 
 func readDefault(d *decoder, n *node, _ []byte, i int) int {
+	items := d.items
+	d.items = maxDefaultSteps
 	if c := n.children[0]; c.read(d, c, n.encoded, 0) == failed {
 		return failed
 	}
+	d.items = items
 	return i
 }
 

@@ -107,6 +107,19 @@ func (d *decoder) text(b []byte, i int) ([]byte, int) {
 	return s, i
 }
 
+// startsWithASCII checks the first size bytes of b, which has at least eight.
+func startsWithASCII(b []byte, size int) bool {
+	const highBits = 0x8080808080808080
+	if size < 8 {
+		return binary.LittleEndian.Uint64(b)&(1<<(8*uint(size))-1)&highBits == 0
+	}
+	all := binary.LittleEndian.Uint64(b[size-8:])
+	for b = b[:size]; len(b) > 8; b = b[8:] {
+		all |= binary.LittleEndian.Uint64(b)
+	}
+	return all&highBits == 0
+}
+
 // excerpt quotes only the start of a value, as messages end up in logs.
 func excerpt(s []byte) string {
 	const most = 40
@@ -155,9 +168,10 @@ func (d *decoder) block(weight int, b []byte, i int) (int, int) {
 	if i == failed {
 		return 0, failed
 	}
-	if count > math.MaxInt32 || !d.spend(int(count)*max(weight, 1)) {
+	if count > uint64(d.items) || !d.spend(int(count)*max(weight, 1)) {
 		return 0, d.failf("an array or a map claims %d items, too many for the size of the record", count)
 	}
+	d.items -= int(count)
 	return int(count), i
 }
 

@@ -97,7 +97,7 @@ func (c *Client) ask(ctx context.Context, s server, path string, answer any) err
 	if err != nil {
 		return connectionFailure(err)
 	}
-	defer response.Body.Close()
+	defer func() { _ = response.Body.Close() }()
 	body, err := io.ReadAll(io.LimitReader(response.Body, maxResponseBytes+1))
 	switch {
 	case err != nil:

@@ -16,6 +16,7 @@ from confluent_kafka.serialization import MessageField, SerializationContext
 
 ADDRESS = {"type": "record", "name": "shop.Address", "fields": [{"name": "city", "type": "string"}]}
 MONEY = {"type": "bytes", "logicalType": "decimal", "precision": 12, "scale": 2}
+WORDS = {"type": "array", "items": ["null", "string"]}
 SHARED: list[dict[str, Any]] = [
     {"name": "key", "type": {"type": "string", "logicalType": "uuid"}},
     {"name": "amount", "type": MONEY},
@@ -23,7 +24,7 @@ SHARED: list[dict[str, Any]] = [
     {"name": "day", "type": {"type": "int", "logicalType": "date"}},
     {"name": "state", "type": {"type": "enum", "name": "State", "symbols": ["NEW", "PAID"]}},
     {"name": "to", "type": "shop.Address"},
-    {"name": "tags", "type": {"type": "map", "values": {"type": "array", "items": ["null", "string"]}}},
+    {"name": "tags", "type": {"type": "map", "values": WORDS}},
     {"name": "either", "type": ["boolean", "double"]},
 ]
 VERSIONS: list[list[dict[str, Any]]] = [
@@ -56,10 +57,8 @@ def main() -> None:
     client = SchemaRegistryClient({"url": sys.argv[1]})
     client.register_schema("address", Schema(json.dumps(ADDRESS), "AVRO"))
     uses = [SchemaReference("shop.Address", "address", 1)]
-    serializers = [
-        AvroSerializer(client, Schema(json.dumps({"type": "record", "name": "Order", "fields": fields}), "AVRO", uses))
-        for fields in VERSIONS
-    ]
+    texts = [json.dumps({"type": "record", "name": "Order", "fields": f}) for f in VERSIONS]
+    serializers = [AvroSerializer(client, Schema(text, "AVRO", uses)) for text in texts]
     for n in range(2, 22):
         print(serializers[n % 2](order(n), SerializationContext("t", MessageField.VALUE)).hex())
 

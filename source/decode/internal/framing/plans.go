@@ -21,7 +21,8 @@ type Writer struct {
 
 // A Mismatch is the error with which a [Compile] says that a writer schema is
 // sound, but its records cannot be read into the reader's columns. They are
-// then bad records, unless the schema is a newer version, which is a change.
+// then bad records, unless the schema is a newer version: that is a change if
+// it has dropped fields, and otherwise stops the batch.
 type Mismatch string
 
 func (m Mismatch) Error() string { return string(m) }
@@ -119,6 +120,10 @@ func (p *Plans[P]) plan(ctx context.Context, s *registry.Schema) (*entry[P], err
 		return nil, fmt.Errorf("schema id %d: %w", s.ID, err)
 	case newer != nil && (mismatched || len(dropped) > 0) && !slices.Contains(r.adopted, s.ID):
 		format, err := p.evolve(r.after(newer))
+		if err == nil && len(dropped) == 0 {
+			// A running job can only add columns.
+			err = fmt.Errorf("%w; change the sinks' columns and start the job again, or set version to the one before", mismatch)
+		}
 		if err != nil {
 			return nil, fmt.Errorf("version %d of subject %q: %w", newer.Version, r.config.Subject, err)
 		}

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/weir/weir/source/decode/registry"
 )
@@ -43,13 +45,15 @@ type Reader struct {
 	// at most, and is then in adopted, so changes cannot go on for ever.
 	since   int
 	adopted []int
-	warned  *sync.Map // of schema ids
+	warned  sync.Map // of schema ids
+	// vouched is when the registry last had the subject, in Unix seconds.
+	vouched atomic.Int64
 }
 
 // Open fetches the reader schema, unless it is inline.
 func Open(ctx context.Context, c Config) (*Reader, error) {
 	c.Logger = cmp.Or(c.Logger, slog.Default())
-	r := &Reader{config: c, warned: new(sync.Map)}
+	r := &Reader{config: c}
 	switch {
 	case c.Version < 0:
 		return nil, fmt.Errorf("version %d: versions start at 1; leave it out for the latest", c.Version)
@@ -100,7 +104,7 @@ func (r *Reader) newer(ctx context.Context, id int) (*registry.Schema, error) {
 
 // after gives the reader that has adopted a newer version.
 func (r *Reader) after(newer *registry.Schema) *Reader {
-	next := &Reader{Schema: newer, config: r.config, since: r.since, warned: new(sync.Map)}
+	next := &Reader{Schema: newer, config: r.config, since: r.since}
 	next.adopted = append(slices.Clip(r.adopted), newer.ID)
 	if !r.config.KeepsColumns {
 		next.since = newer.Version
@@ -125,8 +129,13 @@ func (r *Reader) warn(id int, dropped []string) {
 // the wrong registry, or an empty one, and every record would be rejected.
 func (r *Reader) unregistered(ctx context.Context, id int, cause error) (reason string, _ error) {
 	if r.config.Subject != "" {
-		_, err := r.config.Registry.Versions(ctx, r.config.Subject)
+		var err error
+		now := time.Now().Unix()
+		if r.vouched.Load() != now {
+			_, err = r.config.Registry.Versions(ctx, r.config.Subject)
+		}
 		if err == nil {
+			r.vouched.Store(now)
 			return fmt.Sprintf("schema id %d is not in the Schema Registry", id), nil
 		}
 		if !errors.Is(err, registry.ErrNotFound) {
