@@ -33,7 +33,7 @@ func (p *parser) primary() *Node {
 		return p.interval()
 	case p.accept("CASE"):
 		return p.cases(t.pos)
-	case !p.atName():
+	case !p.atName() && (!t.is("LIKE") || !p.peek(1).is("(")):
 		p.unexpected("a value, a column or a function")
 	case p.peek(1).is("("):
 		return p.call()
