@@ -90,6 +90,7 @@ func TestOpenExplainsMistakes(t *testing.T) {
 	for want, change := range map[string]func(*Config){
 		"versions start at 1":    func(c *Config) { c.Version = -1 },
 		"remove one":             func(c *Config) { c.Version, c.Inline = 1, true },
+		"/contexts/.NAME":        func(c *Config) { c.Subject = ":.eu:s" },
 		"give a subject":         func(c *Config) { c.Subject = "" },
 		"weir detect --subjects": func(c *Config) { c.Version = 2 },
 		"set format: protobuf":   func(c *Config) { c.Type = "JSON" },

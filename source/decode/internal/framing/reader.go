@@ -57,6 +57,9 @@ func Open(ctx context.Context, c Config) (*Reader, error) {
 	switch {
 	case c.Version < 0:
 		return nil, fmt.Errorf("version %d: versions start at 1; leave it out for the latest", c.Version)
+	case strings.HasPrefix(c.Subject, ":.") && !strings.HasPrefix(c.Subject, ":.:"):
+		// Each context counts its own ids, so the default one's would be the wrong schemas.
+		return nil, fmt.Errorf("subject %q names a context; end the registry's url with /contexts/.NAME instead", c.Subject)
 	case c.Inline && c.Version > 0:
 		return nil, errors.New("both a schema and a version say which columns to make; remove one")
 	case c.Inline:
