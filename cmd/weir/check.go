@@ -20,30 +20,44 @@ func (a *app) checkCommand() *cobra.Command {
 	}
 	offline := cmd.Flags().Bool("offline", false, "check only the files, and make no connection")
 	return a.reportCommand(cmd, func(ctx context.Context, j *job.Job) (report, error) {
-		q := j.Query
 		if !*offline {
-			if err := engine.Check(ctx, q); err != nil {
+			if err := j.FetchSchemas(ctx); err != nil {
+				return nil, err
+			}
+			if err := engine.Check(ctx, j.Query); err != nil {
 				return nil, err
 			}
 		}
-		r := checkReport{Job: q.Name, Trigger: q.Trigger.String(), Columns: ddl.Format(q.Inputs[0].Format.Schema()), Connected: !*offline}
+		q, partial := j.Outline()
+		schema, err := q.Schema()
+		if err != nil {
+			return nil, err
+		}
+		r := checkReport{Job: q.Name, Trigger: q.Trigger.String(), Columns: ddl.Format(schema), Connected: !*offline}
+		if partial {
+			r.Columns = strings.TrimSuffix("those in the Schema Registry; "+r.Columns, "; ")
+		}
 		for _, in := range q.Inputs {
 			r.Sources = append(r.Sources, checkedSource{in.ID, in.Source.String()})
 		}
 		for _, s := range q.Sinks {
 			r.Sinks = append(r.Sinks, s.String())
 		}
+		if q.DeadLetter != nil {
+			r.DeadLetter = q.DeadLetter.String()
+		}
 		return r, nil
 	})
 }
 
 type checkReport struct {
-	Job       string          `json:"job"`
-	Trigger   string          `json:"trigger"`
-	Sources   []checkedSource `json:"sources"`
-	Columns   string          `json:"columns"`
-	Sinks     []string        `json:"sinks"`
-	Connected bool            `json:"connected"`
+	Job        string          `json:"job"`
+	Trigger    string          `json:"trigger"`
+	Sources    []checkedSource `json:"sources"`
+	Columns    string          `json:"columns"`
+	Sinks      []string        `json:"sinks"`
+	DeadLetter string          `json:"deadLetter,omitempty"`
+	Connected  bool            `json:"connected"`
 }
 
 type checkedSource struct {
@@ -65,6 +79,9 @@ func (r checkReport) text() string {
 	fmt.Fprintf(&b, "  columns  %s\n", r.Columns)
 	for _, s := range r.Sinks {
 		fmt.Fprintf(&b, "  sink     %s\n", s)
+	}
+	if r.DeadLetter != "" {
+		fmt.Fprintf(&b, "  rejects  %s\n", r.DeadLetter)
 	}
 	return b.String()
 }

@@ -132,7 +132,8 @@ func (r runner) demoJob(j *job.Job, broker *demo.Broker, records int, path, fold
 	if err := errors.Join(err, producer.Wait()); err != nil {
 		return err
 	}
-	result, err := demo.Describe(folder, j.Query.Inputs[0].Format.Schema())
+	q, _ := j.Outline()
+	result, err := demo.Describe(folder, q.Inputs[0].Format.Schema())
 	if err != nil {
 		return err
 	}

@@ -74,6 +74,17 @@ type report interface{ text() string }
 
 // reportCommand completes a command that looks at a job and prints a report.
 func (a *app) reportCommand(cmd *cobra.Command, look func(context.Context, *job.Job) (report, error)) *cobra.Command {
+	return a.fileCommand(cmd, func(ctx context.Context, file *job.File, o job.Options) (r report, err error) {
+		err = a.withJob(file, o, func(j *job.Job) (err error) {
+			r, err = look(ctx, j)
+			return err
+		})
+		return r, err
+	})
+}
+
+// fileCommand is reportCommand for a job that is yet to be loaded.
+func (a *app) fileCommand(cmd *cobra.Command, look func(context.Context, *job.File, job.Options) (report, error)) *cobra.Command {
 	var flags jobFlags
 	flags.addTo(cmd)
 	asJSON := jsonFlag(cmd)
@@ -82,10 +93,7 @@ func (a *app) reportCommand(cmd *cobra.Command, look func(context.Context, *job.
 		file, o, err := a.read(args[0], flags)
 		if err == nil {
 			o.Console = a.stderr
-			err = a.withJob(file, o, func(j *job.Job) (err error) {
-				r, err = look(cmd.Context(), j)
-				return err
-			})
+			r, err = look(cmd.Context(), file, o)
 		}
 		switch {
 		case err == nil:

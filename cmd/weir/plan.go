@@ -17,7 +17,8 @@ import (
 func (a *app) planCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "plan JOB", Short: "Show the next batch's ranges; writes nothing"}
 	return a.reportCommand(cmd, func(ctx context.Context, j *job.Job) (report, error) {
-		plan, err := engine.Preview(ctx, j.Query)
+		q, _ := j.Outline()
+		plan, err := engine.Preview(ctx, q)
 		return planReportOf(j.Query.Name, plan), err
 	})
 }

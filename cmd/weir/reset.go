@@ -50,9 +50,24 @@ func (a *app) resetCommand() *cobra.Command {
 			return nil, usageError{errors.New("--to sinks cannot write rows again whose column kafka_original came from weir run --each")}
 		}
 		heap.Steer(j.Query.MemoryLimit)
-		change, err := engine.Reset(ctx, j.Query, target, *yes)
+		q, err := queryToChange(ctx, j, *yes)
+		if err != nil {
+			return nil, err
+		}
+		change, err := engine.Reset(ctx, q, target, *yes)
 		return changeReportOf(j.Query.Name, change, *yes), err
 	})
+}
+
+// queryToChange asks a Schema Registry only if the change is applied: that is a
+// commit, which may create a table, and so needs the columns.
+func queryToChange(ctx context.Context, j *job.Job, apply bool) (engine.Query, error) {
+	if !apply {
+		q, _ := j.Outline()
+		return q, nil
+	}
+	err := j.FetchSchemas(ctx)
+	return j.Query, err
 }
 
 func (f resetFlags) toSinks() bool { return strings.EqualFold(strings.TrimSpace(f.to), "sinks") }
@@ -81,7 +96,11 @@ func (a *app) adoptCommand() *cobra.Command {
 	}
 	yes := yesFlag(cmd)
 	return a.reportCommand(cmd, func(ctx context.Context, j *job.Job) (report, error) {
-		change, err := engine.Adopt(ctx, j.Query, *yes)
+		q, err := queryToChange(ctx, j, *yes)
+		if err != nil {
+			return nil, err
+		}
+		change, err := engine.Adopt(ctx, q, *yes)
 		return changeReportOf(j.Query.Name, change, *yes), err
 	})
 }

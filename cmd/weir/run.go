@@ -103,6 +103,12 @@ func (r runner) runAndSummarize(j *job.Job) error {
 }
 
 func (r runner) run(j *job.Job) (engine.Summary, error) {
+	if err := j.FetchSchemas(r.stopping); err != nil {
+		if r.stopped() {
+			return engine.Summary{Interrupted: true}, nil
+		}
+		return engine.Summary{}, err
+	}
 	q := j.Query
 	q.Stop, q.Force = r.stopping.Done(), r.force
 	heap.Steer(q.MemoryLimit)
@@ -141,6 +147,9 @@ func (r runner) logBatch(p engine.Progress) {
 	if len(p.Sinks) > 0 {
 		attrs = append(attrs, "rows", p.Sinks[0].Rows)
 	}
+	if p.DeadLetters > 0 {
+		attrs = append(attrs, "deadLetters", p.DeadLetters)
+	}
 	r.log.Info("batch committed", append(attrs, "lag", lag, "ms", p.Durations.Total.Milliseconds(),
 		"perSecond", int64(units.Rate(records, p.Durations.Total)))...)
 }
@@ -149,7 +158,7 @@ func (r runner) summarize(name string, s engine.Summary) {
 	switch {
 	case r.logFormat.value == "json":
 		r.log.Info("run ended", "job", name, "batches", s.Batches, "records", s.Records, "rows", s.Rows,
-			"offsets", s.Counts, "ms", s.Elapsed.Milliseconds(), "interrupted", s.Interrupted)
+			"offsets", s.Counts, "deadLetters", s.DeadLetters, "ms", s.Elapsed.Milliseconds(), "interrupted", s.Interrupted)
 	case r.log.Enabled(r.abandoning, slog.LevelInfo):
 		fmt.Fprintf(r.stderr, "Job %s %s\n", name, describeSummary(s))
 	}
@@ -161,6 +170,9 @@ func describeSummary(s engine.Summary) string {
 		units.Plural(s.Batches, "batch", "batches"), units.Rounded(s.Elapsed), units.Count(int64(units.Rate(s.Records, s.Elapsed))))
 	if c := s.Counts; c.Filtered+c.Rejected+c.Lost > 0 {
 		text += fmt.Sprintf(" Left out: %s filtered, %s rejected, %s lost.", units.Count(c.Filtered), units.Count(c.Rejected), units.Count(c.Lost))
+	}
+	if s.DeadLetters > 0 {
+		text += fmt.Sprintf(" It wrote %s.", units.Plural(s.DeadLetters, "dead letter", "dead letters"))
 	}
 	if s.Interrupted {
 		text += " It was stopped before its end."

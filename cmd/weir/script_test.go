@@ -37,6 +37,7 @@ func TestScripts(t *testing.T) {
 		Setup: func(env *testscript.Env) error {
 			cluster := kafkatest.Fake(env.T().(testing.TB))
 			env.Values[clusterKey{}] = cluster
+			env.Values[registryKey{}] = &lazyRegistry{}
 			env.Setenv("BROKERS", strings.Join(cluster.Brokers, ","))
 			env.Setenv("EXAMPLES", examples)
 			return nil
@@ -44,6 +45,7 @@ func TestScripts(t *testing.T) {
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"exits": exits, "topic": topic, "produce": produce, "trim": trim, "group": group,
 			"rows": rows, "query": query, "only": only,
+			"registry": registry, "register": register, "framed": framed,
 		},
 	})
 }

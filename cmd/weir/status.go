@@ -18,7 +18,8 @@ import (
 func (a *app) statusCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "status JOB", Short: "Show positions, lag and recent batches; writes nothing", SuggestFor: []string{"lag"}}
 	return a.reportCommand(cmd, func(ctx context.Context, j *job.Job) (report, error) {
-		status, err := engine.Inspect(ctx, j.Query)
+		q, _ := j.Outline()
+		status, err := engine.Inspect(ctx, q)
 		return statusReportOf(status, j.Notes), err
 	})
 }
@@ -46,6 +47,7 @@ type partitionStatus struct {
 
 type sinkStatus struct {
 	Description string `json:"description"`
+	DeadLetter  bool   `json:"deadLetter,omitempty"`
 	// BatchID is null for a sink without a receipt.
 	BatchID *int64      `json:"batchId"`
 	Rows    int64       `json:"rows"`
@@ -73,7 +75,7 @@ func statusReportOf(s engine.Status, notes string) statusReport {
 		r.Partitions = append(r.Partitions, entry)
 	}
 	for _, target := range s.Sinks {
-		entry := sinkStatus{Description: target.Description}
+		entry := sinkStatus{Description: target.Description, DeadLetter: target.DeadLetter}
 		if receipt := target.Receipt; receipt != nil {
 			entry.BatchID, entry.Rows, entry.Offsets = &receipt.BatchID, receipt.Rows, receipt.Totals
 		}
@@ -139,6 +141,10 @@ func (r statusReport) sinkTable() string {
 	rows := [][]string{{"SINK", "BATCH", "ROWS", "FILTERED", "REJECTED", "LOST"}}
 	for _, s := range r.Sinks {
 		c := s.Offsets
+		if s.DeadLetter {
+			rows = append(rows, []string{s.Description + " (dead letters)", orDash(s.BatchID), units.Count(s.Rows), "-", "-", "-"})
+			continue
+		}
 		rows = append(rows, []string{s.Description, orDash(s.BatchID), units.Count(s.Rows), units.Count(c.Filtered), units.Count(c.Rejected), units.Count(c.Lost)})
 	}
 	return table.Plain(rows)

@@ -2,6 +2,8 @@ package job
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -31,9 +33,40 @@ type sourceDefinition struct {
 	Constants       map[string]string `json:"constants,omitempty"`
 	TimeZone        string            `json:"timeZone,omitempty"`
 	SkipTombstones  bool              `json:"skipTombstones,omitempty"`
+
+	Value           payloadDefinition `json:"value,omitzero"`
+	KeyFormat       string            `json:"keyFormat,omitempty"`
+	Key             payloadDefinition `json:"key,omitzero"`
+	TimestampFormat string            `json:"timestampFormat,omitempty"`
+	Rescued         string            `json:"rescuedDataColumn,omitempty"`
+	Permissive      bool              `json:"permissive,omitempty"`
 }
 
-func (l *loader) define(s *sourceSpec, in engine.Input, c kafka.Config) sourceDefinition {
+// A payloadDefinition has what the columns do not show. Of a registry it has only
+// what the job file says, since a new version there is no edit of the job.
+type payloadDefinition struct {
+	// Schema is a hash, for the formats whose schema also lays out the bytes.
+	Schema      string `json:"schema,omitempty"`
+	MessageType string `json:"messageType,omitempty"`
+	Framed      bool   `json:"framed,omitempty"`
+	Subject     string `json:"subject,omitempty"`
+	Version     int    `json:"version,omitempty"`
+}
+
+func (p *payload) define(subject string) payloadDefinition {
+	if p == nil {
+		return payloadDefinition{}
+	}
+	d := payloadDefinition{MessageType: p.messageType, Framed: p.json.Registry != nil, Subject: subject, Version: p.json.Version}
+	if p.format != "json" && p.json.Schema != "" {
+		sum := sha256.Sum256([]byte(strings.Join(strings.Fields(p.json.Schema), "")))
+		d.Schema = hex.EncodeToString(sum[:8])
+	}
+	return d
+}
+
+func (l *loader) define(plan *formatPlan, in engine.Input, c kafka.Config) sourceDefinition {
+	s := plan.spec
 	d := sourceDefinition{
 		ID:              in.ID,
 		Subscribe:       slices.Compact(slices.Sorted(strings.FieldsSeq(strings.ReplaceAll(strings.Join(c.Subscribe, " "), ",", " ")))),
@@ -41,10 +74,13 @@ func (l *loader) define(s *sourceSpec, in engine.Input, c kafka.Config) sourceDe
 		PatternMatch:    c.PatternMatch,
 		ReadUncommitted: strings.EqualFold(cmp.Or(c.IsolationLevel, c.Properties["isolation.level"]), "read_uncommitted"),
 		Format:          s.Format,
-		Columns:         ddl.Format(in.Format.Schema()),
+		Columns:         ddl.Format(plan.outline.Schema()),
 		Headers:         s.Headers,
 		Constants:       map[string]string{},
 		SkipTombstones:  in.SkipTombstones,
+
+		Value: plan.value.define(s.Subject), KeyFormat: s.KeyFormat, Key: plan.key.define(s.KeySubject),
+		TimestampFormat: s.TimestampFormat, Rescued: s.RescuedDataColumn, Permissive: s.isPermissive(),
 	}
 	for _, p := range c.Assign {
 		d.Assign = append(d.Assign, fmt.Sprintf("%s/%d", p.Topic, p.Index))
@@ -52,7 +88,7 @@ func (l *loader) define(s *sourceSpec, in engine.Input, c kafka.Config) sourceDe
 	for i, entry := range s.Constants {
 		d.Constants[entry.Name] = l.constantText(&s.Constants[i].Value)
 	}
-	if zone := l.job.TimeZone.String(); s.Format == "json" && zone != "UTC" {
+	if zone := l.job.TimeZone.String(); (s.Format == "json" || s.KeyFormat == "json") && zone != "UTC" {
 		d.TimeZone = zone
 	}
 	return d

@@ -1,55 +1,123 @@
 package job
 
 import (
+	"context"
+	"fmt"
+	"log/slog"
 	"slices"
 
 	"github.com/weir/weir/source"
 	"github.com/weir/weir/source/decode/json"
 	"github.com/weir/weir/source/decode/metadata"
+	"github.com/weir/weir/source/decode/permissive"
 	"github.com/weir/weir/source/decode/raw"
+	"github.com/weir/weir/source/kafka"
 )
 
 // originalColumn holds the --each line.
 const originalColumn = "kafka_original"
 
+// A formatPlan holds all that a source's format is made from.
+type formatPlan struct {
+	spec *sourceSpec
+	// value and key are nil for a format without a schema.
+	value, key *payload
+	extra      metadata.Config
+	logger     *slog.Logger
+	// outline is the format, less any columns that are a registry's.
+	outline source.Format
+}
+
 // format returns nil after a mistake.
-func (l *loader) format(s *sourceSpec, groupID string) source.Format {
-	extra := l.extraColumns(s, groupID)
-	payload := l.payload(s)
-	if payload == nil || !l.Sound(&s.Metadata, &s.Headers, &s.Constants) {
+func (l *loader) format(s *sourceSpec, from kafka.Config, groupID string) *formatPlan {
+	p := &formatPlan{spec: s, extra: l.extraColumns(s, groupID), logger: l.Logger}
+	client, ok := l.registry(s)
+	if !ok || !l.checkFormatKeys(s) {
 		return nil
 	}
-	format, err := metadata.With(payload, extra)
-	if err != nil {
+	shared := json.Config{Registry: client, TimeZone: l.job.TimeZone, TimestampFormat: s.TimestampFormat, Logger: l.Logger}
+	forValue, forKey := shared, shared
+	forValue.RescuedDataColumn, forValue.Permissive = s.RescuedDataColumn, s.isPermissive()
+	if !s.KeyFramed {
+		forKey.Registry = nil
+	}
+	var valueOK, keyOK bool
+	p.value, valueOK = l.payload(s.valueKeys(), from, forValue)
+	p.key, keyOK = l.payload(s.keyKeys(), from, forKey)
+	if !valueOK || !keyOK || !l.Sound(&s.Metadata, &s.Headers, &s.Constants) {
+		return nil
+	}
+	var err error
+	if p.outline, err = p.assemble(func(part *payload) (source.Format, error) { return part.outline(), nil }); err != nil {
 		l.reportAll(s, err)
 		return nil
 	}
-	return format
+	return p
 }
 
-func (l *loader) payload(s *sourceSpec) source.Format {
-	if !l.Sound(&s.Format, &s.Schema) {
-		return nil
+func (s *sourceSpec) isPermissive() bool { return s.OnBadRecord == "permissive" }
+
+// checkFormatKeys checks the keys that are neither the value's nor the key's alone.
+func (l *loader) checkFormatKeys(s *sourceSpec) bool {
+	if !l.Sound(&s.Format, &s.KeyFormat) {
+		return false
 	}
-	l.onlyWith(&s.Schema, s.Format == "json", "format: json")
-	switch {
-	case !l.Sound(&s.Schema):
-		return nil
-	case s.Format == "binary":
-		return raw.Binary()
-	case s.Format == "string":
-		return raw.String()
-	case !l.Given(&s.Schema):
-		l.Errorf(&s.Format, "json needs a schema, such as schema: id BIGINT, name STRING")
-		return nil
+	l.onlyWith(&s.TimestampFormat, s.Format == "json" || s.KeyFormat == "json", "format: json")
+	l.onlyWith(&s.RescuedDataColumn, s.Format == "json", "format: json")
+	l.onlyWith(&s.KeyFramed, hasSchema(s.KeyFormat) && s.SchemaRegistry != nil, "schemaRegistry and keyFormat: json, avro or protobuf")
+	l.onlyWith(&s.SchemaRegistry, hasSchema(s.Format) || hasSchema(s.KeyFormat), "format: json, avro or protobuf")
+	if s.isPermissive() && !hasSchema(s.Format) {
+		l.Errorf(&s.OnBadRecord, "permissive needs format: json, avro or protobuf; format: binary keeps every record as it is")
 	}
-	format, err := json.New(json.Config{Schema: s.Schema, TimeZone: l.job.TimeZone})
-	if err != nil {
-		l.Errorf(&s.Schema, "%v", err)
-		return nil
+	if hasSchema(s.Format) && s.SchemaRegistry == nil && slices.Contains(s.Metadata, "schemaId") {
+		l.Errorf(&s.Metadata, "only records from a schemaRegistry have a schemaId; add that, or remove schemaId")
 	}
-	return format
+	if s.TimestampFormat != "" {
+		// A schema from the registry comes too late to show this mistake.
+		if _, err := json.New(json.Config{Schema: "t TIMESTAMP", TimestampFormat: s.TimestampFormat}); err != nil {
+			l.Errorf(&s.TimestampFormat, "%v", err)
+		}
+	}
+	return l.Sound(&s.TimestampFormat)
 }
+
+// isComplete reports whether the outline is the whole format.
+func (p *formatPlan) isComplete() bool {
+	return (p.value == nil || p.value.ready != nil) && (p.key == nil || p.key.ready != nil)
+}
+
+func (p *formatPlan) open(ctx context.Context) (source.Format, error) {
+	return p.assemble(func(part *payload) (source.Format, error) { return part.open(ctx) })
+}
+
+func (p *formatPlan) assemble(open func(*payload) (source.Format, error)) (format source.Format, err error) {
+	s := p.spec
+	switch s.Format {
+	case "binary":
+		format = raw.Binary()
+	case "string":
+		format = raw.String()
+	default:
+		if format, err = open(p.value); err == nil && s.isPermissive() && s.Format != "json" {
+			format, err = permissive.Wrap(format, p.logger)
+		}
+	}
+	key := metadata.KeyConfig{Permissive: s.isPermissive(), Logger: p.logger}
+	if err == nil && p.key != nil {
+		if key.Format, err = open(p.key); err != nil {
+			err = fmt.Errorf("keyFormat: %w", err)
+		}
+	}
+	if err == nil && s.decodesKeys() {
+		format, err = metadata.WithKey(format, key)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return metadata.With(format, p.extra)
+}
+
+func (s *sourceSpec) decodesKeys() bool { return s.KeyFormat != "" && s.KeyFormat != "binary" }
 
 func (l *loader) extraColumns(s *sourceSpec, groupID string) metadata.Config {
 	c := metadata.Config{
@@ -59,6 +127,12 @@ func (l *loader) extraColumns(s *sourceSpec, groupID string) metadata.Config {
 	if len(c.Metadata) < len(s.Metadata) {
 		l.job.NeedsLine = true
 		c.Constants = append(c.Constants, metadata.Constant{Name: originalColumn, Value: l.Line})
+	}
+	// keyFormat makes kafka_key, whether or not metadata names it too.
+	if s.decodesKeys() {
+		c.Metadata = slices.DeleteFunc(c.Metadata, func(name string) bool { return name == "key" })
+	} else if s.KeyFormat == "binary" && !slices.Contains(c.Metadata, "key") {
+		c.Metadata = slices.Insert(c.Metadata, 0, "key")
 	}
 	for i, entry := range s.Constants {
 		if entry.Value == nil {

@@ -33,7 +33,7 @@ func FuzzLoad(f *testing.F) {
 			}
 			return
 		}
-		q := l.job.Query
+		q, _ := l.job.Outline()
 		if len(q.Inputs) == 0 || len(q.Inputs) != len(l.spec.Sources) || len(q.Sinks) == 0 || len(q.Sinks) != len(l.spec.Sinks) {
 			t.Fatalf("a source or a sink was dropped without a word: %+v", q)
 		}

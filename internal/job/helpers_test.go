@@ -86,6 +86,7 @@ func settings(l *loader) string {
 		if in.Format != nil {
 			fmt.Fprintf(&b, "Columns:%s\n", ddl.Format(in.Format.Schema()))
 		}
+		b.WriteString(payloadSettings(l, i))
 		c := l.kafkaConfig(&l.spec.Sources[i])
 		if c.ConnectionRetries != nil {
 			fmt.Fprintf(&b, "Retries:%d\n", *c.ConnectionRetries)
@@ -95,6 +96,9 @@ func settings(l *loader) string {
 	}
 	for _, s := range q.Sinks {
 		fmt.Fprintf(&b, "Sink:%s\n", s)
+	}
+	if q.DeadLetter != nil {
+		fmt.Fprintf(&b, "DeadLetter:%s OnBadRecord:%d\n", q.DeadLetter, q.Inputs[0].OnBadRecord)
 	}
 	for _, s := range l.spec.Sinks {
 		switch {

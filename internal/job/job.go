@@ -1,7 +1,8 @@
 // Package job turns a job file into a query.
 //
 // Loading reads the files that the job names, and does nothing else: it makes
-// no connection and creates nothing.
+// no connection and creates nothing. An input whose columns are a Schema
+// Registry's therefore has no format until [Job.FetchSchemas].
 package job
 
 import (
@@ -42,6 +43,8 @@ type Job struct {
 	// Unused lists the --param names that nothing refers to.
 	Unused []string
 
+	// formats has an entry for each input.
+	formats []*formatPlan
 	closers []func() error
 }
 

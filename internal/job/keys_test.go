@@ -10,30 +10,34 @@ import (
 
 // Each section's job has an @ where the keys under test go.
 var sectionJobs = map[string]string{
-	"":            "{@}",
-	"sources":     "{connections: {Prod: {brokers: x:1}}, sources: [{@}], sinks: [parquet: {path: out}], checkpoint: state, trigger: once}",
-	"connections": "{connections: {c: {@}}, sources: [{connection: c, subscribe: t}], sinks: [console]}",
-	"database":    "{connections: {c: {@}}, " + aSource + ", sinks: [sql: {connection: c, table: t}], trigger: batch}",
-	"parquet":     "{" + aSource + ", sinks: [parquet: {@}], trigger: batch}",
-	"sql":         "{" + twoDatabases + ", " + aSource + ", sinks: [sql: {@}], trigger: batch}",
-	"console":     "{" + aSource + ", sinks: [console: {@}]}",
-	"preActions":  "{" + twoDatabases + ", " + aSource + ", sinks: [console], preActions: [{@}]}",
-	"postActions": "{" + twoDatabases + ", " + aSource + ", sinks: [console], postActions: [{@}]}",
-	"stopWhen":    "{" + aSource + ", sinks: [console], stopWhen: {@}}",
+	"":               "{@}",
+	"sources":        "{connections: {Prod: {brokers: x:1}}, sources: [{@}], sinks: [parquet: {path: out}], checkpoint: state, trigger: once}",
+	"connections":    "{connections: {c: {@}}, sources: [{connection: c, subscribe: t}], sinks: [console]}",
+	"database":       "{connections: {c: {@}}, " + aSource + ", sinks: [sql: {connection: c, table: t}], trigger: batch}",
+	"parquet":        "{" + aSource + ", sinks: [parquet: {@}], trigger: batch}",
+	"sql":            "{" + twoDatabases + ", " + aSource + ", sinks: [sql: {@}], trigger: batch}",
+	"console":        "{" + aSource + ", sinks: [console: {@}]}",
+	"preActions":     "{" + twoDatabases + ", " + aSource + ", sinks: [console], preActions: [{@}]}",
+	"postActions":    "{" + twoDatabases + ", " + aSource + ", sinks: [console], postActions: [{@}]}",
+	"deadLetter":     "{" + twoDatabases + ", " + aRejecter + ", deadLetter: {@}}",
+	"schemaRegistry": "{sources: [{" + aTopic + ", format: avro, schemaRegistry: {@}}], sinks: [console]}",
+	"schemaFields":   "{sources: [{" + aTopic + ", format: json, schemaFields: [{@}]}], sinks: [console]}",
+	"stopWhen":       "{" + aSource + ", sinks: [console], stopWhen: {@}}",
 }
 
 const (
 	aSource      = "sources: [{brokers: b:1, subscribe: t}]"
 	twoDatabases = `connections: {a: {url: "postgres://h/a"}, b: {url: "postgres://h/b"}}`
 
-	aJob    = aSource + ", sinks: [console]"
-	aTopic  = "brokers: b:1, subscribe: t"
-	aJSON   = aTopic + ", format: json, schema: n INT"
-	aTable  = "connection: a, table: t"
-	aLogin  = "brokers: b:1, username: u, password: p"
-	anOAuth = `brokers: b:1, tokenUrl: "https://idp.invalid/t", clientId: i, clientSecret: s`
-	anIAM   = "brokers: b:1, mechanism: AWS_MSK_IAM, region: eu-west-1"
-	aKey    = anIAM + ", accessKey: a, secretKey: s"
+	aJob      = aSource + ", sinks: [console]"
+	aRejecter = "sources: [{brokers: b:1, subscribe: t, onBadRecord: deadLetter}], sinks: [console], trigger: batch"
+	aTopic    = "brokers: b:1, subscribe: t"
+	aJSON     = aTopic + ", format: json, schema: n INT"
+	aTable    = "connection: a, table: t"
+	aLogin    = "brokers: b:1, username: u, password: p"
+	anOAuth   = `brokers: b:1, tokenUrl: "https://idp.invalid/t", clientId: i, clientSecret: s`
+	anIAM     = "brokers: b:1, mechanism: AWS_MSK_IAM, region: eu-west-1"
+	aKey      = anIAM + ", accessKey: a, secretKey: s"
 )
 
 // A keyCase says what one key changes. The job has the other keys of its
@@ -116,6 +120,13 @@ var keyCases = []keyCase{
 	{section: "sources", others: aJSON, key: "headers: [Trace_ID]", want: "n INT, Trace_ID STRING"},
 	{section: "sources", others: aJSON, key: "constants: {Site_ID: 7}", want: "n INT, Site_ID BIGINT"},
 	{section: "sources", others: aTopic, key: "onBadRecord: skip", want: "OnBadRecord:1"},
+	{section: "sources", others: aTopic + ", onBadRecord: skip", key: "maxBadRecords: 1_000", want: "MaxBadRecords:1000}"},
+	{section: "sources", others: aTopic + ", onBadRecord: skip", key: "maxBadRecords: 0", want: "MaxBadRecords:0}"},
+	{section: "sources", others: aTopic + ", onBadRecord: skip", key: "maxBadRecords: 0.5 %", want: "MaxBadRecords:0.5%}"},
+	{section: "", others: aRejecter + ", deadLetter: console", key: "deadLetter: {parquet: {path: bad}}", want: "jobs/bad] OnBadRecord:2"},
+	{section: "deadLetter", others: "parquet: {path: a}", key: "parquet: {path: bad}", want: "jobs/bad] "},
+	{section: "deadLetter", others: "parquet: {path: a}", replaces: "parquet", key: "sql: {connection: b, table: bad}", want: "DeadLetter:table bad in postgres://h/b"},
+	{section: "deadLetter", others: "parquet: {path: a}", replaces: "parquet", key: "console: {}", want: "DeadLetter:console"},
 	{section: "sources", others: aTopic, key: "onTombstone: skip", want: "SkipTombstones:true"},
 	{section: "sources", others: aJSON, key: "onTombstone: keep", want: "SkipTombstones:false"},
 
@@ -185,7 +196,7 @@ func actionCases(section string) []keyCase {
 }
 
 func allKeyCases() []keyCase {
-	return slices.Concat(keyCases, actionCases("preActions"), actionCases("postActions"))
+	return slices.Concat(keyCases, payloadCases, actionCases("preActions"), actionCases("postActions"))
 }
 
 func (c keyCase) name() string {
@@ -212,7 +223,7 @@ func TestEachKeyTakesEffect(t *testing.T) {
 	for _, c := range allKeyCases() {
 		t.Run(c.section+"."+c.name(), func(t *testing.T) {
 			without, with := c.jobs(t)
-			l, err := fixture{}.build(t, with)
+			l, err := fixture{files: schemaFiles}.build(t, with)
 			if err != nil && (!c.needsFile || strings.Contains(err.Error(), "unknown key")) {
 				t.Fatal(err)
 			}

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"maps"
+	"slices"
 	"strings"
 
 	"github.com/weir/weir/engine"
-	"github.com/weir/weir/internal/ddl"
 	"github.com/weir/weir/internal/job/keys"
 	"github.com/weir/weir/source/kafka"
 )
@@ -22,6 +22,7 @@ func (l *loader) buildInputs() {
 	}
 	lines := map[string]int{}
 	var definitions []sourceDefinition
+	var fitting []engine.Input
 	for i := range sources {
 		s := &sources[i]
 		config := l.kafkaConfig(s)
@@ -33,12 +34,15 @@ func (l *loader) buildInputs() {
 		}
 		lines[in.ID] = l.Origin(s).Line
 		q.Inputs = append(q.Inputs, in)
-		if first := q.Inputs[0].Format; in.Format != nil && first != nil && !in.Format.Schema().Equal(first.Schema()) {
-			l.Errorf(s, "every source needs the same columns; this one has %s, and the first has %s",
-				ddl.Format(in.Format.Schema()), ddl.Format(first.Schema()))
-		}
 		if in.Format != nil {
-			definitions = append(definitions, l.define(s, in, config))
+			if _, err := (engine.Query{Inputs: append(slices.Clip(fitting), in)}).Schema(); err != nil {
+				l.Errorf(s, "%v", err)
+			} else {
+				fitting = append(fitting, in)
+			}
+		}
+		if plan := l.job.formats[i]; plan != nil {
+			definitions = append(definitions, l.define(plan, in, config))
 		}
 	}
 	q.Definition = definitionText(definitions)
@@ -53,12 +57,10 @@ func (l *loader) input(s *sourceSpec, config kafka.Config) engine.Input {
 		MinPartitions:          s.MinPartitions,
 		MaxRecordsPerPartition: s.MaxRecordsPerPartition,
 		TolerateDataLoss:       !s.FailOnDataLoss,
-		SkipTombstones:         s.OnTombstone == "skip" || s.OnTombstone == "" && s.Format == "json",
+		SkipTombstones:         s.OnTombstone == "skip" || s.OnTombstone == "" && hasSchema(s.Format),
 	}
 	l.checkName(&s.ID, in.ID)
-	if s.OnBadRecord == "skip" {
-		in.OnBadRecord = engine.SkipBadRecord
-	}
+	l.setBadRecords(s, &in)
 	if s.MaxOffsetsPerTrigger > 0 && s.MinOffsetsPerTrigger > s.MaxOffsetsPerTrigger {
 		l.Errorf(&s.MinOffsetsPerTrigger, "is above maxOffsetsPerTrigger; lower it")
 	}
@@ -69,7 +71,11 @@ func (l *loader) input(s *sourceSpec, config kafka.Config) engine.Input {
 		l.closeLater(source)
 		in.Source, groupID = source, source.GroupID()
 	}
-	in.Format = l.format(s, groupID)
+	plan := l.format(s, config, groupID)
+	if plan != nil && plan.isComplete() {
+		in.Format = plan.outline
+	}
+	l.job.formats = append(l.job.formats, plan)
 	return in
 }
 

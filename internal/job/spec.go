@@ -13,9 +13,10 @@ type jobSpec struct {
 	Name        string         `key:"name" like:"queryName,id" doc:"The job's identity in its sinks; by default the file's name without its extension. Under a new name, the sinks see another job."`
 	Notes       string         `key:"notes,empty" like:"description" doc:"Free text, shown by weir status."`
 	Connections connectionList `key:"connections" doc:"Kafka clusters and databases, by a name of your choice."`
-	Sources     []sourceSpec   `key:"sources,required" like:"input,inputs" doc:"What to read. Several sources must have the same columns."`
+	Sources     []sourceSpec   `key:"sources,required" like:"input,inputs" doc:"What to read. The columns of several sources are matched by name, and one that a source lacks is null in its rows."`
 	PreActions  []actionSpec   `key:"preActions" doc:"SQL to run, in order, before rows are written."`
 	Sinks       []sinkSpec     `key:"sinks,required,named" like:"output,outputs" doc:"Where to write. Each sink gets every row, and they commit in this order."`
+	DeadLetter  *sinkSpec      `key:"deadLetter,named" like:"dlq,deadLetters,deadLetterQueue,badRecordsPath" doc:"One sink for the bad records of sources with onBadRecord: deadLetter."`
 	PostActions []actionSpec   `key:"postActions" doc:"SQL to run, in order, after rows are written."`
 	Trigger     trigger        `key:"trigger" default:"0s" like:"processingTime,interval" doc:"The interval between a stream's batches; or availableNow, which reads what is there and ends; once, which does so in one batch; or batch, a backfill."`
 	Checkpoint  string         `key:"checkpoint" like:"checkpointLocation,checkpointDir" doc:"The folder of the job's offset and commit logs. Required, unless the trigger is batch or the only sink is the console."`
@@ -107,14 +108,51 @@ type sourceSpec struct {
 	IsolationLevel    string           `key:"isolationLevel" enum:"read_committed,read_uncommitted" doc:"By default read_committed, which leaves out aborted transactions."`
 	Kafka             keys.Map[string] `key:"kafka.,prefix,secret,empty" doc:"A property of Kafka's Java client. It overrides the connection's."`
 
-	Format         string        `key:"format" enum:"binary,string,json" default:"binary" doc:"With binary and string the columns are Spark's: key, value, topic, partition, offset, timestamp and timestampType. With json they are the schema's."`
-	Schema         string        `key:"schema" doc:"The columns of a json value, in Spark's DDL: id BIGINT, tags ARRAY&lt;STRING&gt;."`
-	Metadata       []string      `key:"metadata" enum:"topic,partition,offset,timestamp,key,value,headers,groupId,original" doc:"Adds the columns kafka_topic, kafka_partition and so on. kafka_original holds the line of weir run --each."`
-	IncludeHeaders bool          `key:"includeHeaders" default:"false" doc:"Adds Spark's headers column."`
-	Headers        []string      `key:"headers" doc:"Headers that become text columns of the same name."`
-	Constants      keys.Map[any] `key:"constants,secret" doc:"Columns with one value: {region: eu, version: 2}."`
-	OnBadRecord    string        `key:"onBadRecord" enum:"fail,skip" default:"fail" doc:"What happens to a record that cannot be decoded, or whose row a sink refuses."`
-	OnTombstone    string        `key:"onTombstone" enum:"skip,keep" doc:"What happens to a record whose value is null; by default keep for binary and string, else skip."`
+	Format            string        `key:"format" enum:"binary,string,json,avro,protobuf" default:"binary" doc:"With binary and string the columns are Spark's: key, value, topic, partition, offset, timestamp and timestampType. With the others they are the schema's."`
+	Schema            keys.JSON     `key:"schema,typed" doc:"For json: Spark's DDL, such as id BIGINT, tags ARRAY&lt;STRING&gt;; Spark's JSON form; or a JSON Schema. For avro, an Avro schema; for protobuf, .proto text."`
+	SchemaFile        string        `key:"schemaFile" like:"schemaPath,protoFile" doc:"A file that holds the schema. A .proto file's imports start in its folder."`
+	SchemaFields      []fieldSpec   `key:"schemaFields" like:"fields" doc:"For json, a list of fields in place of a schema."`
+	MessageType       string        `key:"messageType" like:"messageName,message" doc:"For protobuf, the message that gives the columns, with or without its package."`
+	SchemaRegistry    *registrySpec `key:"schemaRegistry" like:"registry,schemaRegistryUrl,schema.registry.url" doc:"Records start with the id of their schema in this registry, as Confluent's serializers write them."`
+	Subject           string        `key:"subject" doc:"The subject that gives the columns if the job has no schema; by default TOPIC-value. Required then with several topics or a pattern."`
+	Version           version       `key:"version" like:"schemaVersion" doc:"The subject's version that gives the columns. By default latest, which also follows later versions while the job runs."`
+	TimestampFormat   string        `key:"timestampFormat" doc:"How json writes timestamps: a Java pattern such as dd/MM/yyyy HH:mm, or epochSeconds, epochMillis, epochMicros or epochNanos. By default ISO 8601 or epoch seconds."`
+	RescuedDataColumn string        `key:"rescuedDataColumn" doc:"For json, a column that keeps the keys that the schema lacks, as JSON text."`
+
+	KeyFormat      string    `key:"keyFormat" enum:"binary,string,json,avro,protobuf" doc:"Adds the column kafka_key, decoded in this format."`
+	KeySchema      keys.JSON `key:"keySchema,typed" doc:"Like schema, for the key."`
+	KeySchemaFile  string    `key:"keySchemaFile" doc:"Like schemaFile, for the key."`
+	KeyMessageType string    `key:"keyMessageType" doc:"Like messageType, for the key."`
+	KeySubject     string    `key:"keySubject" doc:"Like subject, for the key; by default TOPIC-key."`
+	KeyVersion     version   `key:"keyVersion" doc:"Like version, for the key."`
+	KeyFramed      bool      `key:"keyFramed" default:"true" doc:"With false, keys have no schema id although the source has a schemaRegistry."`
+
+	Metadata       []string       `key:"metadata" enum:"topic,partition,offset,timestamp,key,value,headers,groupId,schemaId,original" doc:"Adds the columns kafka_topic, kafka_partition and so on. kafka_original holds the line of weir run --each."`
+	IncludeHeaders bool           `key:"includeHeaders" default:"false" doc:"Adds Spark's headers column."`
+	Headers        []string       `key:"headers" doc:"Headers that become text columns of the same name."`
+	Constants      keys.Map[any]  `key:"constants,secret" doc:"Columns with one value: {region: eu, version: 2}."`
+	OnBadRecord    string         `key:"onBadRecord" enum:"fail,skip,deadLetter,permissive" default:"fail" doc:"What happens to a record that cannot be decoded, or whose row a sink refuses."`
+	MaxBadRecords  badRecordLimit `key:"maxBadRecords" like:"maxErrors" doc:"The most bad records in one batch, as a count or a share such as 5%. With more, the job stops and commits nothing of the batch. By default no limit."`
+	OnTombstone    string         `key:"onTombstone" enum:"skip,keep" doc:"What happens to a record whose value is null; by default keep for binary and string, else skip."`
+}
+
+// fieldSpec converts to a json.Field.
+type fieldSpec struct {
+	Name string `key:"name,required" doc:"A key of the record, or a path such as data.user_id, which makes data a STRUCT."`
+	Type string `key:"type,required" doc:"string, int, uint, float, bool, datetime, array or map; a sized form such as int32, uint8 or float32; or a type in Spark's DDL."`
+}
+
+type registrySpec struct {
+	URL        string        `key:"url,required,secret" like:"urls" doc:"The registry's address, or those of its servers separated by commas."`
+	Username   string        `key:"username,secret" like:"user,apiKey" doc:"For basic authentication, such as an API key."`
+	Password   string        `key:"password,secret" like:"apiSecret" doc:"Goes with username."`
+	Token      string        `key:"token,secret" like:"bearerToken" doc:"A bearer token, in their place."`
+	CAFile     string        `key:"caFile" doc:"TLS: a PEM file of the authorities to trust."`
+	CertFile   string        `key:"certFile" doc:"Mutual TLS: a PEM file of the client's certificate chain."`
+	KeyFile    string        `key:"keyFile" doc:"Mutual TLS: a PEM file of the client's private key, not encrypted."`
+	Retries    int           `key:"retries" like:"connectionRetries" doc:"How often a request is tried again in an outage; -1 is for ever. By default 3 times until the registry has answered, then 120."`
+	RetryDelay time.Duration `key:"retryDelay,positive" doc:"The wait before each retry; by default 1s."`
+	Timeout    time.Duration `key:"timeout,positive" doc:"The longest that one request may take; by default 10s."`
 }
 
 type sinkSpec struct {

@@ -15,6 +15,7 @@
 //	empty     the text may be empty
 //	secret    the value may come from ${file:PATH}, and no message repeats it
 //	sql       the text is SQL, in which ${…} is not replaced
+//	typed     in a [JSON] mapping, bare numbers and booleans stay what they are
 //	named     a section may be just the name of one of its keys
 //	prefix    the field is a [Map] of every key that starts with the name
 package keys

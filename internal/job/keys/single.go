@@ -89,13 +89,16 @@ func describe(o *Origin, k key) string {
 	return Quote(o.Node.Text)
 }
 
-// toJSON writes every scalar as a string.
+// toJSON writes every scalar as a string, unless the key is typed.
 func (d *Decoder) toJSON(n *document.Node, k key) (string, error) {
 	var members []string
 	switch n.Kind {
 	case document.Null:
 		return "null", nil
 	case document.Scalar:
+		if k.has("typed") && n.Bare && json.Valid([]byte(n.Text)) {
+			return n.Text, nil
+		}
 		text, err := d.text(&Origin{Node: n}, k, nil)
 		// Only curly quotes outlive YAML's parser.
 		quoted, _ := json.Marshal(strings.Trim(text, "“”„‘’"))

@@ -1,0 +1,193 @@
+package job
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/weir/weir/internal/job/keys"
+	"github.com/weir/weir/internal/schemaconv"
+	"github.com/weir/weir/source"
+	"github.com/weir/weir/source/decode/avro"
+	"github.com/weir/weir/source/decode/json"
+	"github.com/weir/weir/source/decode/protobuf"
+	"github.com/weir/weir/source/decode/registry"
+	"github.com/weir/weir/source/kafka"
+)
+
+// payloadKeys points to the keys that describe a record's value, or its key.
+type payloadKeys struct {
+	// part is value or key, which also ends the default subject.
+	part                                     string
+	format, schemaFile, messageType, subject *string
+	schema                                   *keys.JSON
+	version                                  *version
+	// fields is never given for a key.
+	fields *[]fieldSpec
+}
+
+func (s *sourceSpec) valueKeys() payloadKeys {
+	return payloadKeys{"value", &s.Format, &s.SchemaFile, &s.MessageType, &s.Subject, &s.Schema, &s.Version, &s.SchemaFields}
+}
+
+func (s *sourceSpec) keyKeys() payloadKeys {
+	return payloadKeys{"key", &s.KeyFormat, &s.KeySchemaFile, &s.KeyMessageType, &s.KeySubject, &s.KeySchema, &s.KeyVersion, new([]fieldSpec)}
+}
+
+// named gives a key's name as the part has it: schema, or keySchema.
+func (k payloadKeys) named(name string) string {
+	if k.part == "value" {
+		return name
+	}
+	return "key" + strings.ToUpper(name[:1]) + name[1:]
+}
+
+func hasSchema(format string) bool {
+	return format == "json" || format == "avro" || format == "protobuf"
+}
+
+// A payload says how to decode values or keys in a format that has a schema.
+type payload struct {
+	format, messageType, importDir string
+	// json holds what the formats share, and JSON's own settings.
+	json json.Config
+	// ready is the format, unless its schema has to be fetched.
+	ready source.Format
+}
+
+func (p *payload) open(ctx context.Context) (source.Format, error) {
+	switch c := p.json; {
+	case p.ready != nil:
+		return p.ready, nil
+	case p.format == "avro":
+		return avro.New(ctx, avro.Config{Schema: c.Schema, Registry: c.Registry, Subject: c.Subject, Version: c.Version, Logger: c.Logger})
+	case p.format == "protobuf":
+		return protobuf.New(ctx, protobuf.Config{
+			Schema: c.Schema, ImportDir: p.importDir, MessageType: p.messageType,
+			Registry: c.Registry, Subject: c.Subject, Version: c.Version, Logger: c.Logger,
+		})
+	}
+	return json.Open(ctx, p.json)
+}
+
+func (p *payload) outline() source.Format {
+	if p.ready == nil {
+		return unfetched{}
+	}
+	return p.ready
+}
+
+// payload checks one part's keys, and compiles a schema that the job itself has.
+// Config brings the registry, if the part is framed, and JSON's settings.
+// The result is nil for a format without a schema, and after a mistake.
+func (l *loader) payload(k payloadKeys, from kafka.Config, c json.Config) (_ *payload, ok bool) {
+	if !l.checkPayloadKeys(k, c.Registry) || !hasSchema(*k.format) {
+		return nil, l.Sound(k.all()...)
+	}
+	p := &payload{format: *k.format, messageType: *k.messageType, json: c}
+	p.json.Schema, p.json.Version = string(*k.schema), int(*k.version)
+	for _, f := range *k.fields {
+		p.json.Fields = append(p.json.Fields, json.Field(f))
+	}
+	if l.Given(k.schemaFile) {
+		path := l.path(k.schemaFile)
+		p.json.Schema, p.importDir = l.readSchema(k.schemaFile, path), filepath.Dir(path)
+	}
+	inline := l.given(k.schema, k.schemaFile, k.fields)
+	if c.Registry != nil {
+		p.json.Subject = l.subject(k, from, len(inline) > 0)
+	}
+	if len(inline) > 0 && l.Sound(inline...) {
+		// With the schema at hand, no format makes a request.
+		format, err := p.open(context.Background())
+		if err != nil {
+			l.reportSchema(k, inline[0], err)
+			return nil, false
+		}
+		p.ready = format
+	}
+	return p, l.Sound(k.all()...)
+}
+
+func (k payloadKeys) all() []any {
+	return []any{k.format, k.schema, k.schemaFile, k.fields, k.messageType, k.subject, k.version}
+}
+
+func (l *loader) checkPayloadKeys(k payloadKeys, client *registry.Client) bool {
+	if !l.Sound(k.all()...) {
+		return false
+	}
+	format := k.named("format") + ": "
+	for _, field := range []any{k.schema, k.schemaFile, k.subject, k.version} {
+		l.onlyWith(field, hasSchema(*k.format), format+"json, avro or protobuf")
+	}
+	l.onlyWith(k.fields, *k.format == "json", format+"json")
+	l.onlyWith(k.messageType, *k.format == "protobuf", format+"protobuf")
+	l.onlyWith(k.subject, client != nil, "schemaRegistry")
+	l.onlyWith(k.version, client != nil, "schemaRegistry")
+	l.exclusive(k.schema, k.schemaFile, k.fields, k.version)
+	if l.Given(k.fields) && len(*k.fields) == 0 {
+		l.Errorf(k.fields, "the list is empty; add entries such as {name: data.user_id, type: string}")
+	}
+	if hasSchema(*k.format) && client == nil && l.Sound(k.all()...) && len(l.given(k.schema, k.schemaFile, k.fields)) == 0 {
+		example := ""
+		if *k.format == "json" {
+			example = ", such as " + k.named("schema") + ": id BIGINT, name STRING"
+		}
+		l.Errorf(k.format, "%s needs a schema%s; give %s, %s or schemaRegistry", *k.format, example, k.named("schema"), k.named("schemaFile"))
+	}
+	return l.Sound(k.all()...)
+}
+
+func (l *loader) readSchema(field *string, path string) string {
+	if strings.Contains(path, "://") {
+		l.Errorf(field, "takes the path of a file, not a URL; for a Schema Registry, set schemaRegistry")
+		return ""
+	}
+	text, err := l.file.read(path)
+	switch {
+	case err != nil:
+		l.Errorf(field, "%v", err)
+	case strings.TrimSpace(text) == "":
+		l.Errorf(field, "%s is empty", path)
+	}
+	return text
+}
+
+// subject is by default that of the one topic. With a schema in the job it only
+// shows that the registry is the right one, so any topic's will do.
+func (l *loader) subject(k payloadKeys, from kafka.Config, inline bool) string {
+	topics := topicsOf(from)
+	switch {
+	case l.Given(k.subject):
+		return *k.subject
+	case len(topics) == 1 || inline && len(topics) > 0:
+		return topics[0] + "-" + k.part
+	case !inline && (len(topics) > 0 || from.SubscribePattern != ""):
+		l.Errorf(k.subject, "this key is required when a source may read several topics; "+
+			"name the subject that gives the columns, such as TOPIC-%s, or give %s", k.part, k.named("schema"))
+	}
+	return ""
+}
+
+// reportSchema puts an error on the line of its field, or else of its schema.
+func (l *loader) reportSchema(k payloadKeys, schema any, err error) {
+	for _, cause := range causes(err) {
+		switch e, isField := errors.AsType[*schemaconv.FieldError](cause); {
+		case isField:
+			l.Report(l.Origin(&(*k.fields)[e.Index]).Position, "schemaFields: %v", e)
+		case schema == k.schemaFile:
+			l.Errorf(schema, "%s: %v", *k.schemaFile, err)
+		case schema == k.schema && isFileName(string(*k.schema)):
+			l.Errorf(schema, "this is the name of a file; give it as %s", k.named("schemaFile"))
+		default:
+			l.Errorf(schema, "%v", err)
+		}
+	}
+}
+
+func isFileName(text string) bool {
+	return slices.Contains([]string{".avsc", ".proto", ".json", ".ddl", ".sql"}, strings.ToLower(filepath.Ext(text)))
+}

@@ -1,0 +1,81 @@
+package job
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/weir/weir/engine"
+	"github.com/weir/weir/internal/detect"
+	"github.com/weir/weir/internal/job/document"
+	"github.com/weir/weir/internal/job/keys"
+	"github.com/weir/weir/source/decode/json"
+	"github.com/weir/weir/source/kafka"
+)
+
+// Probe builds only what it takes to look at a job's records, so the file needs
+// no format, schema or sink yet. The caller closes the job, which cannot run.
+// The error is a [document.Problems].
+func (f *File) Probe(o Options) (*Job, []detect.Input, error) {
+	l, err := f.sourcesOnly().decode(o)
+	if err != nil {
+		return nil, nil, err
+	}
+	l.job.TimeZone = l.spec.TimeZone.location
+	l.job.Query = engine.Query{Name: l.name(), Trigger: l.spec.Trigger.Trigger, Workers: 1, MemoryLimit: int64(l.spec.MemoryLimit)}
+	if len(l.spec.Sources) == 0 {
+		l.Errorf(&l.spec.Sources, "the list is empty; a job needs a source")
+	}
+	var inputs []detect.Input
+	for i := range l.spec.Sources {
+		inputs = append(inputs, l.probe(&l.spec.Sources[i]))
+	}
+	if err := l.Err(); err != nil {
+		// Nothing has been connected, so closing has nothing to report.
+		_ = l.job.Close()
+		return nil, nil, err
+	}
+	return l.job, inputs, nil
+}
+
+func (l *loader) probe(s *sourceSpec) detect.Input {
+	in := detect.Input{
+		ID: cmp.Or(s.ID, engine.DefaultInputID), Pattern: s.SubscribePattern != "", Subject: s.Subject, MessageType: s.MessageType,
+		JSON: json.Config{TimeZone: l.job.TimeZone, TimestampFormat: s.TimestampFormat, Logger: l.Logger},
+	}
+	in.Registry, _ = l.registry(s)
+	c := l.kafkaConfig(s)
+	c.AwaitTopics, c.Start, c.Fallback, c.End = false, kafka.Earliest(), kafka.Position{}, kafka.Position{}
+	if source, err := kafka.New(c); err != nil {
+		l.reportKafka(s, err)
+	} else {
+		l.closeLater(source)
+		in.Source = source
+	}
+	return in
+}
+
+// sourcesOnly is the file without the keys that are still to be written, or that
+// say what becomes of rows. Their mistakes and parameters then do not matter.
+func (f *File) sourcesOnly() *File {
+	root := without(f.root, "sinks", "deadLetter", "transforms", "preActions", "postActions", "checkpoint", "stopWhen")
+	for i, p := range root.Pairs {
+		if keys.Fold(p.Key) == "sources" {
+			list := *p.Value
+			list.Items = nil
+			for _, s := range p.Value.Items {
+				list.Items = append(list.Items, without(s, "format", "schema", "schemaFile", "schemaFields", "keySchema", "keySchemaFile", "constants"))
+			}
+			root.Pairs[i].Value = &list
+		}
+	}
+	root.Pairs = append(root.Pairs, document.Pair{Position: root.Position, Key: "sinks", Value: &document.Node{Kind: document.List}})
+	return &File{path: f.path, root: root, read: f.read}
+}
+
+func without(n *document.Node, names ...string) *document.Node {
+	rest := *n
+	rest.Pairs = slices.DeleteFunc(slices.Clone(n.Pairs), func(p document.Pair) bool {
+		return slices.ContainsFunc(names, func(name string) bool { return keys.Fold(name) == keys.Fold(p.Key) })
+	})
+	return &rest
+}
