@@ -115,7 +115,10 @@ func (l *loader) lastingSinks() (n int) {
 
 // isGlance reports whether the job only looks at a topic. As in Spark, it needs
 // no checkpoint and starts afresh each time.
-func (l *loader) isGlance() bool { return l.lastingSinks() == 0 && !l.Given(&l.spec.Checkpoint) }
+func (l *loader) isGlance() bool {
+	letters := l.spec.DeadLetter
+	return l.lastingSinks() == 0 && (letters == nil || letters.Console != nil) && !l.Given(&l.spec.Checkpoint)
+}
 
 // path resolves a field against the file that it is written in.
 // A URL is left for its user to take or refuse.

@@ -32,6 +32,7 @@ func (l *loader) buildSinks() {
 		lines[built.String()] = l.Origin(s).Line
 		l.job.Query.Sinks = append(l.job.Query.Sinks, built)
 	}
+	l.job.Query.DeadLetter = l.deadLetter()
 }
 
 // sink returns nil after a mistake.

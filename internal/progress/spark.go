@@ -14,7 +14,7 @@ import (
 	"github.com/weir/weir/sink"
 )
 
-// A report has the fields of Spark's StreamingQueryProgress, and Sinks.
+// A report has the fields of Spark's StreamingQueryProgress, Sinks and DeadLetters.
 type report struct {
 	ID            string `json:"id"`
 	RunID         string `json:"runId"`
@@ -28,6 +28,7 @@ type report struct {
 	Sources        []sourceReport   `json:"sources"`
 	Sink           sinkReport       `json:"sink"`
 	Sinks          []sinkReport     `json:"sinks"`
+	DeadLetters    int64            `json:"numDeadLetters,omitempty"`
 }
 
 type rates struct {
@@ -74,7 +75,7 @@ func WriteJSON(w io.Writer, p engine.Progress) error {
 			"walCommit": d.LogPlan.Milliseconds(), "getBatch": 0, "addBatch": d.Write.Milliseconds(),
 			"commitOffsets": d.LogCommit.Milliseconds(), "triggerExecution": d.Total.Milliseconds(),
 		},
-		StateOperators: []struct{}{}, Sinks: []sinkReport{},
+		StateOperators: []struct{}{}, Sinks: []sinkReport{}, DeadLetters: p.DeadLetters,
 	}
 	for _, in := range p.Inputs {
 		r.Sources = append(r.Sources, reportSource(in, p))
