@@ -59,7 +59,7 @@ func valueOf(letter byte, t time.Time) int {
 	case 'E':
 		return int(t.Weekday())
 	case 'F':
-		return (t.Day() + 6) / 7
+		return (t.Day()-1)%7 + 1
 	case 'a':
 		return t.Hour() / 12
 	case 'h':

@@ -121,7 +121,7 @@ var writings = map[string]string{
 	"yyyy-MM-dd'T'HH:mm:ss.SSSXXX":   "2031-05-06T00:08:09.123+02:00",
 	"y yy yyy yyyyy G GGGG":          "2031 31 2031 02031 AD Anno Domini",
 	"M MM MMM MMMM L LLL d D DD DDD": "5 05 May May 5 May 6 126 126 126",
-	"E EEEE F Q QQ QQQ qqqq":         "Tue Tuesday 1 2 02 Q2 2nd quarter",
+	"E EEEE F Q QQ QQQ qqqq":         "Tue Tuesday 6 2 02 Q2 2nd quarter",
 	"h hh K k H a m s":               "12 12 0 24 0 AM 8 9",
 	"S SSSSSS SSSSSSSSS":             "1 123456 123456000",
 	"X XX XXXX x xxxxx Z ZZZZ ZZZZZ": "+02 +0200 +0200 +02 +02:00 +0200 GMT+02:00 +02:00",
