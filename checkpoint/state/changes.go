@@ -1,0 +1,155 @@
+package state
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+
+	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/objstorage/objstorageprovider"
+	"github.com/cockroachdb/pebble/v2/sstable"
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/weir/weir/internal/flow"
+)
+
+// changes are committed through Pebble's log while they are few, which takes
+// one sync. Beyond that they become tables, which Pebble takes in as they are.
+type changes struct {
+	*store
+	// room is how many more bytes the runs may hold in memory.
+	room atomic.Int64
+	mu   sync.Mutex
+	runs []*run
+}
+
+func (s *store) Begin() flow.Changes {
+	c := &changes{store: s}
+	c.room.Store(int64(s.options.MemTableSize / 4))
+	return c
+}
+
+func (c *changes) NewRun() flow.Run {
+	r := &run{store: c.store, room: &c.room, held: new(pebble.Batch)}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.runs = append(c.runs, r)
+	return r
+}
+
+func (c *changes) Commit(ctx context.Context, stamp []byte) (err error) {
+	defer c.rescue(&err)
+	if trouble := c.trouble.Load(); trouble != nil {
+		return c.fail(*trouble)
+	}
+	if err := c.NewRun().Put(stampKey, stamp); err != nil {
+		return err
+	}
+	if c.room.Load() >= 0 {
+		all := c.db.NewBatch()
+		for _, r := range c.runs {
+			err = cmp.Or(err, all.Apply(r.held, nil))
+		}
+		if err == nil {
+			err = all.Commit(pebble.Sync)
+		}
+		return c.fail(cmp.Or(err, all.Close()))
+	}
+	var paths []string
+	for _, r := range c.runs {
+		if err := cmp.Or(c.fail(r.writeHeld()), r.Close()); err != nil {
+			return err
+		}
+		paths = append(paths, r.paths...)
+	}
+	return c.fail(c.db.Ingest(ctx, paths))
+}
+
+func (c *changes) Discard() {
+	for _, r := range c.runs {
+		r.discard()
+	}
+	c.runs = nil
+}
+
+// A run is in held until the room is used up, and from then on in tables.
+type run struct {
+	*store
+	room *atomic.Int64
+	held *pebble.Batch
+
+	paths []string
+	table *sstable.Writer
+	size  int
+}
+
+func (r *run) Put(key, value []byte) error {
+	if r.held != nil {
+		if r.room.Add(-int64(len(key)+len(value))) >= 0 {
+			return r.fail(r.held.Set(key, value, nil))
+		}
+		if err := r.writeHeld(); err != nil {
+			return r.fail(err)
+		}
+	}
+	return r.fail(r.write(key, value))
+}
+
+func (r *run) writeHeld() error {
+	if r.held == nil {
+		return nil
+	}
+	entries := r.held.Reader()
+	for r.held = nil; ; {
+		_, key, value, ok, err := entries.Next()
+		if !ok {
+			return err
+		}
+		if err := r.write(key, value); err != nil {
+			return err
+		}
+	}
+}
+
+func (r *run) write(key, value []byte) error {
+	if r.table == nil {
+		path := filepath.Join(r.Scratch(), fmt.Sprintf("%d.sst", r.tables.Add(1)))
+		file, err := r.fs.Create(path, vfs.WriteCategoryUnspecified)
+		if err != nil {
+			return err
+		}
+		// Writing back as the table grows spares the wait at its end.
+		file = vfs.NewSyncingFile(file, vfs.SyncingFileOptions{BytesPerSync: 1 << 20})
+		o := r.options.MakeWriterOptions(0, r.db.TableFormat())
+		o.DisableValueBlocks = true
+		r.paths, r.size, r.table = append(r.paths, path), 0, sstable.NewWriter(objstorageprovider.NewFileWritable(file), o)
+	}
+	if err := r.table.Set(key, value); err != nil {
+		return err
+	}
+	if r.size += len(key) + len(value); r.size < tableBytes {
+		return nil
+	}
+	return r.closeTable()
+}
+
+func (r *run) Close() error { return r.fail(r.closeTable()) }
+
+func (r *run) closeTable() error {
+	table := r.table
+	if r.table = nil; table == nil {
+		return nil
+	}
+	return table.Close()
+}
+
+// discard ignores errors: the next Open removes whatever stays.
+func (r *run) discard() {
+	_ = r.closeTable()
+	for _, path := range r.paths {
+		_ = r.fs.Remove(path)
+	}
+}

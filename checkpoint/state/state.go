@@ -1,0 +1,125 @@
+// Package state keeps what dedup and join remember, in a Pebble database under
+// a job's checkpoint. A program without them need not link it.
+//
+// A program needs only [Open]; the engine calls the rest.
+package state
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/weir/weir/internal/flow"
+	"github.com/weir/weir/internal/storage"
+	"github.com/weir/weir/sink"
+)
+
+// The parts of the state's folder.
+const (
+	lockName   = "lock"
+	dbName     = "db"
+	scratchDir = "scratch"
+)
+
+// Open returns the value for engine.Query.State, given the folder of the
+// query's checkpoint. It creates nothing until the query runs.
+func Open(checkpoint string) (flow.State, error) {
+	store, err := storage.Open(checkpoint)
+	if err != nil {
+		return nil, fmt.Errorf("checkpoint: %w", err)
+	}
+	path := store.Path("weir/state")
+	if !filepath.IsAbs(path) {
+		return nil, fmt.Errorf("dedup and join keep their state under the checkpoint, so %s must be on a local or mounted disk", store.Path(""))
+	}
+	return folder{path, vfs.Default}, nil
+}
+
+type folder struct {
+	path string
+	fs   vfs.FS
+}
+
+func (f folder) String() string { return f.path }
+
+func (f folder) join(name string) string { return filepath.Join(f.path, name) }
+
+func (f folder) Peek() ([]byte, error) {
+	if _, err := f.fs.Stat(f.join(dbName)); errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	s := &store{folder: f}
+	s.options = s.newOptions(0)
+	s.options.ReadOnly = true
+	if err := s.open(); errors.Is(err, pebble.ErrDBDoesNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	stamp, err := s.Stamp()
+	return stamp, cmp.Or(err, s.db.Close())
+}
+
+func (f folder) Open(memory int64, fresh bool) (flow.Store, error) {
+	if err := f.fs.MkdirAll(f.path, 0o777); err != nil {
+		return nil, f.fail(err)
+	}
+	lock, err := f.fs.Lock(f.join(lockName))
+	if _, unopened := errors.AsType[*os.PathError](err); unopened {
+		return nil, f.fail(err)
+	} else if err != nil {
+		return nil, fmt.Errorf("%w: another process has locked the state in %s (%w); stop it first", sink.ErrFenced, f.path, err)
+	}
+	s := &store{folder: f, lock: lock, memory: memory}
+	s.options = s.newOptions(memory)
+	if err = f.tidy(fresh); err != nil {
+		err = f.fail(err)
+	} else if err = s.open(); err == nil {
+		return s, nil
+	}
+	return nil, errors.Join(err, lock.Close())
+}
+
+// tidy removes what a crash left. A database goes by one rename, so that no
+// crash leaves half of it.
+func (f folder) tidy(fresh bool) error {
+	scratch := f.join(scratchDir)
+	err := f.fs.RemoveAll(scratch)
+	if _, missing := f.fs.Stat(f.join(dbName)); err == nil && fresh && missing == nil {
+		err = cmp.Or(f.fs.Rename(f.join(dbName), scratch), f.fs.RemoveAll(scratch))
+	}
+	err = cmp.Or(err, f.fs.MkdirAll(scratch, 0o777))
+	// Pebble syncs its own folder and the one above it.
+	for _, path := range []string{f.path, filepath.Dir(f.path), filepath.Dir(filepath.Dir(f.path))} {
+		err = cmp.Or(err, f.syncDir(path))
+	}
+	return err
+}
+
+func (f folder) syncDir(path string) error {
+	dir, err := f.fs.OpenDir(path)
+	if err != nil {
+		return err
+	}
+	return cmp.Or(dir.Sync(), dir.Close())
+}
+
+func (f folder) fail(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("state in %s: %w", f.path, err)
+}
+
+// lockless leaves locking to [folder.Open], so that looking at the state never
+// keeps a job from starting.
+type lockless struct{ vfs.FS }
+
+func (lockless) Lock(string) (io.Closer, error) { return io.NopCloser(nil), nil }

@@ -1,0 +1,190 @@
+package state
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"sync/atomic"
+
+	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/bloom"
+
+	"github.com/weir/weir/internal/flow"
+)
+
+// stampKey is in a space that no step uses.
+var stampKey = []byte("\x00\x00stamp")
+
+// comparer orders keys as bytes. Pebble's filters hold only their prefixes.
+var comparer = func() *pebble.Comparer {
+	c := *pebble.DefaultComparer
+	c.Name = "weir.state.1"
+	c.Split = func(key []byte) int { return min(len(key), flow.PrefixBytes) }
+	return &c
+}()
+
+// tableBytes keeps a table's filter small enough for the cache to hold it.
+const tableBytes = 16 << 20
+
+type store struct {
+	folder
+	lock    io.Closer
+	memory  int64
+	options *pebble.Options
+	db      *pebble.DB
+	// tables numbers the files in the scratch folder.
+	tables atomic.Int64
+	// trouble is the last failure of a flush or a compaction. Pebble would try
+	// again for ever, and in the end block the next commit.
+	trouble atomic.Pointer[error]
+	// broken says that Pebble gave up in the middle of a call, and cannot be closed.
+	broken bool
+}
+
+func (s *store) newOptions(memory int64) *pebble.Options {
+	o := &pebble.Options{
+		FS: lockless{s.fs}, Comparer: comparer, Logger: logger{},
+		FormatMajorVersion: pebble.FormatFlushableIngestExcises,
+		CacheSize:          max(memory*2/3, 8<<20),
+		MemTableSize:       uint64(min(max(memory/8, 1<<20), 64<<20)),
+		// A batch's tables span the keys, so each level costs every lookup a filter.
+		L0CompactionThreshold: 6, L0StopWritesThreshold: 1000, LBaseMaxBytes: 512 << 20,
+		MaxManifestFileSize: 1 << 20,
+		EventListener: &pebble.EventListener{
+			BackgroundError: func(err error) {
+				if !errors.Is(err, pebble.ErrCancelledCompaction) {
+					s.trouble.Store(&err)
+				}
+			},
+			// The read that meets the damage returns it.
+			DataCorruption: func(pebble.DataCorruptionInfo) {},
+		},
+	}
+	for i := range o.Levels {
+		o.Levels[i].FilterPolicy, o.TargetFileSizes[i] = bloom.FilterPolicy(10), tableBytes
+	}
+	o.ApplyCompressionSettings(func() pebble.DBCompressionSettings { return pebble.DBCompressionNone })
+	o.Experimental.ReadSamplingMultiplier = -1
+	// A flushable ingestion would keep swept tables on disk until the next flush.
+	o.Experimental.DisableIngestAsFlushable = func() bool { return true }
+	o.EnsureDefaults()
+	return o
+}
+
+func (s *store) open() (err error) {
+	defer s.rescue(&err)
+	s.db, err = pebble.Open(s.join(dbName), s.options)
+	return s.fail(err)
+}
+
+// A fatal is the panic by which logger leaves a call that Pebble cannot finish.
+type fatal string
+
+type logger struct{}
+
+func (logger) Infof(string, ...any)  {}
+func (logger) Errorf(string, ...any) {}
+
+func (logger) Fatalf(format string, args ...any) { panic(fatal(fmt.Sprintf(format, args...))) }
+
+func (s *store) rescue(err *error) {
+	switch r := recover().(type) {
+	case nil:
+	case fatal:
+		s.broken, *err = true, s.fail(errors.New(string(r)))
+	default:
+		panic(r)
+	}
+}
+
+func (s *store) Scratch() string { return s.join(scratchDir) }
+
+func (s *store) Stamp() ([]byte, error) {
+	value, closer, err := s.db.Get(stampKey)
+	if errors.Is(err, pebble.ErrNotFound) {
+		return nil, nil
+	} else if err != nil {
+		return nil, s.fail(err)
+	}
+	return slices.Clone(value), closer.Close()
+}
+
+func (s *store) Close() (err error) {
+	defer func() { err = cmp.Or(err, s.lock.Close()) }()
+	defer s.rescue(&err)
+	if s.broken {
+		return nil
+	}
+	return s.fail(s.db.Close())
+}
+
+func span(space flow.Space) pebble.KeyRange {
+	return pebble.KeyRange{Start: space[:], End: []byte{space[0], space[1] + 1}}
+}
+
+func (s *store) NewCursor(space flow.Space) (flow.Cursor, error) {
+	r := span(space)
+	it, err := s.db.NewIter(&pebble.IterOptions{LowerBound: r.Start, UpperBound: r.End, UseL6Filters: true})
+	if err != nil {
+		return nil, s.fail(err)
+	}
+	c := &cursor{store: s, it: it}
+	c.empty = !c.note(it.First())
+	return c, nil
+}
+
+type cursor struct {
+	store *store
+	it    *pebble.Iterator
+	empty bool
+	// err outlives the next seek, unlike the iterator's.
+	err error
+}
+
+func (c *cursor) note(valid bool) bool {
+	if !valid && c.err == nil {
+		c.err = c.it.Error()
+	}
+	return valid
+}
+
+func (c *cursor) From(key []byte) bool { return !c.empty && c.note(c.it.SeekGE(key)) }
+func (c *cursor) Find(key []byte) bool { return !c.empty && c.note(c.it.SeekPrefixGE(key)) }
+func (c *cursor) Next() bool           { return c.note(c.it.Next()) }
+func (c *cursor) Key() []byte          { return c.it.Key() }
+func (c *cursor) Close() error         { return c.store.fail(cmp.Or(c.err, c.it.Close())) }
+
+// Value needs no read of its own: tables keep their values beside the keys.
+func (c *cursor) Value() []byte { return c.it.Value() }
+
+// Sweep copies what stays into new tables and cuts the old ones out. Deleting
+// key by key would first add to the disk, and leave the rest to compactions.
+func (s *store) Sweep(ctx context.Context, space flow.Space, keep func(key []byte) bool) (err error) {
+	defer s.rescue(&err)
+	c, err := s.NewCursor(space)
+	if err != nil {
+		return err
+	}
+	kept := &run{store: s}
+	defer kept.discard()
+	for n, ok := 0, c.From(space[:]); ok && err == nil; n, ok = n+1, c.Next() {
+		if keep(c.Key()) {
+			err = kept.write(c.Key(), c.Value())
+		}
+		if n%4096 == 0 {
+			err = cmp.Or(err, ctx.Err())
+		}
+	}
+	if err = cmp.Or(c.Close(), s.fail(err), kept.Close()); err != nil {
+		return err
+	}
+	if len(kept.paths) == 0 {
+		return s.fail(s.db.Excise(ctx, span(space)))
+	}
+	_, err = s.db.IngestAndExcise(ctx, kept.paths, nil, nil, span(space))
+	return s.fail(err)
+}
+

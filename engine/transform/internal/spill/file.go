@@ -1,0 +1,157 @@
+// Package spill keeps lists of keys and values that may be larger than memory:
+// a [Spool] in the order given, and a [Sorter] in the order of the keys.
+package spill
+
+import (
+	"encoding/binary"
+	"fmt"
+	"os"
+	"slices"
+)
+
+// A file is made on the first write, and has no name, so no crash leaves it behind.
+type file struct {
+	dir  string
+	os   *os.File
+	size int64
+}
+
+func (f *file) write(data []byte) (err error) {
+	if f.os == nil {
+		if f.os, err = os.CreateTemp(f.dir, "weir-spill-"); err != nil {
+			return fail(err)
+		}
+		// Where an open file cannot be removed, close does it.
+		_ = os.Remove(f.os.Name())
+	}
+	n, err := f.os.Write(data)
+	f.size += int64(n)
+	return fail(err)
+}
+
+func (f *file) close() {
+	if f.os != nil {
+		// Nothing in the file is wanted any more.
+		_, _ = f.os.Close(), os.Remove(f.os.Name())
+		f.os = nil
+	}
+}
+
+func fail(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("a batch's temporary file: %w; free some disk, or lower maxOffsetsPerTrigger", err)
+}
+
+func appendEntry(to, key, value []byte) []byte {
+	to = binary.AppendUvarint(binary.AppendUvarint(to, uint64(len(key))), uint64(len(value)))
+	return append(append(to, key...), value...)
+}
+
+// parseEntry returns the size of the entry that data starts with. The key is
+// nil if data is too short, and size then says how much would tell more.
+func parseEntry(data []byte) (key, value []byte, size int) {
+	keyLen, a := binary.Uvarint(data)
+	valueLen, b := binary.Uvarint(data[a:])
+	if a == 0 || b == 0 {
+		return nil, nil, len(data) + 1
+	}
+	keyEnd := a + b + int(keyLen)
+	if size = keyEnd + int(valueLen); size > len(data) {
+		return nil, nil, size
+	}
+	return data[a+b : keyEnd], data[keyEnd:size], size
+}
+
+// A reader goes through the entries in rest, and then those in a part of a file.
+type reader struct {
+	key, value []byte
+	rest       []byte
+
+	file      *file
+	from, end int64
+	buffer    []byte
+	step      int
+}
+
+func (r *reader) next() (bool, error) {
+	for len(r.rest) > 0 || r.from < r.end {
+		var size int
+		if r.key, r.value, size = parseEntry(r.rest); r.key != nil {
+			r.rest = r.rest[size:]
+			return true, nil
+		}
+		held := len(r.rest)
+		more := int(min(int64(max(size, r.step)-held), r.end-r.from))
+		if more == 0 {
+			return false, fail(os.ErrInvalid)
+		}
+		r.buffer = slices.Grow(append(r.buffer[:0], r.rest...), more)[:held+more]
+		if _, err := r.file.os.ReadAt(r.buffer[held:], r.from); err != nil {
+			return false, fail(err)
+		}
+		r.rest, r.from = r.buffer, r.from+int64(more)
+	}
+	return false, nil
+}
+
+// ioBytes is the size of a read or a write that is worth a system call.
+const ioBytes = 256 << 10
+
+// A Spool gives entries back in the order in which they were added.
+// One goroutine uses it at a time.
+type Spool struct {
+	file  file
+	held  []byte
+	limit int
+}
+
+// NewSpool returns a spool that moves to a file in dir once it outgrows memory.
+func NewSpool(dir string, memory int) *Spool { return &Spool{file: file{dir: dir}, limit: memory} }
+
+// Add copies an entry.
+func (s *Spool) Add(key, value []byte) error {
+	if s.held = appendEntry(room(s.held, len(key)+len(value), s.limit), key, value); len(s.held) < s.limit {
+		return nil
+	}
+	err := s.file.write(s.held)
+	if s.held = s.held[:0]; s.limit > ioBytes {
+		s.held, s.limit = nil, ioBytes
+	}
+	return err
+}
+
+// Each visits the entries, whose memory is valid only during the visit.
+func (s *Spool) Each(visit func(key, value []byte) error) error {
+	for _, r := range []reader{{file: &s.file, end: s.file.size, step: ioBytes}, {rest: s.held}} {
+		for {
+			ok, err := r.next()
+			if ok {
+				err = visit(r.key, r.value)
+			}
+			if err != nil {
+				return err
+			} else if !ok {
+				break
+			}
+		}
+	}
+	return nil
+}
+
+// Close frees the memory and the disk.
+func (s *Spool) Close() {
+	s.file.close()
+	s.held = nil
+}
+
+// room makes space for an entry. It grows a buffer in a few large steps that
+// end just above its limit, where append would take many.
+func room(buffer []byte, entry, limit int) []byte {
+	need := len(buffer) + entry + 2*binary.MaxVarintLen32
+	if need <= cap(buffer) {
+		return buffer
+	}
+	return append(make([]byte, 0, max(need, min(max(4*need, 16<<10), limit+limit/16))), buffer...)
+}

@@ -1,0 +1,119 @@
+package temporal
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/weir/weir/internal/flow"
+)
+
+// version covers the memo, the keys and values of entry.go, and package rowcodec.
+const version = 1
+
+// Times are microseconds since the epoch. A row's is cut to within ±maxTime,
+// so that no sum with a duration overflows or reaches never and forever.
+const (
+	maxTime = 1 << 61
+	never   = -1 << 62
+	forever = 1 << 62
+)
+
+// A memo describes the content of a store, and is committed with it.
+type memo struct {
+	Version int `json:"version"`
+	// Partitions only grows: entries name a partition by its place here.
+	Partitions []partition `json:"partitions"`
+	Steps      []*stepMemo `json:"steps"`
+	// Slots counts those given out. None is given out twice.
+	Slots int `json:"slots"`
+}
+
+type partition struct {
+	Source string `json:"source"`
+	Topic  string `json:"topic"`
+	Index  int32  `json:"partition"`
+}
+
+type stepMemo struct {
+	ID string `json:"id"`
+	// Slot decides the step's spaces.
+	Slot int `json:"slot"`
+	marks
+	// Clocks holds the newest time that each partition has given the step.
+	Clocks  map[int]int64 `json:"clocks"`
+	Waiting int64         `json:"waiting,omitempty"`
+	// Ages has an entry for each space, and Forms for each side of a join.
+	Ages  [spaces]ages `json:"ages"`
+	Forms [2][]form    `json:"forms"`
+}
+
+// marks only ever rise.
+type marks struct {
+	Watermark int64 `json:"watermark"`
+	// Horizon is the time before which entries count as gone, swept or not.
+	Horizon int64 `json:"horizon"`
+	// Released is the time before which no left row waits.
+	Released int64 `json:"released"`
+}
+
+// A form is a schema that stored rows have.
+type form struct {
+	ID      int    `json:"id"`
+	Columns string `json:"columns"`
+	// Newest is the time of the newest such row.
+	Newest int64 `json:"newest"`
+}
+
+// The spaces of a step. A dedup has only the first.
+const (
+	leftSpace = iota
+	rightSpace
+	timerSpace
+	spaces
+)
+
+const (
+	firstSlot = 64
+	maxSlots  = math.MaxUint16/4 - firstSlot
+)
+
+func (s *stepMemo) space(kind int) flow.Space {
+	n := 4*(firstSlot+s.Slot) + kind
+	return flow.Space{byte(n >> 8), byte(n)}
+}
+
+func parseMemo(text json.RawMessage) (*memo, error) {
+	m := &memo{Version: version}
+	if text == nil {
+		return m, nil
+	}
+	err := json.Unmarshal(text, m)
+	switch {
+	case m.Version > version:
+		return nil, fmt.Errorf("it has format version %d, and this release reads up to %d", m.Version, version)
+	case err == nil && slices.Contains(m.Steps, nil):
+		err = errors.New("it lists an empty step")
+	}
+	return m, err
+}
+
+// Fits returns an error if the memo has a step whose state none of these can use.
+func Fits(text json.RawMessage, steps []*Spec) error {
+	m, err := parseMemo(text)
+	if err != nil {
+		return err
+	}
+	for _, old := range m.Steps {
+		i := slices.IndexFunc(steps, func(s *Spec) bool { return s.ID == old.ID })
+		if i < 0 {
+			return fmt.Errorf("it is that of a %s, which the job no longer has", old.ID)
+		}
+		if err := steps[i].reads(old); err != nil {
+			return fmt.Errorf("it holds rows of the %s, in which %w", old.ID, err)
+		}
+	}
+	return nil
+}

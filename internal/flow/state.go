@@ -1,0 +1,70 @@
+package flow
+
+import "context"
+
+// A State is a place for state.
+type State interface {
+	String() string
+	// Peek returns the stamp, or nil if there is none. It writes and locks nothing.
+	Peek() ([]byte, error)
+	// Open locks the place, and creates it if need be. The error wraps
+	// sink.ErrFenced if it is locked. With fresh, it gives up any content, readable or not.
+	Open(memory int64, fresh bool) (Store, error)
+}
+
+// PrefixBytes is how much of a key a [Cursor.Find] must match.
+// A key's first SpaceBytes name its space.
+const (
+	PrefixBytes = 8
+	SpaceBytes  = 2
+)
+
+// A Space is a range of keys that is read and swept by itself.
+// The store keeps those that start with 0 for its own use.
+type Space [SpaceBytes]byte
+
+// A Store holds sorted keys, which change only by whole batches.
+type Store interface {
+	// Stamp returns that of the last commit, or nil.
+	Stamp() ([]byte, error)
+	// Scratch names a folder for temporary files, on the store's disk.
+	Scratch() string
+	// NewCursor returns a cursor for one goroutine.
+	NewCursor(s Space) (Cursor, error)
+	Begin() Changes
+	// Sweep frees the disk of a space's entries, except those that keep accepts.
+	Sweep(ctx context.Context, s Space, keep func(key []byte) bool) error
+	Close() error
+}
+
+// A Cursor reads one space. Each move reports whether it is at an entry.
+type Cursor interface {
+	// From moves to the first entry that is not before the key.
+	From(key []byte) bool
+	// Find is From among the entries with the key's prefix, which Next then
+	// stays within. It is quickest for rising keys.
+	Find(key []byte) bool
+	Next() bool
+	// Key and Value are valid until the next move.
+	Key() []byte
+	Value() []byte
+	// Close returns the first error of any call.
+	Close() error
+}
+
+// Changes are entries that no cursor sees until they are committed.
+type Changes interface {
+	// NewRun may be called from several goroutines. The key ranges of two runs
+	// must not overlap.
+	NewRun() Run
+	// Commit stores the closed runs and the stamp durably, all or nothing.
+	Commit(ctx context.Context, stamp []byte) error
+	// Discard may follow Commit. No run is in use by then.
+	Discard()
+}
+
+// A Run takes strictly rising keys, on one goroutine.
+type Run interface {
+	Put(key, value []byte) error
+	Close() error
+}
