@@ -37,6 +37,8 @@ type binder struct {
 	nodes int
 	// try marks new nodes as giving null where they would fail.
 	try bool
+	// hushed says that a message about this operation could quote a parameter.
+	hushed bool
 	// folder evaluates operations on constants.
 	folder *Evaluator
 }
@@ -53,6 +55,9 @@ func newBinder(input *arrow.Schema, o Options) *binder {
 func (b *binder) fail(format string, args ...any) { b.failAt(b.at, format, args...) }
 
 func (b *binder) failAt(at *syntax.Node, format string, args ...any) {
+	if b.hushed {
+		format, args = "the value of a parameter does not suit %s; to see why, write the value in its place", []any{b.subject()}
+	}
 	panic(syntax.ErrorAt(b.text, at.Pos, fmt.Sprintf(format, args...)))
 }
 
@@ -180,9 +185,9 @@ func (b *binder) list(trees []*syntax.Node) (nodes []*node, names []string) {
 }
 
 func (b *binder) bind(tree *syntax.Node) *node {
-	outer, try := b.at, b.try
-	b.at, b.try = tree, false
-	defer func() { b.at, b.try = outer, try }()
+	outer, try, hushed := b.at, b.try, b.hushed
+	b.at, b.try, b.hushed = tree, false, false
+	defer func() { b.at, b.try, b.hushed = outer, try, hushed }()
 	switch tree.Kind {
 	case syntax.Name:
 		return b.name(tree.Text)

@@ -150,6 +150,16 @@ func (c *call) fail(i int32, err error) {
 	c.inherit(i, &Failure{Field: c.e.field, Reason: fmt.Sprintf("%s: %s %v", c.label, operands, err)})
 }
 
+var errUnquoted = errors.New("does not suit its pattern or schema")
+
+// discreet replaces an error that may quote an operand, if that could show a parameter.
+func (c *call) discreet(err error) error {
+	if err != nil && c.secret {
+		return errUnquoted
+	}
+	return err
+}
+
 // inherit fails row i for a reason that is already known. The first reason stays.
 func (c *call) inherit(i int32, f *Failure) {
 	if c.out.setNull(i); c.space.faults[i] == nil {

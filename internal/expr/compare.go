@@ -71,14 +71,14 @@ func comparison(t *typ, holds outcome) kernel {
 func comparingAny(t *typ, holds outcome) kernel {
 	return func(c *call, rows []int32) {
 		for _, i := range rows {
-			c.out.bools[i] = holds[1+compare(t, c.in[0], i, c.in[1], i)]
+			c.out.bools[i] = holds[1+c.e.compare(t, c.in[0], i, c.in[1], i)]
 		}
 	}
 }
 
 func (b *binder) in(args []*node) *node {
 	t := b.ordered(b.unify(args, true))
-	if slices.ContainsFunc(args[1:], func(n *node) bool { return n.value == nil }) {
+	if !t.atomic() || slices.ContainsFunc(args[1:], func(n *node) bool { return n.value == nil }) {
 		return b.let(args[0], func(x *node) *node {
 			tests := make([]*node, len(args)-1)
 			for i, candidate := range args[1:] {
@@ -95,7 +95,7 @@ func (b *binder) in(args []*node) *node {
 			list.push(n.value, 0)
 		}
 	}
-	search := searching(t, list)
+	search := searching(list)
 	return b.strict(tBool, func(c *call, rows []int32) {
 		if search(c, rows); hasNull {
 			for _, i := range rows {
@@ -116,7 +116,7 @@ func (b *binder) join(op string, tests []*node) *node {
 }
 
 // searching makes a kernel that says whether a value is in the list.
-func searching(t *typ, list *vector) kernel {
+func searching(list *vector) kernel {
 	switch list.layout {
 	case inInts:
 		return searchingPlain(list.ints)
@@ -125,9 +125,9 @@ func searching(t *typ, list *vector) kernel {
 	}
 	var order space
 	order.reset(int(list.len()))
-	slices.SortFunc(order.all, func(i, j int32) int { return compare(t, list, i, list, j) })
+	slices.SortFunc(order.all, func(i, j int32) int { return compareAtoms(list, i, list, j) })
 	return each(func(c *call, i int32) error {
-		_, c.out.bools[i] = slices.BinarySearchFunc(order.all, i, func(j, i int32) int { return compare(t, list, j, c.in[0], i) })
+		_, c.out.bools[i] = slices.BinarySearchFunc(order.all, i, func(j, i int32) int { return compareAtoms(list, j, c.in[0], i) })
 		return nil
 	})
 }
@@ -163,7 +163,7 @@ func extreme(sign int) builder {
 		return b.lenient(t, each(func(c *call, i int32) error {
 			best := c.in[0]
 			for _, v := range c.in[1:] {
-				if !v.null[i] && (best.null[i] || compare(t, v, i, best, i) == sign) {
+				if !v.null[i] && (best.null[i] || c.e.compare(t, v, i, best, i) == sign) {
 					best = v
 				}
 			}

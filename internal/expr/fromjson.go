@@ -142,7 +142,7 @@ func (r jsonReader) read(c *call, t *typ, rows []int32) {
 	for k, i := range s.rows {
 		switch {
 		case len(rejects) > 0 && rejects[0].Index == k:
-			r.reject(c, i, unreadable(rejects[0]))
+			r.reject(c, i, c.discreet(unreadable(rejects[0])))
 			rejects = rejects[1:]
 			continue
 		case r.wrapped:

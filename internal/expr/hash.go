@@ -55,6 +55,7 @@ func sha2(c *call, s string, size int64) (string, error) {
 
 // A hasher folds values into a hash as Spark does: each one's hash seeds the next.
 type hasher struct {
+	e       *Evaluator
 	mix     func(content []byte, seed int64) int64
 	scratch [16]byte
 }
@@ -68,7 +69,7 @@ func hashing(result *typ, mix func([]byte, int64) int64) builder {
 		}
 		return b.lenient(result, func(c *call, rows []int32) {
 			h := stateOf[hasher](c)
-			h.mix = mix
+			h.e, h.mix = c.e, mix
 			for _, i := range rows {
 				sum := int64(42)
 				for k, v := range c.in {
@@ -87,8 +88,10 @@ func (h *hasher) add(seed int64, t *typ, v *vector, i int32) int64 {
 	case v.null[i]:
 		return seed
 	case v.layout == inTexts:
+		h.e.spend(len(v.texts[i]) / 8)
 		return h.mix(bytesOf(v.texts[i]), seed)
 	case v.layout == inSpans:
+		h.e.spend(8 * int(v.spans[i].len()))
 		for s, j := v.spans[i], int32(0); j < s.len(); j++ {
 			for k, p := range t.parts {
 				seed = h.add(seed, p, s.part(k), s.from+j)

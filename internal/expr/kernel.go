@@ -123,9 +123,8 @@ func precompile[T any](b *binder, n *node, prepare func(string) (T, error)) comp
 		return compiled[T]{prepare: prepare}
 	}
 	v, err := prepare(n.value.texts[0])
-	if err != nil && n.secret {
-		b.failAt(n.source, "the value of %s does not suit %s", nameOf(n.source), b.subject())
-	} else if err != nil {
+	if err != nil {
+		b.hushed = b.hushed || n.secret
 		b.failAt(n.source, "%.80q %v", n.value.texts[0], err)
 	}
 	return compiled[T]{fixed: &v}
@@ -151,5 +150,5 @@ func (p compiled[T]) get(c *call, text string) (T, error) {
 		found.value, found.err = p.prepare(own)
 		(*cache)[own] = found
 	}
-	return found.value, found.err
+	return found.value, c.discreet(found.err)
 }

@@ -42,6 +42,7 @@ func (b *binder) constant(n *node, t *typ, what string) *vector {
 	if b.refuseDoomed(n); n.value == nil {
 		b.fail("%s needs a constant as its %s", b.subject(), what)
 	}
+	b.hushed = b.hushed || n.secret
 	return n.value
 }
 

@@ -145,9 +145,9 @@ func (c *call) sealMap(i, n int32) error {
 	if s.holdsNull() {
 		return errNullKey
 	}
-	order := c.e.keys.sort(s, func(j, k int32) int { return compare(t, keys, j, keys, k) })
+	order := c.e.keys.sort(s, func(j, k int32) int { return c.e.compare(t, keys, j, keys, k) })
 	for k := 1; k < len(order); k++ {
-		if compare(t, keys, order[k-1], keys, order[k]) == 0 {
+		if c.e.compare(t, keys, order[k-1], keys, order[k]) == 0 {
 			return errRepeatedKey
 		}
 	}
@@ -177,7 +177,7 @@ func (b *binder) lookUp(x, key *node) *node {
 	}
 	return b.strict(value, each(func(c *call, i int32) error {
 		s := c.in[0].spans[i]
-		at := s.index(t, c.in[1], i)
+		at := c.index(s, t, c.in[1], i)
 		if at < 0 {
 			return errNull
 		}

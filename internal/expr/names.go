@@ -15,24 +15,30 @@ func columnName(tree *syntax.Node) string {
 	for inner.Kind == syntax.Cast || inner.Kind == syntax.TryCast || isCastFunction(inner) {
 		inner = inner.Args[0]
 	}
-	if isPath(inner) || inner.Kind == syntax.Keyword && inner.Text == "NULL" {
-		return nameOf(inner)
+	if inner.Kind == syntax.Name {
+		tree = inner
 	}
-	return nameOf(tree)
+	w := nameWriter{forColumn: true}
+	w.node(tree)
+	return w.String()
 }
 
 func isCastFunction(n *syntax.Node) bool {
 	return n.Kind == syntax.Call && len(n.Args) == 1 && slices.Contains(castFunctions, n.Text)
 }
 
-// nameOf spells an expression as Spark does in column names.
+// nameOf spells an expression for a message, much as in a column's name.
 func nameOf(n *syntax.Node) string {
 	var w nameWriter
 	w.node(n)
 	return w.String()
 }
 
-type nameWriter struct{ strings.Builder }
+type nameWriter struct {
+	strings.Builder
+	// forColumn leaves out the casts that Spark leaves out.
+	forColumn bool
+}
 
 // forms spell operators. A digit stands for that argument, and … for those not yet written.
 var forms = map[string]string{
@@ -41,11 +47,12 @@ var forms = map[string]string{
 	"IS NULL": "(0 IS NULL)", "isnull": "(0 IS NULL)", "isnotnull": "(0 IS NOT NULL)",
 	"IN": "(0 IN (…))", "BETWEEN": "between(…)", "LIKE": "0 LIKE 1", "like": "0 LIKE 1", "ILIKE": "ilike(…)", "RLIKE": "RLIKE(…)",
 	"LIKE ANY": "likeany(0)", "LIKE ALL": "likeall(0)", "ILIKE ANY": "likeany(lower(0))", "ILIKE ALL": "likeall(lower(0))",
+	"curdate": "current_date()", "datepart": "datepart(0 FROM 1)", "extract": "extract(0 FROM 1)",
 	"if": "(IF(…))", "ROW": "struct(…)", "from_json": "from_json(0)", "to_json": "to_json(0)",
 }
 
 var capitalised = strings.Fields(`acos asin atan atan2 cbrt ceil cos cosh degrees e exp expm1 floor hypot log log10 log1p log2
-	pi power radians regexp_like signum sin sinh sqrt tan tanh`)
+	pi power radians regexp regexp_like rlike signum sin sinh sqrt tan tanh`)
 
 func (w *nameWriter) node(n *syntax.Node) {
 	switch n.Kind {
@@ -65,6 +72,10 @@ func (w *nameWriter) node(n *syntax.Node) {
 	case syntax.Star:
 		w.form("0.*"[2-2*len(n.Args):], n.Args)
 	case syntax.Cast, syntax.TryCast:
+		if w.forColumn && strings.HasSuffix(n.Text, ">") {
+			w.node(n.Args[0])
+			break
+		}
 		w.form("TRY_CAST(0 AS "[4*oneIf(n.Kind == syntax.Cast):], n.Args)
 		w.WriteString(strings.ToUpper(n.Text) + ")")
 	case syntax.Lambda:
@@ -103,7 +114,7 @@ func (w *nameWriter) call(n *syntax.Node) {
 	switch {
 	case name == "NOT" && args[0].Kind == syntax.Call && args[0].Text == "IS NULL":
 		w.form(forms["isnotnull"], args[0].Args)
-	case isCastFunction(n):
+	case w.forColumn && isCastFunction(n):
 		w.node(args[0])
 	case name == "CASE" || name == "CASE OF":
 		w.cases(args, name != "CASE")

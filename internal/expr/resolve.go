@@ -45,7 +45,12 @@ func suggest(name string, names []string) string {
 		if len(name) > longest || len(candidate) > longest {
 			continue
 		}
-		if n := d.between(strings.ToLower(name), strings.ToLower(candidate)); n < least {
+		x, y := strings.ToLower(name), strings.ToLower(candidate)
+		n := d.between(x, y)
+		if n == 2 && slices.Equal(slices.Sorted(slices.Values([]byte(x))), slices.Sorted(slices.Values([]byte(y)))) {
+			n = 1 // two letters swapped
+		}
+		if n < least {
 			best, least = candidate, n
 		}
 	}

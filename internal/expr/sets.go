@@ -20,7 +20,7 @@ func init() {
 	define("array_remove", 2, 2, withElement(nil, func(c *call, i, _ int32) error {
 		s, n := c.in[0].spans[i], int32(0)
 		for j := s.from; j < s.to; j++ {
-			if compare(c.args[1].typ, s.part(0), j, c.in[1], i) != 0 {
+			if c.e.compare(c.args[1].typ, s.part(0), j, c.in[1], i) != 0 {
 				n += c.pushAll(span{s.of, j, j + 1})
 			}
 		}
@@ -53,9 +53,9 @@ func init() {
 func (s span) holdsNull() bool { return slices.Contains(s.part(0).null[s.from:s.to], true) }
 
 // index finds row i of v among the elements or keys of s, or gives -1.
-func (s span) index(t *typ, v *vector, i int32) int32 {
+func (c *call) index(s span, t *typ, v *vector, i int32) int32 {
 	for j, elements := s.from, s.part(0); j < s.to; j++ {
-		if compare(t, elements, j, v, i) == 0 {
+		if c.e.compare(t, elements, j, v, i) == 0 {
 			return j - s.from
 		}
 	}
@@ -72,7 +72,7 @@ func withElement(result *typ, f func(c *call, i, at int32) error) builder {
 		}
 		x := b.cast(args[0], arrayOf(b.ordered(t)), false)
 		return b.strict(cmp.Or(result, x.typ), each(func(c *call, i int32) error {
-			return f(c, i, c.in[0].spans[i].index(t, c.in[1], i))
+			return f(c, i, c.index(c.in[0].spans[i], t, c.in[1], i))
 		}), x, b.cast(args[1], t, false))
 	}
 }
@@ -84,7 +84,7 @@ func extremeElement(sign int) builder {
 			s, best := c.in[0].spans[i], int32(-1)
 			v := s.part(0)
 			for j := s.from; j < s.to; j++ {
-				if !v.null[j] && (best < 0 || compare(t, v, j, v, best) == sign) {
+				if !v.null[j] && (best < 0 || c.e.compare(t, v, j, v, best) == sign) {
 					best = j
 				}
 			}
@@ -123,7 +123,7 @@ func (b *binder) sort(x *node, descending, nullsLast bool) *node {
 			if v.null[j] || v.null[k] {
 				flip = nullsLast
 			}
-			return compare(t, v, j, v, k) * (1 - 2*oneIf(flip))
+			return c.e.compare(t, v, j, v, k) * (1 - 2*oneIf(flip))
 		}) {
 			c.pushAll(span{s.of, j, j + 1})
 		}
@@ -146,10 +146,10 @@ func (c *call) group(t *typ, i int32) *grouping {
 			g.all.push(s.part(0), j)
 		}
 	}
-	order := g.sort(span{to: g.all.len()}, func(j, k int32) int { return compare(t, g.all, j, g.all, k) })
+	order := g.sort(span{to: g.all.len()}, func(j, k int32) int { return c.e.compare(t, g.all, j, g.all, k) })
 	g.firsts = sized(g.firsts, len(order))
 	for k, j := range order {
-		if g.firsts[j] = j; k > 0 && compare(t, g.all, j, g.all, order[k-1]) == 0 {
+		if g.firsts[j] = j; k > 0 && c.e.compare(t, g.all, j, g.all, order[k-1]) == 0 {
 			g.firsts[j] = g.firsts[order[k-1]]
 		}
 	}

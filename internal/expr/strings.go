@@ -2,7 +2,6 @@ package expr
 
 import (
 	"errors"
-	"math"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -120,9 +119,7 @@ func substring(s string, start, length int64, inBytes bool) string {
 	case start < 0:
 		start += characters(s)
 	}
-	if length < math.MaxInt32 {
-		length = max(length+min(start, 0), 0)
-	}
+	length = max(length+min(start, 0), 0)
 	if start = max(start, 0); inBytes {
 		return s[min(start, int64(len(s))):min(start+length, int64(len(s)))]
 	}

@@ -101,9 +101,9 @@ func (b *binder) toTime(t *typ, args []*node) *node {
 		}
 		parsed, err := p.Parse(bytesOf(s))
 		if t == tNTZ {
-			return parsed.Wall, err
+			return parsed.Wall, c.discreet(err)
 		}
-		return parsed.Instant(c.e.zone.walls), err
+		return parsed.Instant(c.e.zone.walls), c.discreet(err)
 	})), b.coerce(args[0], tString), format)
 }
 
