@@ -23,19 +23,20 @@ func dependencies(t *testing.T, pkg string) []string {
 func TestImportsRunFromImplementationsToContracts(t *testing.T) {
 	// Each package may depend on these public packages of the module, and no other.
 	for pkg, allowed := range map[string][]string{
-		"source":             nil,
-		"sink":               {"source"},
-		"checkpoint":         {"source"},
-		"engine":             {"source", "sink", "checkpoint"},
-		"source/kafka":       {"source"},
-		"source/decode/avro": {"source", "source/decode/registry"},
-		"source/decode/json": {"source", "source/decode/registry"},
-		"source/decode/raw":  {"source", "source/decode/registry"},
-		"sink/sinktest":      {"source", "sink"},
-		"sink/parquet":       {"source", "sink"},
-		"sink/console":       {"source", "sink"},
-		"sink/sql":           {"source", "sink"},
-		"preaction":          {"source", "sink", "checkpoint", "engine", "sink/sql"},
+		"source":                 nil,
+		"sink":                   {"source"},
+		"checkpoint":             {"source"},
+		"engine":                 {"source", "sink", "checkpoint"},
+		"source/kafka":           {"source"},
+		"source/decode/avro":     {"source", "source/decode/registry"},
+		"source/decode/protobuf": {"source", "source/decode/registry"},
+		"source/decode/json":     {"source", "source/decode/registry"},
+		"source/decode/raw":      {"source", "source/decode/registry"},
+		"sink/sinktest":          {"source", "sink"},
+		"sink/parquet":           {"source", "sink"},
+		"sink/console":           {"source", "sink"},
+		"sink/sql":               {"source", "sink"},
+		"preaction":              {"source", "sink", "checkpoint", "engine", "sink/sql"},
 	} {
 		for _, dep := range dependencies(t, pkg) {
 			name, ours := strings.CutPrefix(dep, module)

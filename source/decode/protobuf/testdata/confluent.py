@@ -28,7 +28,9 @@ def built_in() -> list[Any]:
     types = pkgutil.iter_modules(importlib.import_module("google.type").__path__)
     names = [f"google.type.{m.name}" for m in types if m.name.endswith("_pb2")]
     names += [f"google.protobuf.{n}_pb2" for n in ("timestamp", "duration", "struct", "wrappers")]
-    names += [f"confluent_kafka.schema_registry.confluent.type.{n}_pb2" for n in ("decimal", "variant")]
+    names += [
+        f"confluent_kafka.schema_registry.confluent.type.{n}_pb2" for n in ("decimal", "variant")
+    ]
     return [importlib.import_module(name).DESCRIPTOR for name in names]
 
 
@@ -47,15 +49,27 @@ def message(name: str, fields: list[str], **more: Any) -> dict[str, Any]:
 def order_class(fields: list[str], others: list[dict[str, Any]]) -> Any:
     """Makes shop.Order, which comes after the other messages in its file."""
     pool = descriptor_pool.DescriptorPool()
-    imports = ["google/protobuf/timestamp.proto", "google/protobuf/struct.proto", "google/type/money.proto"]
+    imports = [
+        "google/protobuf/timestamp.proto",
+        "google/protobuf/struct.proto",
+        "google/type/money.proto",
+    ]
     for name in imports:
         pool.AddSerializedFile(descriptor_pool.Default().FindFileByName(name).serialized_pb)
     entry = message("TagsEntry", ["string key 1", "int64 value 2"], options={"map_entry": True})
     order = message("Order", fields, nested_type=[entry])
     files: list[dict[str, Any]] = [
         {"name": "stop.proto", "message_type": [message("Stop", ["string name 1"])]},
-        {"name": "leg.proto", "dependency": ["stop.proto"], "message_type": [message("Leg", [".shop.Stop to 1"])]},
-        {"name": "order.proto", "dependency": [*imports, "leg.proto", "stop.proto"], "message_type": [*others, order]},
+        {
+            "name": "leg.proto",
+            "dependency": ["stop.proto"],
+            "message_type": [message("Leg", [".shop.Stop to 1"])],
+        },
+        {
+            "name": "order.proto",
+            "dependency": [*imports, "leg.proto", "stop.proto"],
+            "message_type": [*others, order],
+        },
     ]
     for file in files:
         file |= {"package": "shop", "syntax": "proto3"}
@@ -65,9 +79,18 @@ def order_class(fields: list[str], others: list[dict[str, Any]]) -> Any:
 
 def main() -> None:
     known = {d.name: base64.b64encode(d.serialized_pb).decode() for d in built_in()}
-    common = [".google.protobuf.Timestamp at 2", "repeated .shop.Order.TagsEntry tags 3", "repeated .shop.Leg legs 4"]
+    common = [
+        ".google.protobuf.Timestamp at 2",
+        "repeated .shop.Order.TagsEntry tags 3",
+        "repeated .shop.Leg legs 4",
+    ]
     second = ["int64 id 1", *common, ".google.type.Money total 5", "uint64 big 6"]
-    third = [*second, ".google.protobuf.Struct extra 7", ".shop.Order parent 8", ".shop.Note note 9"]
+    third = [
+        *second,
+        ".google.protobuf.Struct extra 7",
+        ".shop.Order parent 8",
+        ".shop.Note note 9",
+    ]
     classes = [
         order_class(["int32 id 1", *common], []),
         order_class(second, []),
@@ -75,8 +98,17 @@ def main() -> None:
     ]
     values: list[dict[str, Any]] = [
         {"id": -1, "at": "2031-05-06T07:08:09.123456+02:00", "tags": {"a": 1, "é": 0}},
-        {"id": 1234567890123456789, "total": {"currency_code": "EUR", "units": 3}, "big": 2**64 - 1},
-        {"legs": [{"to": {"name": "x"}}, {}], "extra": {"k": [1.5, None]}, "parent": {"id": 7}, "note": {}},
+        {
+            "id": 1234567890123456789,
+            "total": {"currency_code": "EUR", "units": 3},
+            "big": 2**64 - 1,
+        },
+        {
+            "legs": [{"to": {"name": "x"}}, {}],
+            "extra": {"k": [1.5, None]},
+            "parent": {"id": 7},
+            "note": {},
+        },
         {},
         {},
         {},
