@@ -6,18 +6,16 @@ import (
 	"fmt"
 	"maps"
 	"regexp"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/dlclark/regexp2/v2"
 
+	"github.com/weir/weir/internal/javaregex"
 	"github.com/weir/weir/source/kafka/internal/cluster"
 )
 
 const (
-	maxPatternBytes = 64 << 10
-	matchTimeout    = time.Second
 	// maxVerdicts bounds the memory of a job on a cluster whose topics come and go.
 	maxVerdicts = 200_000
 
@@ -46,10 +44,10 @@ type pattern struct {
 }
 
 func newPattern(text string, search, await bool) (*pattern, error) {
-	if len(text) > maxPatternBytes {
-		return nil, fmt.Errorf("the pattern is longer than %d bytes", maxPatternBytes)
+	if len(text) > javaregex.MaxLength {
+		return nil, fmt.Errorf("the pattern is longer than %d bytes", javaregex.MaxLength)
 	}
-	expr, err := fromJava(text)
+	expr, err := javaregex.Translate(text)
 	if err != nil {
 		return nil, err
 	}
@@ -61,7 +59,7 @@ func newPattern(text string, search, await bool) (*pattern, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s is not a regular expression: %w%s", quote(text), err, globHint(text))
 	}
-	re.MatchTimeout = matchTimeout
+	re.MatchTimeout = javaregex.Timeout
 	return &pattern{text: text, re: re, search: search, await: await, verdicts: map[string]bool{}}, nil
 }
 
@@ -127,41 +125,4 @@ func globHint(text string) string {
 		return ""
 	}
 	return "; the pattern is a regular expression, so did you mean " + fixed + "?"
-}
-
-// javaClasses are Java's named classes, over the characters of topic names.
-var javaClasses = map[string]string{
-	"Lower": "a-z", "Upper": "A-Z", "Alpha": "a-zA-Z", "Digit": "0-9", "Alnum": "a-zA-Z0-9",
-	"XDigit": "0-9a-fA-F", "Punct": `._\-`, "Graph": "!-~", "Print": " -~", "ASCII": " -~",
-	"javaLowerCase": "a-z", "javaUpperCase": "A-Z", "IsAlphabetic": "a-zA-Z",
-}
-
-// javaToken splits a pattern into quotations, named classes, escapes, && and
-// single characters.
-var javaToken = regexp.MustCompile(`(?s)\\Q.*?(?:\\E|$)|\\p\{\w+\}|\\.|&&|.`)
-
-// fromJava rewrites the syntax that regexp2 lacks, and refuses what it would
-// quietly read in another way.
-func fromJava(text string) (string, error) {
-	var b strings.Builder
-	inClass := false
-	for _, token := range javaToken.FindAllString(text, -1) {
-		class, named := javaClasses[strings.TrimSuffix(strings.TrimPrefix(token, `\p{`), "}")]
-		switch {
-		case inClass && (token == "[" || token == "&&"):
-			return "", errors.New("a class inside a class, as in [a-z&&[^x]], is not supported; list the characters, or write (?!x)[a-z]")
-		case token == "[" || token == "]":
-			inClass = token == "["
-		case named && inClass:
-			token = class
-		case named:
-			token = "[" + class + "]"
-		case token == `\_` || token == `\-`:
-			token = fmt.Sprintf(`\x%02x`, token[1])
-		case strings.HasPrefix(token, `\Q`) && !strings.HasSuffix(token, `\E`):
-			token += `\E`
-		}
-		b.WriteString(token)
-	}
-	return b.String(), nil
 }
