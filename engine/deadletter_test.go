@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -121,6 +122,27 @@ func TestLettersLostWithTheCheckpointStopTheJobUntilForced(t *testing.T) {
 	f.run()
 	f.wantLog("has lost them")
 	f.wantLetters(letters, "4")
+}
+
+func TestACopyThatLosesTheRaceForTheLettersIsFenced(t *testing.T) {
+	f, letters := withOneBad(t)
+	f.a.refuses = among(1)
+	f.crashAt(letters.memSink, 0)
+	slow := f.query()
+	slow.DeadLetter = overtaken{letters, func() { f.run() }}
+	_, err := engine.Run(t.Context(), slow)
+	wantEqual(t, "fenced", errors.Is(err, sink.ErrFenced) && !strings.Contains(err.Error(), "lost"), true)
+	f.wantLetters(letters, "1 sink a", "4")
+}
+
+type overtaken struct {
+	sink.Sink
+	by func()
+}
+
+func (o overtaken) Begin(ctx context.Context, b sink.Batch) (sink.Txn, error) {
+	defer o.by()
+	return o.Sink.Begin(ctx, b)
 }
 
 func TestANewDeadLetterSinkStartsAtTheCheckpoint(t *testing.T) {

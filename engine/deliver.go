@@ -64,7 +64,7 @@ func (j *job) deliver(ctx context.Context, d *delivery) error {
 			}
 			continue
 		}
-		if ctx.Err() != nil || (len(d.sent) == 0 && !errors.Is(err, sink.ErrTransient)) {
+		if ctx.Err() != nil || (len(d.sent) == 0 && !errors.Is(err, sink.ErrTransient) && !errors.Is(err, errJournalLost)) {
 			return err
 		}
 		if backErr := j.readBack(ctx, d); backErr != nil {
@@ -84,7 +84,7 @@ func (j *job) deliver(ctx context.Context, d *delivery) error {
 }
 
 func unlessFenced(err error) error {
-	if errors.Is(err, sink.ErrFenced) {
+	if errors.Is(err, sink.ErrFenced) || errors.Is(err, errJournalLost) {
 		return nil
 	}
 	return err

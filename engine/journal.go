@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"sync/atomic"
@@ -140,45 +141,47 @@ func (j *job) postJournals(ctx context.Context, d *delivery, to *postbox) error 
 			journals = d.sent[t].Refused
 		}
 		for _, r := range j.owed(journals) {
-			for part := int64(0); part < r.Parts && r.Due <= d.to.BatchID; part++ {
-				text, err := j.Checkpoint.Refused(ctx, r.Due, partName(r.ID, part))
-				if err != nil {
-					return err
-				}
-				if text == nil {
-					if err := j.lostJournal(ctx, d, t, r); err != nil {
-						return err
-					}
-					break
-				}
-				letters, err := parsePart(text)
-				if err != nil {
-					return fmt.Errorf("checkpoint %s, rows that %s refused: %w", j.Checkpoint, t, err)
-				}
-				if err := to.post(ctx, letters); err != nil {
-					return err
-				}
+			if r.Due > d.to.BatchID {
+				continue
 			}
+			err := j.postJournal(ctx, r, to)
+			if err == nil {
+				continue
+			}
+			if !errors.Is(err, errJournalLost) {
+				return err
+			}
+			err = fmt.Errorf("%s refused %d of its rows, whose dead letters are not yet in %s, and %w", t, r.Rows, j.deadLetter, err)
+			if !j.Force && !d.tolerant {
+				return fmt.Errorf("%w; restore %s, or pass --force to weir run to go on without them", err, j.Checkpoint)
+			}
+			j.Logger.Warn(err.Error(), "batch", d.to.BatchID)
 		}
 	}
 	return nil
 }
 
-func (j *job) lostJournal(ctx context.Context, d *delivery, refuser *target, r sink.RefusedRows) error {
-	// Another copy of the job may just have delivered it.
-	now, err := j.receipt(ctx, j.deadLetter)
-	if err != nil {
-		return err
+// errJournalLost may also mean that another copy of the job has just delivered
+// the journal, so the receipts are read back before it is believed.
+var errJournalLost = errors.New("the checkpoint has lost them")
+
+func (j *job) postJournal(ctx context.Context, r sink.RefusedRows, to *postbox) error {
+	for part := range r.Parts {
+		text, err := j.Checkpoint.Refused(ctx, r.Due, partName(r.ID, part))
+		if err != nil {
+			return err
+		}
+		if text == nil {
+			return errJournalLost
+		}
+		letters, err := parsePart(text)
+		if err != nil {
+			return fmt.Errorf("checkpoint %s, refused rows of batch %d: %w", j.Checkpoint, r.Due, err)
+		}
+		if err := to.post(ctx, letters); err != nil {
+			return err
+		}
 	}
-	if err := d.batch.Check(now); err != nil {
-		return fmt.Errorf("%s: %w", j.deadLetter, err)
-	}
-	lost := fmt.Sprintf("%s refused %d of its rows, whose dead letters are not yet in %s, and checkpoint %s has lost them",
-		refuser, r.Rows, j.deadLetter, j.Checkpoint)
-	if !j.Force && !d.tolerant {
-		return fmt.Errorf("%s; restore the checkpoint, or pass --force to weir run to go on without them", lost)
-	}
-	j.Logger.Warn(lost, "batch", d.to.BatchID)
 	return nil
 }
 
