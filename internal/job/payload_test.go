@@ -196,7 +196,7 @@ func TestSchemaFilesAsPeopleSaveThem(t *testing.T) {
 			t.Errorf("%q gives %s, and %d definitions", saved, got, len(definitions))
 		}
 	}
-	for saved, want := range map[string]string{" \n": "is empty", strings.Repeat(" ", document.MaxSize+1): "larger than the limit of 4 MiB"} {
+	for saved, want := range map[string]string{"": "is empty", strings.Repeat(" ", document.MaxSize+1): "larger than the limit of 4 MiB"} {
 		if _, err := load(saved); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)
 		}

@@ -76,12 +76,18 @@ func (d *decoder) require(on bool) {
 	}
 }
 
-// salvage gives a null to the member m of n, which could not be read, and passes
-// its value. It fails unless the decoder is salvaging.
-func (d *decoder) salvage(n, m *node, t text, keyStart int) int {
-	if !d.salvaging || m == nil || d.fill < 0 {
+// salvage gives a null to the member of n that could not be read, and passes its
+// value. It fails unless the decoder is salvaging.
+func (d *decoder) salvage(n *node, t text, keyStart int) int {
+	if !d.salvaging {
 		return failed
 	}
+	// Finding the member again spares readStruct from holding on to it.
+	member, _ := d.findKey(&n.members, t, keyStart)
+	if member == unknown {
+		return failed
+	}
+	m := n.children[member]
 	if d.fill -= m.undoCost; d.fill < 0 {
 		return failed
 	}

@@ -43,7 +43,7 @@ func readStruct(d *decoder, n *node, t text, i int) int {
 			i = m.read(d, m, t, i)
 		}
 		if i == failed {
-			if i = d.salvage(n, m, t, keyStart); i == failed {
+			if i = d.salvage(n, t, keyStart); i == failed {
 				return d.inField(d.keyAt(t, keyStart))
 			}
 		}
