@@ -64,6 +64,12 @@ func (b *binder) arithmetic(op string, x, y *node) *node {
 	if x.typ.temporal() || y.typ.temporal() || x.typ.interval() || y.typ.interval() {
 		return b.timeArithmetic(op, x, y)
 	}
+	n := b.numberArithmetic(op, x, y)
+	n.backwards = op != "+" && op != "-" && op != "*"
+	return n
+}
+
+func (b *binder) numberArithmetic(op string, x, y *node) *node {
 	for _, n := range []*node{x, y} {
 		if !n.typ.numeric() && !n.typ.is(kNull, kString) {
 			b.wrongType(n, "numbers")

@@ -3,8 +3,6 @@ package expr
 import (
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/array"
-
-	"github.com/weir/weir/internal/column"
 )
 
 // ready loads any pending array. A vector that is loaded may share the array's
@@ -12,7 +10,7 @@ import (
 func (v *vector) ready() *vector {
 	if v.pending != nil {
 		v.load(v.pending)
-		v.pending = nil
+		v.withTexts().pending = nil
 	}
 	return v
 }
@@ -88,110 +86,30 @@ func widen[W int64 | float64, N ~int8 | ~int16 | ~int32 | float32](dst []W, src 
 	return dst
 }
 
-// endsOf gives where the first row starts, and where each ends.
-func endsOf(data arrow.ArrayData) (start int32, ends []int32) {
+// offsetsOf gives where each row starts, and where the last one ends.
+func offsetsOf(data arrow.ArrayData) []int32 {
 	if data.Len() == 0 {
-		return 0, nil
+		return []int32{0}
 	}
-	offsets := arrow.GetData[int32](data.Buffers()[1].Bytes())[data.Offset():]
-	return offsets[0], offsets[1 : data.Len()+1]
+	return arrow.GetData[int32](data.Buffers()[1].Bytes())[data.Offset():][:data.Len()+1]
 }
 
 func (v *vector) loadTexts(data arrow.ArrayData) {
-	var all string
+	p := packed{offsets: offsetsOf(data)}
 	if content := data.Buffers()[2]; content != nil {
-		all = view(content.Bytes())
+		p.content = content.Bytes()
 	}
-	start, ends := endsOf(data)
-	v.resize(len(ends))
-	texts := v.texts[:len(ends)]
-	for i, end := range ends {
-		texts[i], start = all[start:end], end
-	}
+	v.resize(data.Len())
+	v.packed = p
 }
 
 func (v *vector) loadLists(data arrow.ArrayData, parts ...arrow.Array) {
-	start, ends := endsOf(data)
-	v.resize(len(ends))
-	for i, end := range ends {
-		v.spans[i], start = span{v, start, end}, end
+	offsets := offsetsOf(data)
+	v.resize(data.Len())
+	for i := range v.spans {
+		v.spans[i] = span{v, offsets[i], offsets[i+1]}
 	}
 	for k, p := range parts {
 		v.parts[k].pending = p
-	}
-}
-
-// store appends rows from to to of v to a column.
-func (e *Evaluator) store(b *column.Builder, t *typ, v *vector, from, to int32) {
-	e.spend(8 * int(to-from))
-	for from < to {
-		end := to
-		if v.anyNull {
-			for end = from; end < to && !v.null[end]; {
-				end++
-			}
-		}
-		if e.storeValues(b, t, v, from, end); end < to {
-			e.spend(8 * t.size)
-			b.AppendNull()
-		}
-		from = end + 1
-	}
-}
-
-// storeValues is store for rows that are not null.
-func (e *Evaluator) storeValues(b *column.Builder, t *typ, v *vector, from, to int32) {
-	switch t.kind {
-	case kBool:
-		for _, x := range v.bools[from:to] {
-			b.AppendBool(x)
-		}
-	case kByte:
-		for _, x := range v.ints[from:to] {
-			b.AppendInt8(int8(x))
-		}
-	case kShort:
-		for _, x := range v.ints[from:to] {
-			b.AppendInt16(int16(x))
-		}
-	case kInt, kDate:
-		for _, x := range v.ints[from:to] {
-			b.AppendInt32(int32(x))
-		}
-	case kLong, kNTZ, kTimestamp:
-		for _, x := range v.ints[from:to] {
-			b.AppendInt64(x)
-		}
-	case kFloat:
-		for _, x := range v.floats[from:to] {
-			b.AppendFloat32(float32(x))
-		}
-	case kDouble:
-		for _, x := range v.floats[from:to] {
-			b.AppendFloat64(x)
-		}
-	case kDecimal:
-		for _, x := range v.decimals[from:to] {
-			b.AppendDecimal(x)
-		}
-	case kString, kBinary:
-		for _, x := range v.texts[from:to] {
-			e.spend(len(x))
-			b.AppendString(x)
-		}
-	default:
-		for _, s := range v.spans[from:to] {
-			for k, child := range b.Children() {
-				e.store(child, t.parts[k], s.part(k), s.from, s.to)
-			}
-			switch t.kind {
-			case kArray:
-				b.EndList()
-			case kMap:
-				b.EndMap()
-			default:
-				b.EndStruct()
-			}
-		}
 	}
 }

@@ -80,7 +80,7 @@ var commonExpressions = []string{
 // BenchmarkEvents decodes chunks and evaluates on them in turn, as a worker
 // does. It times the two apart, so that their ratio holds on a busy machine.
 func BenchmarkEvents(b *testing.B) {
-	const perChunk = 500
+	const perChunk = 850 // as many as a reader puts in a chunk
 	r, decoder := rand.New(rand.NewPCG(1, 2)), decoderOf(b, eventsSchema)
 	chunks := make([]*source.Chunk, 64)
 	for i := range chunks {

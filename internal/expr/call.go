@@ -27,6 +27,10 @@ type node struct {
 	shared bool
 	// try turns this node's own failures, not its arguments', into nulls.
 	try bool
+	// takesPacked says that the first argument need not have its texts filled in.
+	takesPacked bool
+	// backwards evaluates the arguments from the last, as Spark does for division.
+	backwards bool
 	// conditional says that only the first argument is sure to be evaluated.
 	conditional bool
 	// secret says that the value depends on a parameter.
@@ -91,7 +95,7 @@ func (e *Evaluator) instantiate(n *node, s *space, shared map[*node]*call) *call
 	return c
 }
 
-func (c *call) run(rows []int32) *vector { return c.eval(c, rows) }
+func (c *call) run(rows []int32) *vector { return c.eval(c, rows).withTexts() }
 
 // start empties the result.
 func (c *call) start() {

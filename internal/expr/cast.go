@@ -44,7 +44,9 @@ func (b *binder) convert(x *node, to *typ) *node {
 		return b.retype(x, to)
 	case from.kind == to.kind && !from.atomic() && len(from.parts) == len(to.parts):
 		return b.convertNested(x, to)
-	case from.kind == kTimestamp && (to.floating() || to.kind == kDecimal):
+	case from.kind == kTimestamp && to.kind == kDecimal:
+		return b.convert(b.strict(decimalOf(19, 6), pure1(decimal128.FromI64), x), to)
+	case from.kind == kTimestamp && to.floating():
 		return b.convert(b.strict(tDouble, pure1(func(t int64) float64 { return float64(t) / microsPerSecond }), x), to)
 	case from.kind == kBool && to.numeric():
 		return b.convert(b.strict(tByte, pure1(func(v bool) int64 { return int64(oneIf(v)) }), x), to)

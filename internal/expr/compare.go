@@ -2,6 +2,7 @@ package expr
 
 import (
 	"cmp"
+	"math"
 	"slices"
 )
 
@@ -14,7 +15,12 @@ func init() {
 		"<": {true, false, false}, "<=": {true, true, false}, ">": {false, false, true}, ">=": {false, true, true},
 	} {
 		define(names, 2, 2, func(b *binder, args []*node) *node {
-			return b.strict(tBool, comparison(b.comparable(args), holds), args...)
+			t := b.comparable(args)
+			k := comparison(t, holds)
+			if v := args[1].value; v != nil && v.layout == inTexts && holds[0] == holds[2] {
+				return b.strictPacked(tBool, searchingShort(v.texts[:1], holds[1], k), args...)
+			}
+			return b.strict(tBool, k, args...)
 		})
 	}
 	define("<=>,equal_null", 2, 2, func(b *binder, args []*node) *node {
@@ -48,9 +54,10 @@ func comparison(t *typ, holds outcome) kernel {
 		return func(c *call, rows []int32) {
 			x, y, out := c.in[0].floats, c.in[1].floats, c.out.bools
 			for _, i := range rows {
-				order := oneIf(x[i] >= y[i]) + oneIf(x[i] > y[i])
-				if sum := x[i] + y[i]; sum != sum { //nolint:gocritic,staticcheck // a test for NaN
-					order = 1 + cmp.Compare(-y[i], -x[i])
+				u, v := x[i], y[i]
+				order := oneIf(u >= v) + oneIf(u > v)
+				if math.IsNaN(u + v) {
+					order = 1 + cmp.Compare(-v, -u)
 				}
 				out[i] = holds[order]
 			}
@@ -96,7 +103,7 @@ func (b *binder) in(args []*node) *node {
 		}
 	}
 	search := searching(list)
-	return b.strict(tBool, func(c *call, rows []int32) {
+	return b.strictPacked(tBool, func(c *call, rows []int32) {
 		if search(c, rows); hasNull {
 			for _, i := range rows {
 				if !c.out.bools[i] {
@@ -121,7 +128,7 @@ func searching(list *vector) kernel {
 	case inInts:
 		return searchingPlain(list.ints)
 	case inTexts:
-		return searchingPlain(list.texts)
+		return searchingShort(list.texts, true, searchingPlain(list.texts))
 	}
 	var order space
 	order.reset(int(list.len()))
@@ -132,9 +139,11 @@ func searching(list *vector) kernel {
 	})
 }
 
+// Up to fewConstants, comparing with each is quicker than hashing.
+const fewConstants = 8
+
 func searchingPlain[T comparable](list []T) kernel {
-	const few = 8
-	if len(list) <= few {
+	if len(list) <= fewConstants {
 		return func(c *call, rows []int32) {
 			x, out := values[T](c.in[0]), c.out.bools
 			for _, i := range rows {

@@ -9,7 +9,6 @@ import (
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/array"
 
-	"github.com/weir/weir/internal/column"
 	"github.com/weir/weir/internal/expr/decimal"
 	"github.com/weir/weir/internal/expr/jsontext"
 	"github.com/weir/weir/internal/javaregex"
@@ -29,17 +28,18 @@ type Failure struct {
 // What a method returns is valid until the next call, and only while the record
 // that was passed in is. It needs no Release.
 type Evaluator struct {
-	program *Program
-	roots   []*call
-	rows    space
-	// computed builds the columns that are not simply passed on.
-	computed *column.Table
-	results  []*vector
+	program  *Program
+	roots    []*call
+	rows     space
+	vectors  []*vector
+	results  []result
 	failures []Failure
 	kept     []int32
 
-	record arrow.Record
-	now    int64
+	// checked is the last schema that was found to suit the program.
+	checked *arrow.Schema
+	record  arrow.Record
+	now     int64
 	// round counts the records, so that a column is loaded once for each.
 	round int
 	field string
@@ -92,42 +92,22 @@ func (e *Evaluator) Eval(rec arrow.Record, now time.Time) (_ arrow.Record, _ []F
 	if err := e.begin(rec, now); err != nil {
 		return nil, nil, err
 	}
-	p, n := e.program, int32(rec.NumRows())
-	e.results = e.results[:0]
+	e.vectors = sized(e.vectors, len(e.roots))
 	for i, c := range e.roots {
 		if c.column == nil {
-			e.results = append(e.results, e.run(i))
+			e.vectors[i] = e.run(i)
 		}
 	}
 	failures := e.listFailures()
-	e.computed.Reset()
-	k := 0
-	for _, c := range e.roots {
-		if c.column != nil {
-			continue
-		}
-		b, from := e.computed.Children()[k], int32(0)
-		for _, f := range failures {
-			e.store(b, c.typ, e.results[k], from, int32(f.Row))
-			b.AppendNull()
-			from = int32(f.Row) + 1
-		}
-		e.store(b, c.typ, e.results[k], from, n)
-		k++
-	}
-	built, err := e.computed.Record()
-	if err != nil {
-		return nil, nil, err
-	}
-	columns, rest := make([]arrow.Array, len(e.roots)), built.Columns()
+	columns := make([]arrow.Array, len(e.roots))
 	for i, c := range e.roots {
 		if c.column != nil {
 			columns[i] = rec.Column(*c.column)
-		} else {
-			columns[i], rest = rest[0], rest[1:]
+		} else if columns[i], err = e.results[i].array(e, c.typ, e.vectors[i]); err != nil {
+			return nil, nil, err
 		}
 	}
-	return array.NewRecord(p.output, columns, int64(n)), failures, nil
+	return array.NewRecord(e.program.output, columns, rec.NumRows()), failures, nil
 }
 
 // Filter lists the rows of rec for which a program from [CompileCondition] is
@@ -154,31 +134,26 @@ func (e *Evaluator) Filter(rec arrow.Record, now time.Time) (_ []int32, _ []Fail
 	return e.kept, e.listFailures(), nil
 }
 
-func (e *Evaluator) begin(rec arrow.Record, now time.Time) (err error) {
+func (e *Evaluator) begin(rec arrow.Record, now time.Time) error {
 	p := e.program
 	if rec.NumRows() > math.MaxInt32 {
 		return errTooMuch
 	}
-	if rec.Schema() != p.input {
+	if rec.Schema() != e.checked {
 		for _, i := range p.used {
 			if want := p.input.Field(i); i >= int(rec.NumCols()) || !arrow.TypeEqual(rec.Column(i).DataType(), want.Type) {
 				return fmt.Errorf("the expressions expect %s, of type %s, as column %d of the record", want.Name, want.Type, i+1)
 			}
 		}
 	}
-	if e.computed == nil || maxWork-e.budget > keptWork {
-		e.roots = nil
-		var fields []arrow.Field
+	if e.record == nil || maxWork-e.budget > keptWork {
+		e.roots, e.results, e.vectors = nil, nil, nil
 		shared := map[*node]*call{}
 		for i, n := range p.columns {
-			if e.roots = append(e.roots, e.instantiate(n, &e.rows, shared)); n.column == nil {
-				fields = append(fields, p.output.Field(i))
-			}
-		}
-		if e.computed, err = column.NewTable(arrow.NewSchema(fields, nil)); err != nil {
-			return err
+			e.roots, e.results = append(e.roots, e.instantiate(n, &e.rows, shared)), append(e.results, result{field: p.output.Field(i)})
 		}
 	}
+	e.checked = rec.Schema()
 	e.record, e.now, e.budget = rec, now.UnixMicro(), maxWork
 	e.round++
 	e.rows.reset(int(rec.NumRows()))
@@ -187,7 +162,7 @@ func (e *Evaluator) begin(rec arrow.Record, now time.Time) (err error) {
 
 func (e *Evaluator) run(i int) *vector {
 	e.field = e.program.output.Field(i).Name
-	return e.roots[i].run(e.rows.all)
+	return e.roots[i].eval(e.roots[i], e.rows.all)
 }
 
 func (e *Evaluator) listFailures() []Failure {

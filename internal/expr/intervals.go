@@ -73,7 +73,9 @@ func (b *binder) timeArithmetic(op string, x, y *node) *node {
 		return b.strict(tDate, inYears(pure2(func(days, micros int64) int64 { return days + sign*(micros/microsPerDay) })), x, y)
 	case l == tDate && r.kind == kMonths:
 		return b.strict(tDate, inYears(pure2(func(days, months int64) int64 { return addMonths(days, sign*months) })), x, y)
-	case r.interval() && (l.temporal() || l.is(kString, kNull)):
+	case r.kind == kMicros && l == tString:
+		return b.cast(b.shift(b.moment(x), y, false, sign), tString, false)
+	case r.interval() && (l.temporal() || l == tNull):
 		return b.shift(b.moment(x), y, r.kind == kMonths, sign)
 	case op == "-" && !l.interval() && !r.interval() && wider(l, r, false) != nil:
 		return b.elapsed([]*node{x, y})

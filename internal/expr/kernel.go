@@ -20,8 +20,14 @@ func (b *binder) lenient(t *typ, k kernel, args ...*node) *node {
 func skipNulls(first int, k kernel) func(*call, []int32) *vector {
 	return func(c *call, rows []int32) *vector {
 		c.start()
-		for j, a := range c.args {
-			v := a.run(rows)
+		for j := range c.args {
+			if c.backwards {
+				j = len(c.args) - 1 - j
+			}
+			v := c.args[j].eval(c.args[j], rows)
+			if j > 0 || !c.takesPacked {
+				v.withTexts()
+			}
 			if c.in[j] = v; j >= first || !v.anyNull {
 				continue
 			}

@@ -73,16 +73,23 @@ func cutPiece(s, piece string) (rest string, ok bool) {
 
 // matches never backtracks: the earliest match of each middle piece is as good as any.
 func (p likePattern) matches(s string) bool {
-	s, ok := cutPiece(s, p[0])
+	ok := true
+	if p[0] != "" {
+		s, ok = cutPiece(s, p[0])
+	}
 	if !ok || len(p) == 1 {
 		return ok && s == ""
 	}
 	for _, piece := range p[1 : len(p)-1] {
-		plain, _, _ := strings.Cut(piece, anyCharacter)
+		plain, _, wild := strings.Cut(piece, anyCharacter)
 		for {
 			at := strings.Index(s, plain)
 			if at < 0 {
 				return false
+			}
+			if !wild {
+				s = s[at+len(plain):]
+				break
 			}
 			if rest, ok := cutPiece(s[at:], piece); ok {
 				s = rest
@@ -95,7 +102,7 @@ func (p likePattern) matches(s string) bool {
 		}
 	}
 	last := p[len(p)-1]
-	if !strings.Contains(last, anyCharacter) {
+	if last == "" || !strings.Contains(last, anyCharacter) {
 		return strings.HasSuffix(s, last)
 	}
 	_, ok = cutPiece(s[skip(s, max(characters(s)-characters(last), 0)):], last)

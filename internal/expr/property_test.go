@@ -71,6 +71,24 @@ var (
 	}
 )
 
+// The columns of the edge rows are not all ASCII, which the quickest paths need.
+func TestWholeColumnsOfShortTextsEqualSingleValues(t *testing.T) {
+	words := []string{"", "a", "A", "Z[@`{", "az", "ab", "Abcdefgh", "Abcdefghi", "Abcdefg", "a\x00"}
+	var lines []string
+	for _, w := range words {
+		lines = append(lines, `{"s":"`+strings.ReplaceAll(w, "\x00", `\u0000`)+`"}`)
+	}
+	rec := recordOf(t, "s STRING", append(append(lines, "{}"), lines...)...)
+	for _, form := range []string{"lower(?)", "upper(?)", "? = 'a'", "? <> 'Abcdefgh'", "? = ''", "? IN ('ab', 'A', 'Abcdefg')", "upper(?) = 'AZ'"} {
+		text := strings.ReplaceAll(form, "?", "s")
+		p := mustCompile(t, rec.Schema(), text)
+		// concat gives the same texts, but not packed.
+		plain := mustCompile(t, rec.Schema(), strings.ReplaceAll(form, "?", "concat(s)"))
+		want(t, evaluate(t, p.NewEvaluator(), rec), evaluate(t, plain.NewEvaluator(), rec)...)
+		checkAgainstSingleRows(t, rand.New(rand.NewPCG(4, 4)), text, p, rec)
+	}
+}
+
 // Each expression is made of earlier ones that compiled, so they grow deep.
 func TestColumnsEqualSingleRowsForRandomExpressions(t *testing.T) {
 	lower(t, 1<<22, 100)

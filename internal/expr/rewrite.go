@@ -14,8 +14,9 @@ import (
 // This file has the functions that make new strings.
 
 func init() {
-	defineStrict("upper,ucase", takes(tString), tString, recasing('a', cases.Upper))
-	defineStrict("lower,lcase", takes(tString), tString, recasing('A', cases.Lower))
+	for names, k := range map[string]kernel{"upper,ucase": recasing('a', cases.Upper), "lower,lcase": recasing('A', cases.Lower)} {
+		defineTyped(names, takes(tString), func(b *binder, args []*node) *node { return b.strictPacked(tString, k, args...) })
+	}
 	defineTyped("initcap", takes(tString), func(b *binder, args []*node) *node {
 		return b.strict(tString, map1(initcap), b.apply("lower", args...))
 	})
@@ -61,7 +62,10 @@ func init() {
 // recasing flips the ASCII letters from first on, and leaves other text to a caser.
 func recasing(first byte, newCaser func(language.Tag, ...cases.Option) cases.Caser) kernel {
 	return func(c *call, rows []int32) {
-		in, out := c.in[0].texts, c.out.texts
+		if p := c.in[0].packed; p.offsets != nil && 4*len(rows) > len(p.offsets) && c.recaseAll(p, first) {
+			return
+		}
+		in, out := c.in[0].withTexts().texts, c.out.texts
 		for _, i := range rows {
 			s, text, all := in[i], c.text, byte(0)
 			for j := range len(s) {

@@ -146,6 +146,9 @@ func (c *call) group(t *typ, i int32) *grouping {
 			g.all.push(s.part(0), j)
 		}
 	}
+	for j := range g.all.floats {
+		g.all.floats[j] += 0 // as in Spark, -0.0 becomes 0.0
+	}
 	order := g.sort(span{to: g.all.len()}, func(j, k int32) int { return c.e.compare(t, g.all, j, g.all, k) })
 	g.firsts = sized(g.firsts, len(order))
 	for k, j := range order {

@@ -50,8 +50,17 @@ func percentByte(s string) (byte, bool) {
 // validURL checks the characters as java.net.URI does.
 func validURL(s string) bool {
 	for i, r := range s {
-		if _, escaped := percentByte(s[i:]); r == '%' && !escaped || unicode.IsSpace(r) || unicode.IsControl(r) || strings.ContainsRune("\"<>\\^`{|}", r) {
+		switch r {
+		case '"', '<', '>', '\\', '^', '`', '{', '|', '}':
 			return false
+		case '%':
+			if _, ok := percentByte(s[i:]); !ok {
+				return false
+			}
+		default:
+			if r <= ' ' || r > '~' && (unicode.IsSpace(r) || unicode.IsControl(r)) {
+				return false
+			}
 		}
 	}
 	return strings.Count(s, "#") < 2

@@ -45,6 +45,7 @@ type vector struct {
 	decimals []decimal.Num
 	texts    []string
 	spans    []span
+	packed   packed
 
 	// parts hold the content of the nested values that this vector makes itself.
 	parts []*vector
@@ -94,6 +95,7 @@ func (v *vector) len() int32 { return int32(len(v.null)) }
 func (v *vector) reset(n int) {
 	v.clearNulls()
 	v.resize(n)
+	v.packed = packed{}
 	for _, p := range v.parts {
 		p.reset(0)
 	}

@@ -52,13 +52,16 @@ func (e *Evaluator) zoneOf(t *typ) *zone {
 }
 
 func (z *zone) offset(instant int64) int64 {
-	if (instant < z.from || instant >= z.to) && z != noZone {
+	if instant < z.from || instant >= z.to {
 		z.lookUp(instant)
 	}
 	return z.known
 }
 
 func (z *zone) lookUp(instant int64) {
+	if z == noZone {
+		return
+	}
 	t := time.UnixMicro(instant).In(z.location)
 	_, seconds := t.Zone()
 	z.from, z.to, z.known = math.MinInt64, math.MaxInt64, int64(seconds)*microsPerSecond
@@ -153,13 +156,17 @@ func inYears(k kernel) kernel {
 func convertingTime(from, to *typ) kernel {
 	return func(c *call, rows []int32) {
 		in, out, here, there := c.in[0].ints, c.out.ints, c.e.zoneOf(from), c.e.zoneOf(to)
-		for _, i := range rows {
-			switch {
-			case to.kind == kDate:
-				out[i] = here.day(in[i])
-			case from.kind == kDate:
+		switch {
+		case to.kind == kDate:
+			for _, i := range rows {
+				out[i] = floorDiv(in[i]+here.offset(in[i]), microsPerDay)
+			}
+		case from.kind == kDate:
+			for _, i := range rows {
 				out[i] = there.instant(midnight(in[i]))
-			default:
+			}
+		default:
+			for _, i := range rows {
 				out[i] = there.instant(here.wall(in[i]))
 			}
 		}
