@@ -98,8 +98,9 @@ func (d *decoder) writeField(f *jsonField, occurrences run, depth int) bool {
 
 func (d *decoder) writeList(f *jsonField, elements run, depth int) bool {
 	d.write("[")
-	for i, ok := elements.from, true; i < elements.to; i++ {
+	for i := elements.from; i < elements.to; i++ {
 		d.writeComma()
+		var ok bool
 		switch t := d.items[i].token; {
 		case f.message != nil:
 			ok = d.writeMessage(f.message, run{i, i + 1}, depth+1)

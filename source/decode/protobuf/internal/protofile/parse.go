@@ -90,7 +90,7 @@ func tidy(m protoreflect.Message) {
 				declared = append(declared, nested)
 			}
 		}
-		message.NestedType = append(declared, entries...)
+		message.NestedType = slices.Concat(declared, entries)
 	}
 	m.Range(func(field protoreflect.FieldDescriptor, v protoreflect.Value) bool {
 		switch {
