@@ -1,0 +1,159 @@
+package transform
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/apache/arrow/go/v17/arrow"
+
+	"github.com/weir/weir/engine/transform/internal/temporal"
+	"github.com/weir/weir/internal/expr/syntax"
+)
+
+// A joinSide is the left or the right of a join while it is compiled.
+type joinSide struct {
+	*stream
+	id string
+	// keys are expressions, and entries their places in [Join.On].
+	keys    []string
+	entries []int
+	// keyColumns lists the columns that are keys by themselves.
+	keyColumns []int
+}
+
+// join returns the streams with the joined one in place of its sides.
+func (c *compiler) join(j *Join, streams []*stream) []*stream {
+	left, right := c.pick("join.left", []string{j.Left}, streams), c.pick("join.right", []string{j.Right}, streams)
+	if left == nil || right == nil {
+		return nil
+	}
+	if left[0] == right[0] {
+		c.refuse(true, "join.right", "these are the same rows as the left's; to join a topic with itself, read it with two sources")
+		return nil
+	}
+	sides := [2]*joinSide{{stream: left[0], id: j.Left}, {stream: right[0], id: j.Right}}
+	for i, text := range j.On {
+		tree, _ := syntax.Parse(text) // New has parsed it
+		if err := addKeys(sides, i, text, tree); err != nil {
+			c.report("join.on", i, err)
+			return nil
+		}
+	}
+	spec := newSpec(j.Window)
+	var types [2]string
+	for i, s := range sides {
+		eventTime, entry := "", min(i, len(j.EventTime)-1)
+		if entry >= 0 {
+			eventTime = j.EventTime[entry]
+		}
+		before := len(c.mistakes)
+		g := c.enter(s.stream, "join", spec, s.keys, eventTime, func(item int) (string, int) {
+			if item == len(s.keys) {
+				return "join.eventTime", entry
+			}
+			return "join.on", s.entries[item]
+		})
+		if g == nil {
+			c.blameSide(before, s.id)
+			return nil
+		}
+		types[i], spec.Sources = c.keyTypes(g, "join.on"), append(spec.Sources, c.name(s.stream))
+	}
+	c.refuse(types[0] != types[1], "join.on", "the key is %s in source %s, and %s in source %s; CAST one in a derive before the join",
+		types[0], j.Left, types[1], j.Right)
+	spec.Join = &temporal.Join{Outer: j.Outer, Latest: j.Latest}
+	c.nameColumns(spec.Join, sides)
+	spec.ID = map[bool]string{false: "inner", true: "left"}[j.Outer] + map[bool]string{false: " join", true: " latest join"}[j.Latest]
+	c.register(spec, fmt.Sprintf(" of %s by %s and %s by %s (%s)", j.Left, plain(sides[0].keys), j.Right, plain(sides[1].keys), types[0]))
+
+	joined := sides[0].stream
+	joined.inputs, joined.schema = slices.Concat(joined.inputs, sides[1].inputs), spec.Join.Schema
+	joined.joins = append(slices.Clone(spec.After), spec)
+	c.leave(joined, spec, 0)
+	return slices.DeleteFunc(slices.Clone(streams), func(s *stream) bool { return s == sides[1].stream })
+}
+
+// addKeys takes an entry of [Join.On], which may be equalities joined by AND.
+func addKeys(sides [2]*joinSide, entry int, text string, tree *syntax.Node) error {
+	operands := [2]*syntax.Node{tree, tree}
+	isEquality := tree.Kind == syntax.Call && (tree.Text == "=" || tree.Text == "==")
+	switch {
+	case tree.Kind == syntax.Call && tree.Text == "AND":
+		if err := addKeys(sides, entry, "", tree.Args[0]); err != nil {
+			return err
+		}
+		return addKeys(sides, entry, "", tree.Args[1])
+	case isEquality:
+		operands = [2]*syntax.Node(tree.Args)
+		if sides[1].qualifies(pathOf(operands[0])) || sides[0].qualifies(pathOf(operands[1])) {
+			slices.Reverse(operands[:])
+		}
+	case text == "" || tree.Kind == syntax.Call && slices.Contains([]string{"<", "<=", ">", ">=", "<=>", "<>", "!=", "OR", "BETWEEN"}, tree.Text):
+		return errors.New("a join matches equal keys only; let within bound the time, and put other conditions in a filter after the join")
+	}
+	for i, s := range sides {
+		key, path := text, pathOf(operands[i])
+		if s.qualifies(path) {
+			path = path[1:]
+		}
+		if len(path) == 1 {
+			s.keyColumns = append(s.keyColumns, fieldNamed(s.schema.Fields(), path[0]))
+		}
+		if isEquality {
+			if path == nil {
+				return errors.New("each side of = must be a column; compute the key in a derive before the join")
+			}
+			for n, name := range path {
+				path[n] = "`" + strings.ReplaceAll(name, "`", "``") + "`"
+			}
+			key = strings.Join(path, ".")
+		}
+		s.keys, s.entries = append(s.keys, key), append(s.entries, entry)
+	}
+	return nil
+}
+
+// pathOf gives the names in a.b.c, or nil for any other expression.
+func pathOf(n *syntax.Node) []string {
+	if n.Kind == syntax.Name {
+		return []string{n.Text}
+	} else if n.Kind == syntax.Field {
+		if outer := pathOf(n.Args[0]); outer != nil {
+			return append(outer, n.Text)
+		}
+	}
+	return nil
+}
+
+// qualifies reports whether a path starts with the side's id, as in orders.user_id.
+func (s *joinSide) qualifies(path []string) bool {
+	return len(path) > 1 && strings.EqualFold(path[0], s.id) && fieldNamed(s.schema.Fields(), path[0]) < 0
+}
+
+// nameColumns lists the left's columns and the right's, except for its keys.
+// All may be null, since rows that waited may be older than a column.
+func (c *compiler) nameColumns(j *temporal.Join, sides [2]*joinSide) {
+	var kept [2][]arrow.Field
+	for i, s := range sides {
+		for at, f := range s.schema.Fields() {
+			if i == 0 || !slices.Contains(s.keyColumns, at) {
+				kept[i], j.Columns[i] = append(kept[i], f), append(j.Columns[i], f.Name)
+			}
+		}
+	}
+	var fields []arrow.Field
+	for i, s := range sides {
+		for at, f := range kept[i] {
+			if isKey := i == 0 && slices.Contains(s.keyColumns, at); !isKey && fieldNamed(kept[1-i], f.Name) >= 0 {
+				f.Name = s.id + "_" + f.Name
+			}
+			f.Nullable = true
+			fields = append(fields, f)
+		}
+	}
+	name, twice := repeated(fields)
+	c.refuse(twice, "join", "two columns would be called %s; rename one with a select before the join", name)
+	j.Schema = arrow.NewSchema(fields, nil)
+}

@@ -1,0 +1,156 @@
+// Package transform changes a query's rows on their way to the sinks.
+// docs/transforms.md describes the steps, and docs/expressions.md their Spark SQL.
+//
+// Pass the result of [New] as engine.Query.Transforms. A [Dedup] or a [Join]
+// also needs engine.Query.State, from package checkpoint/state.
+package transform
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/weir/weir/internal/expr"
+	"github.com/weir/weir/internal/flow"
+)
+
+// A Config says what happens to a query's rows.
+type Config struct {
+	// Steps run in order.
+	Steps []Step
+	// Routes has an entry for each of the query's sinks, in their order.
+	// A sink beyond its end gets every row.
+	Routes []Route
+	// TimeZone is that in which expressions read dates and times. Nil means UTC.
+	TimeZone *time.Location
+	// Params holds the text that :name stands for in an expression.
+	Params map[string]string
+}
+
+// A Route is the way to one sink.
+type Route struct {
+	// From lists the ids of the inputs whose rows the sink gets. Empty means all.
+	From []string `json:"from,omitempty"`
+	// Steps are for this sink alone, and cannot be a Dedup or a Join.
+	Steps []Step `json:"steps,omitempty"`
+}
+
+// A Step is one transform. It sets exactly one field besides From.
+type Step struct {
+	// From lists the ids of the inputs whose rows the step takes. Empty means
+	// all. After a join, either side's id stands for the joined rows.
+	From []string `json:"from,omitempty"`
+
+	// Filter keeps the rows for which the expression is true.
+	Filter string `json:"filter,omitempty"`
+	// Derive adds columns, or replaces those of the same name.
+	Derive []Column `json:"derive,omitempty"`
+	// Select keeps only these expressions, each with an optional AS name.
+	Select []string `json:"select,omitempty"`
+	// Drop removes columns by name.
+	Drop    []string `json:"drop,omitempty"`
+	Explode *Explode `json:"explode,omitempty"`
+	Dedup   *Dedup   `json:"dedup,omitempty"`
+	Join    *Join    `json:"join,omitempty"`
+}
+
+// A Column is a name and the expression for its values.
+type Column struct {
+	Name string `json:"name"`
+	Expr string `json:"expr"`
+}
+
+// Explode makes a row of each element of an array, or each entry of a map.
+type Explode struct {
+	// Column is an expression.
+	Column string `json:"column"`
+	// As names the element, or a map's key and value. By default the element
+	// takes the array's place, and a map's entry is called key and value.
+	As []string `json:"as,omitempty"`
+	// Outer keeps a row that has no elements, with a null.
+	Outer bool `json:"outer,omitempty"`
+}
+
+// A Window says how long a [Dedup] or a [Join] remembers, in the rows' own time.
+type Window struct {
+	// Within is the furthest apart that two rows of one key still meet.
+	Within time.Duration `json:"within"`
+	// Lateness is how far a row may be behind the watermark and not be late.
+	// Nil means Within.
+	Lateness *time.Duration `json:"lateness,omitempty"`
+	// DeadLetterLate sends late rows to the dead-letter sink instead of on.
+	DeadLetterLate bool `json:"deadLetterLate,omitempty"`
+}
+
+// Dedup drops a row if one with its key has been passed on within the window.
+type Dedup struct {
+	// Key lists expressions.
+	Key []string `json:"key"`
+	// EventTime is an expression. By default a row's time is its record's timestamp.
+	EventTime string `json:"eventTime,omitempty"`
+	Window
+}
+
+// Join pairs the rows of two inputs that have equal keys, within the window.
+type Join struct {
+	// Left and Right are ids of inputs.
+	Left  string `json:"left"`
+	Right string `json:"right"`
+	// On lists the keys: each is an expression that both sides have, or two
+	// columns written "left_name = right_name".
+	On []string `json:"on"`
+	// EventTime has one expression for both sides, or the left's and the
+	// right's. By default a row's time is its record's timestamp.
+	EventTime []string `json:"eventTime,omitempty"`
+	// Outer makes it a left join.
+	Outer bool `json:"outer,omitempty"`
+	// Latest pairs a left row only with the newest right row that is not after it.
+	Latest bool `json:"latest,omitempty"`
+	Window
+}
+
+// New returns the value for engine.Query.Transforms. It reports the mistakes
+// that show without the inputs' columns, and the engine the others.
+// The caller must not change what the config points to.
+func New(c Config) (flow.Transforms, error) {
+	var k checker
+	k.steps(flow.Shared, c.Steps)
+	for i, r := range c.Routes {
+		k.steps(i, r.Steps)
+	}
+	if k.mistakes != nil {
+		return nil, errors.Join(k.mistakes...)
+	}
+	return transforms{c}, nil
+}
+
+type transforms struct{ Config }
+
+// String goes into a hash that receipts keep, so a new field is omitted at its default.
+func (t transforms) String() string {
+	described := struct {
+		Steps    []Step            `json:"steps,omitempty"`
+		Routes   []Route           `json:"routes,omitempty"`
+		TimeZone string            `json:"timeZone,omitempty"`
+		Params   map[string]string `json:"params,omitempty"`
+	}{Steps: t.Steps, Params: t.Params}
+	for _, r := range t.Routes {
+		// Adding a sink that takes every row is no edit.
+		if len(r.From)+len(r.Steps) > 0 {
+			described.Routes = append(described.Routes, r)
+		}
+	}
+	if zone := t.TimeZone.String(); zone != "UTC" {
+		described.TimeZone = zone
+	}
+	text, _ := json.Marshal(described) // strings and numbers always encode
+	return fmt.Sprintf("transforms %s\n", text)
+}
+
+func (t transforms) options() expr.Options {
+	return expr.Options{TimeZone: t.TimeZone, Param: func(name string) (string, bool) {
+		value, ok := t.Params[name]
+		return value, ok
+	}}
+}
