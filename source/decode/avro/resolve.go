@@ -210,7 +210,9 @@ func (p *resolver) absent(m member, b *column.Builder, path string) (*node, erro
 	if err != nil {
 		return nil, err
 	}
-	p.defaultBytes += len(encoded)
+	if p.defaultBytes += len(encoded); p.defaultBytes > maxSchemaBytes {
+		return nil, fmt.Errorf("the defaults of the fields that it lacks come to more than %d MiB", maxSchemaBytes>>20)
+	}
 	return &node{read: readDefault, label: m.label, encoded: encoded, children: []*node{value},
 		weight: value.weight + len(encoded)/slotBytes}, nil
 }
