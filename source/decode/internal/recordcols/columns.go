@@ -11,6 +11,7 @@ import (
 
 	"github.com/weir/weir/internal/column"
 	"github.com/weir/weir/source"
+	"github.com/weir/weir/source/decode/internal/framing"
 )
 
 // A Column takes one value from each record.
@@ -32,6 +33,11 @@ func Key(name string, t arrow.DataType) Column {
 // Value is the record's value, as BINARY or STRING.
 func Value(name string, t arrow.DataType) Column {
 	return bytesColumn(name, t, "the value", func(r *source.Record) []byte { return r.Value })
+}
+
+// KeyAsValue is the text of a key that has been put in a record's value.
+func KeyAsValue() Column {
+	return bytesColumn("value", arrow.BinaryTypes.String, "the key", func(r *source.Record) []byte { return r.Value })
 }
 
 // Header is the last header of that name, as text.
@@ -116,6 +122,18 @@ func Timestamp(name string) Column {
 func TimestampType(name string) Column {
 	return Column{Name: name, Type: arrow.PrimitiveTypes.Int32,
 		Append: func(b *column.Builder, _ source.Partition, r *source.Record) { b.AppendInt32(int32(r.TimestampType)) }}
+}
+
+// SchemaID is the id in the value's Schema Registry frame, or null without one.
+func SchemaID(name string) Column {
+	return Column{Name: name, Type: arrow.PrimitiveTypes.Int32,
+		Append: func(b *column.Builder, _ source.Partition, r *source.Record) {
+			if id, _, framed := framing.Split(r.Value); framed {
+				b.AppendInt32(int32(id))
+			} else {
+				b.AppendNull()
+			}
+		}}
 }
 
 // Headers is every header in order, or null if there are none, as in Spark.
