@@ -13,6 +13,7 @@ import (
 
 	"github.com/weir/weir/internal/storage"
 	"github.com/weir/weir/internal/storage/faultfs"
+	"github.com/weir/weir/internal/storage/s3test"
 )
 
 func must(t *testing.T, err error) {
@@ -22,16 +23,17 @@ func must(t *testing.T, err error) {
 	}
 }
 
-// onBoth holds the file system that other tests trust to the real one.
-func onBoth(t *testing.T, test func(*testing.T, storage.Store)) {
+// onEach holds the file system that other tests trust, and S3, to the real one.
+func onEach(t *testing.T, test func(*testing.T, storage.Store)) {
 	onDisk, err := storage.Open(filepath.Join(t.TempDir(), "new", "root"))
 	must(t, err)
 	t.Run("disk", func(t *testing.T) { test(t, onDisk) })
+	t.Run("s3", func(t *testing.T) { test(t, open(t, s3test.New(t).URL("new/root"))) })
 	t.Run("memory", func(t *testing.T) { test(t, storage.NewDisk(faultfs.New(), "/disk/new/root")) })
 }
 
 func TestOfRacingCreatesOneWins(t *testing.T) {
-	onBoth(t, func(t *testing.T, s storage.Store) {
+	onEach(t, func(t *testing.T, s storage.Store) {
 		errs := make([]error, 8)
 		var wg sync.WaitGroup
 		for i := range errs {
@@ -53,7 +55,7 @@ func TestOfRacingCreatesOneWins(t *testing.T) {
 }
 
 func TestAMoveMayBeRepeatedButNotLoseItsFile(t *testing.T) {
-	onBoth(t, func(t *testing.T, s storage.Store) {
+	onEach(t, func(t *testing.T, s storage.Store) {
 		must(t, s.Put(t.Context(), "a", []byte("x")))
 		for range 2 {
 			must(t, s.Move(t.Context(), []storage.Move{{From: "a", To: "d/e/b"}}))
@@ -92,8 +94,8 @@ func TestAPowerCutKeepsOnlyWhatWasMadeDurable(t *testing.T) {
 }
 
 func TestOtherLocationsAreRefusedWithoutEchoingThem(t *testing.T) {
-	for _, location := range []string{"", " ", "s3://key:secret@bucket/a", "hdfs://host/a", "dbfs:/a", "file://host/a"} {
-		if _, err := storage.Open(location); err == nil || strings.Contains(err.Error(), "secret") {
+	for _, location := range []string{"", " ", "s3://key:hunter2@bucket/a", "s3://key:hunter2/x@bucket/a", "hdfs://host/a", "dbfs:/a", "file://host/a"} {
+		if _, err := storage.Open(location); err == nil || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%q gave %v", location, err)
 		}
 	}

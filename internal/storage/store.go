@@ -1,5 +1,5 @@
 // Package storage gives checkpoints and file sinks the few durable operations
-// that they need from a folder.
+// that they need from a folder, on a disk or in S3.
 package storage
 
 import (
@@ -23,6 +23,7 @@ type Store interface {
 
 	// Get reads a whole file. The error for a missing one wraps fs.ErrNotExist.
 	Get(ctx context.Context, name string) ([]byte, error)
+	// Exists looks for a file. To find a folder, list it: S3 has none.
 	Exists(ctx context.Context, name string) (bool, error)
 	// List names the entries of a folder, sorted. A missing folder has none.
 	List(ctx context.Context, dir string) ([]string, error)
@@ -38,8 +39,9 @@ type Store interface {
 	// Settle makes durable what the folder shows now, whoever wrote it.
 	Settle(ctx context.Context, dir string) error
 
-	// Move renames files durably, each in one step. A move that has already
-	// been made is no error.
+	// Move renames files durably. Each appears under its new name in one step,
+	// but may keep the old one too until the call returns. A move that has
+	// already been made is no error.
 	Move(ctx context.Context, moves []Move) error
 	// Delete removes a file, if it exists. A crash may bring it back.
 	Delete(ctx context.Context, name string) error
@@ -60,7 +62,7 @@ var (
 	mounts       sync.Map // location -> Store
 )
 
-// Open returns the store at a path or file: URL. It does no I/O.
+// Open returns the store at a path, a file: URL or an S3 URL. It does no I/O.
 func Open(location string) (Store, error) {
 	if s, ok := mounts.Load(location); ok {
 		return s.(Store), nil
@@ -68,9 +70,12 @@ func Open(location string) (Store, error) {
 	if strings.TrimSpace(location) == "" {
 		return nil, errors.New("the path is empty; name a folder")
 	}
+	if IsS3(location) {
+		return openS3(location)
+	}
 	if m := schemePrefix.FindStringSubmatch(location); m != nil {
 		if !strings.EqualFold(m[1], "file") {
-			return nil, fmt.Errorf("%s: paths are not supported; name a folder on a local or mounted disk", m[1])
+			return nil, fmt.Errorf("%s: paths are not supported; name a folder on a local or mounted disk, or s3://BUCKET/FOLDER", m[1])
 		}
 		u, err := url.Parse(location)
 		if err != nil || (u.Host != "" && u.Host != "localhost") || u.RawQuery != "" || u.Fragment != "" {

@@ -14,6 +14,8 @@ const (
 	PostgresVariable = "WEIR_TEST_POSTGRES"
 	// MySQLVariable holds the URL of a user who may create databases.
 	MySQLVariable = "WEIR_TEST_MYSQL"
+	// S3Variable holds http://KEY:SECRET@HOST:PORT, for a user who may create a bucket.
+	S3Variable = "WEIR_TEST_S3"
 )
 
 // Shared maps each variable to a function that returns its value. If the
@@ -27,6 +29,7 @@ var Shared = map[string]func() (string, error){
 		}
 		return strings.Join(k.Brokers, ","), nil
 	}),
+	S3Variable: sharedServer(S3Variable, StartS3),
 	// No test crashes the machine, so neither database needs to wait for the disk.
 	PostgresVariable: sharedDatabase(PostgresVariable, StartPostgres, "-c", "fsync=off"),
 	MySQLVariable:    sharedDatabase(MySQLVariable, StartMariaDB, "--innodb-flush-log-at-trx-commit=2"),

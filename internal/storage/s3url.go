@@ -1,0 +1,135 @@
+package storage
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"net/url"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// An s3Location is what an s3:// URL says.
+type s3Location struct {
+	scheme, bucket string
+	// prefix is empty or ends in a slash.
+	prefix string
+
+	endpoint, region, profile          string
+	accessKey, secretKey, sessionToken string
+	// pathStyle is nil unless it is given.
+	pathStyle *bool
+	checksum  string
+	// buffer is the memory in which uploads may wait.
+	buffer int64
+}
+
+const defaultS3Buffer = 32 << 20
+
+var (
+	s3Scheme   = regexp.MustCompile(`^(?i:s3[an]?):/`)
+	bucketName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{1,254}$`)
+)
+
+// IsS3 reports whether a location is in an object store.
+func IsS3(location string) bool { return s3Scheme.MatchString(location) }
+
+// Bucket returns the bucket of an S3 location, and otherwise nothing.
+func Bucket(location string) string {
+	l, err := parseS3(location)
+	if err != nil {
+		return ""
+	}
+	return l.bucket
+}
+
+// parseS3 reads s3://BUCKET/FOLDER?OPTIONS. As in Hadoop, the folder is taken
+// as it is written. No error repeats the text, which may hold a secret.
+func parseS3(location string) (s3Location, error) {
+	address, query, _ := strings.Cut(strings.TrimSpace(location), "?")
+	scheme, rest, _ := strings.Cut(address, "://")
+	l := s3Location{scheme: strings.ToLower(scheme), checksum: "md5", buffer: defaultS3Buffer}
+	l.bucket, rest, _ = strings.Cut(rest, "/")
+	switch {
+	case strings.Contains(l.bucket, "@") || strings.Contains(l.bucket, ":") && strings.Contains(rest, "@"):
+		return l, errors.New("an S3 path takes no keys before its bucket; give accessKey and secretKey in a connection")
+	case !IsS3(address) || !bucketName.MatchString(l.bucket):
+		return l, errors.New("an S3 path must look like s3://BUCKET/FOLDER; a host and port belong in a connection's endpoint")
+	}
+	for part := range strings.SplitSeq(rest, "/") {
+		switch part {
+		case "":
+		case ".", "..":
+			return l, errors.New("an S3 path cannot have . or .. as a folder")
+		default:
+			l.prefix += part + "/"
+		}
+	}
+	options, err := url.ParseQuery(query)
+	if err != nil {
+		return l, errors.New("the options after ? in an S3 path must be percent-encoded")
+	}
+	for _, name := range slices.Sorted(maps.Keys(options)) {
+		if err := l.set(name, strings.TrimSpace(options.Get(name))); err != nil {
+			return l, err
+		}
+	}
+	if (l.accessKey == "") != (l.secretKey == "") || l.sessionToken != "" && l.accessKey == "" {
+		return l, errors.New("accessKey and secretKey go together, and sessionToken with both")
+	}
+	return l, nil
+}
+
+func (l *s3Location) set(name, value string) (err error) {
+	texts := map[string]*string{
+		"region": &l.region, "profile": &l.profile,
+		"accessKey": &l.accessKey, "secretKey": &l.secretKey, "sessionToken": &l.sessionToken,
+	}
+	switch name {
+	case "endpoint":
+		l.endpoint, err = parseEndpoint(value)
+	case "pathStyle":
+		on, bad := strconv.ParseBool(value)
+		if l.pathStyle = &on; bad != nil {
+			err = errors.New("pathStyle must be true or false")
+		}
+	case "checksum":
+		if l.checksum = strings.ToLower(value); !slices.Contains([]string{"md5", "crc32", "none"}, l.checksum) {
+			err = errors.New("checksum must be md5, crc32 or none")
+		}
+	case "buffer":
+		if l.buffer, err = strconv.ParseInt(value, 10, 64); err != nil || l.buffer < 0 {
+			err = errors.New("buffer must be a number of bytes")
+		}
+	default:
+		if texts[name] == nil {
+			return errors.New("an S3 path's options are endpoint, region, pathStyle, accessKey, secretKey, sessionToken, profile, checksum and buffer")
+		}
+		*texts[name] = value
+	}
+	return err
+}
+
+// parseEndpoint takes a bare host to speak TLS, as Hadoop does.
+func parseEndpoint(text string) (string, error) {
+	if !strings.Contains(text, "://") {
+		text = "https://" + text
+	}
+	u, err := url.Parse(text)
+	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" || u.User != nil || u.RawQuery != "" {
+		return "", errors.New("endpoint must look like https://HOST or http://HOST:PORT")
+	}
+	return strings.TrimSuffix(u.String(), "/"), nil
+}
+
+func (l s3Location) key(name string) string { return l.prefix + name }
+
+// Path leaves out the options.
+func (l s3Location) Path(name string) string {
+	return strings.TrimSuffix(fmt.Sprintf("%s://%s/%s", l.scheme, l.bucket, l.key(name)), "/")
+}
+
+func (l s3Location) server() string { return cmp.Or(l.endpoint, "S3") }
