@@ -64,7 +64,7 @@ func (l *loader) blameActions() (found bool) {
 }
 
 func (l *loader) action(s *actionSpec) (a preaction.Action, ok bool) {
-	c := l.connection(&s.Connection, true)
+	c := l.connection(&s.Connection, databaseConnection)
 	if !l.exactlyOne(s, "sql, file or call", &s.SQL, &s.File, &s.Call) {
 		return a, false
 	}

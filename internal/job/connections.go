@@ -3,6 +3,7 @@ package job
 import (
 	"errors"
 	"maps"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -21,10 +22,21 @@ type connection struct {
 
 	spec  *connectionSpec
 	sound bool
-	// properties is set for a Kafka cluster, and database for a database.
+	// The kind says which of the rest is set.
+	kind       connectionKind
 	properties map[string]string
 	database   *sql.Database
+	store      url.Values
 }
+
+// A connectionKind is how messages call a connection, and the keys that make it one.
+type connectionKind struct{ name, keys string }
+
+var (
+	kafkaConnection    = connectionKind{"a Kafka connection", "brokers"}
+	databaseConnection = connectionKind{"a database", "a url"}
+	storeConnection    = connectionKind{"an object store", "an endpoint, a region or keys"}
+)
 
 // listConnections gathers the job's connections and the shared ones.
 func (l *loader) listConnections() error {
@@ -93,7 +105,7 @@ func (l *loader) decodeConnection(c *connection) {
 }
 
 // connection returns the one that a field names, or nil after a mistake.
-func (l *loader) connection(field *string, wantDatabase bool) *connection {
+func (l *loader) connection(field *string, want connectionKind) *connection {
 	c := l.connections[*field]
 	switch {
 	case !l.Sound(field, &l.spec.Connections):
@@ -111,10 +123,8 @@ func (l *loader) connection(field *string, wantDatabase bool) *connection {
 	}
 	switch {
 	case !c.sound:
-	case wantDatabase && c.database == nil:
-		l.Errorf(field, "%s is a Kafka connection, and a database with a url is needed here", keys.Quote(c.name))
-	case !wantDatabase && c.database != nil:
-		l.Errorf(field, "%s is a database, and a Kafka connection with brokers is needed here", keys.Quote(c.name))
+	case c.kind != want:
+		l.Errorf(field, "%s is %s, and %s with %s is needed here", keys.Quote(c.name), c.kind.name, want.name, want.keys)
 	default:
 		return c
 	}
@@ -126,11 +136,18 @@ func (l *loader) prepare(c *connection) {
 	switch s := c.spec; {
 	case !l.Sound(keys.Fields(s)...) || !l.Sound(s):
 	case l.Given(&s.URL):
-		c.database = l.openDatabase(s)
+		c.kind, c.database = databaseConnection, l.openDatabase(s)
 		c.sound = c.database != nil
+	case l.isStore(s):
+		c.kind, c.store = storeConnection, l.storeOptions(s)
+		c.sound = c.store != nil
 	case !l.Given(&s.Brokers) && len(s.Kafka) == 0:
-		l.Errorf(s, "needs brokers for Kafka, or a url for a database")
+		l.Errorf(s, "needs brokers for Kafka, a url for a database, or an endpoint or region for an object store")
 	default:
+		for _, field := range l.given(&s.Endpoint, &s.PathStyle, &s.Checksum) {
+			l.Errorf(field, "is for an object store, and this connection has Kafka's brokers")
+		}
+		c.kind = kafkaConnection
 		c.properties, c.sound = l.clusterProperties(s)
 	}
 }

@@ -14,7 +14,7 @@ import (
 func (l *loader) openDatabase(s *connectionSpec) *sql.Database {
 	for _, field := range l.given(keys.Fields(s)...) {
 		if !slices.Contains([]any{&s.URL, &s.Username, &s.Password}, field) {
-			l.Errorf(field, "is for Kafka, and this connection has the url of a database; put a database's options in its url")
+			l.Errorf(field, "is for Kafka or an object store, and this connection has the url of a database; put a database's options in its url")
 		}
 	}
 	address := l.databaseURL(s)

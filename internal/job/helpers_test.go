@@ -80,7 +80,7 @@ func settings(l *loader) string {
 	fmt.Fprintf(&b, "Name:%s Notes:%s Trigger:%s %+v Workers:%d MemoryLimit:%d Zone:%s\n%s",
 		q.Name, l.job.Notes, q.Trigger, q.StopWhen, q.Workers, q.MemoryLimit, l.job.TimeZone, q.Definition)
 	if q.Checkpoint != nil && !l.isGlance() {
-		fmt.Fprintf(&b, "Checkpoint:%s\n", q.Checkpoint)
+		fmt.Fprintf(&b, "Checkpoint:%s\n", l.location(place{&l.spec.Checkpoint, &l.spec.CheckpointConnection}))
 	}
 	for i, in := range q.Inputs {
 		if in.Format != nil {

@@ -14,7 +14,8 @@ var sectionJobs = map[string]string{
 	"sources":     "{connections: {Prod: {brokers: x:1}}, sources: [{@}], sinks: [parquet: {path: out}], checkpoint: state, trigger: once}",
 	"connections": "{connections: {c: {@}}, sources: [{connection: c, subscribe: t}], sinks: [console]}",
 	"database":    "{connections: {c: {@}}, " + aSource + ", sinks: [sql: {connection: c, table: t}], trigger: batch}",
-	"parquet":     "{" + aSource + ", sinks: [parquet: {@}], trigger: batch}",
+	"store":       "{connections: {c: {@}}, " + aSource + ", sinks: [parquet: {path: 's3://lake/a', connection: c}], trigger: batch}",
+	"parquet":     "{connections: {s: {region: r}}, " + aSource + ", sinks: [parquet: {@}], trigger: batch}",
 	"sql":         "{" + twoDatabases + ", " + aSource + ", sinks: [sql: {@}], trigger: batch}",
 	"console":     "{" + aSource + ", sinks: [console: {@}]}",
 	"preActions":  "{" + twoDatabases + ", " + aSource + ", sinks: [console], preActions: [{@}]}",
@@ -148,6 +149,16 @@ var keyCases = []keyCase{
 	{section: "database", others: "url: 'postgres://h/d'", key: "username: alice", want: "URL:postgres://alice@h/d"},
 	{section: "database", others: "url: 'jdbc:mysql://etl@h/d'", key: "password: a@b/c", want: "URL:mysql://etl:a%40b%2Fc@h/d"},
 
+	{section: "store", others: "region: r", key: "endpoint: store.invalid", want: "endpoint=store.invalid"},
+	{section: "store", others: "region: r", key: "pathStyle: false", want: "pathStyle=false"},
+	{section: "store", others: "region: r", key: "checksum: CRC32", want: "checksum=crc32"},
+	{section: "store", others: "region: r", key: "region: eu-west-3", want: "region=eu-west-3"},
+	{section: "store", others: "region: r", key: "profile: etl", want: "profile=etl"},
+	{section: "store", others: "accessKey: a, secretKey: s", key: "secretKey: a&b/c", want: "accessKey=a&secretKey=a%26b%2Fc"},
+	{section: "store", others: "accessKey: a, secretKey: s", key: "sessionToken: t", want: "sessionToken=t"},
+	{section: "", others: aJob + ", connections: {s: {region: r}}, checkpoint: 's3://lake/c'", key: "checkpointConnection: s", want: "&region=r\n"},
+
+	{section: "parquet", others: "path: 's3a://lake/a'", key: "connection: s", want: "{Path:s3a://lake/a?buffer=33554432&region=r "},
 	{section: "parquet", others: "path: p", key: "path: lake/orders", want: "{Path:jobs/lake/orders "},
 	{section: "parquet", others: "path: p", key: "partitionBy: 'topic, partition'", want: "PartitionBy:[topic partition]"},
 	{section: "parquet", others: "path: p", key: "compression: ZSTD", want: "Compression:zstd"},
@@ -229,7 +240,7 @@ func TestEachKeyTakesEffect(t *testing.T) {
 func TestEveryKeyHasACase(t *testing.T) {
 	covered := map[string]bool{}
 	for _, c := range allKeyCases() {
-		section, name := strings.Replace(c.section, "database", "connections", 1), c.name()
+		section, name := strings.NewReplacer("database", "connections", "store", "connections").Replace(c.section), c.name()
 		if strings.HasPrefix(name, "kafka.") {
 			name = "kafka.*"
 		}

@@ -125,7 +125,7 @@ func TestOneMistakeGivesOneMessage(t *testing.T) {
 		{topic("id: a") + "  - {brokers: b:1, subscribe: u}", "7: id: this key is required when a job has several sources"},
 		{topic("id: a") + "  - {id: a, brokers: b:1, subscribe: u}", "7: id: the source of line 4 has this id too"},
 		{topic("id: a") + "  - {id: b, brokers: b:1, subscribe: u, format: string}", "7: sources: every source needs the same columns"},
-		{connected("username: u"), "4: connection c: needs brokers for Kafka, or a url"},
+		{connected("username: u"), "4: connection c: needs brokers for Kafka, a url"},
 		{connected("url: sqlite:db"), `2: connection: "c" is a database`},
 		{connected("brokers: b:1\n    password: #hunter2"), "6: password: has no value; give one, in quotes"},
 		{connected("brokers: b:1\n    kafka.no.such: 1"), "6: kafka.no.such: "},

@@ -47,7 +47,7 @@ func (l *loader) sink(s *sinkSpec) sink.Sink {
 		}
 		l.reportAll(s.Parquet, err)
 	case s.SQL != nil:
-		c, config := l.connection(&s.SQL.Connection, true), l.sqlConfig(s.SQL)
+		c, config := l.connection(&s.SQL.Connection, databaseConnection), l.sqlConfig(s.SQL)
 		if c == nil || !l.Sound(keys.Fields(s.SQL)...) {
 			return nil
 		}
@@ -66,7 +66,7 @@ func (l *loader) consoleConfig(s *consoleSpec) console.Config {
 
 func (l *loader) parquetConfig(s *parquetSpec) parquet.Config {
 	return parquet.Config{
-		Path: l.path(&s.Path), PartitionBy: s.PartitionBy, TimeZone: l.job.TimeZone,
+		Path: l.location(place{&s.Path, &s.Connection}), PartitionBy: s.PartitionBy, TimeZone: l.job.TimeZone,
 		Compression:    strings.Replace(s.Compression, "uncompressed", "none", 1),
 		TargetFileSize: int64(s.TargetFileSize), OnSchemaChange: schemaChanges[s.OnSchemaChange], Logger: l.Logger,
 	}

@@ -107,7 +107,7 @@ func (l *loader) kafkaConfig(s *sourceSpec) kafka.Config {
 func (l *loader) setCluster(s *sourceSpec, c *kafka.Config) {
 	c.Brokers, c.Properties = s.Brokers, map[string]string{}
 	if l.exclusive(&s.Connection, &s.Brokers) && l.Given(&s.Connection) {
-		if cluster := l.connection(&s.Connection, false); cluster != nil {
+		if cluster := l.connection(&s.Connection, kafkaConnection); cluster != nil {
 			c.Brokers = cluster.spec.Brokers
 			maps.Copy(c.Properties, cluster.properties)
 		}

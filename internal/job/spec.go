@@ -12,17 +12,19 @@ import (
 type jobSpec struct {
 	Name        string         `key:"name" like:"queryName,id" doc:"The job's identity in its sinks; by default the file's name without its extension. Under a new name, the sinks see another job."`
 	Notes       string         `key:"notes,empty" like:"description" doc:"Free text, shown by weir status."`
-	Connections connectionList `key:"connections" doc:"Kafka clusters and databases, by a name of your choice."`
+	Connections connectionList `key:"connections" doc:"Kafka clusters, databases and object stores, by a name of your choice."`
 	Sources     []sourceSpec   `key:"sources,required" like:"input,inputs" doc:"What to read. Several sources must have the same columns."`
 	PreActions  []actionSpec   `key:"preActions" doc:"SQL to run, in order, before rows are written."`
 	Sinks       []sinkSpec     `key:"sinks,required,named" like:"output,outputs" doc:"Where to write. Each sink gets every row, and they commit in this order."`
 	PostActions []actionSpec   `key:"postActions" doc:"SQL to run, in order, after rows are written."`
 	Trigger     trigger        `key:"trigger" default:"0s" like:"processingTime,interval" doc:"The interval between a stream's batches; or availableNow, which reads what is there and ends; once, which does so in one batch; or batch, a backfill."`
-	Checkpoint  string         `key:"checkpoint" like:"checkpointLocation,checkpointDir" doc:"The folder of the job's offset and commit logs. Required, unless the trigger is batch or the only sink is the console."`
+	Checkpoint  string         `key:"checkpoint" like:"checkpointLocation,checkpointDir" doc:"The folder of the job's offset and commit logs, on a disk or in S3. Required, unless the trigger is batch or the only sink is the console."`
 	StopWhen    stopSpec       `key:"stopWhen" doc:"Conditions that end a run. The first that holds does."`
 	MemoryLimit keys.Size      `key:"memoryLimit,positive" default:"256MiB" doc:"The budget for buffers, at least 16MiB. It also paces the garbage collector."`
 	Workers     int            `key:"workers,positive" like:"parallelism,threads" doc:"How many ranges are read at once, up to 1024; by default the number of cores."`
 	TimeZone    timeZone       `key:"timeZone" default:"UTC" doc:"The zone of times that name none, such as Europe/Paris or +02:00."`
+
+	CheckpointConnection string `key:"checkpointConnection" doc:"The object store of an s3:// checkpoint; by default that of a sink in the same bucket."`
 }
 
 type connectionList = keys.Map[keys.Deferred[connectionSpec]]
@@ -30,6 +32,11 @@ type connectionList = keys.Map[keys.Deferred[connectionSpec]]
 type connectionSpec struct {
 	URL     string   `key:"url,secret" like:"dsn,jdbcUrl" doc:"A database: postgres://USER@HOST/DATABASE, mysql://USER@HOST/DATABASE or sqlite:FILE."`
 	Brokers []string `key:"brokers,secret" like:"bootstrapServers,servers" doc:"A Kafka cluster: the host:port of one or more brokers."`
+
+	Endpoint  string `key:"endpoint,secret" like:"endpointUrl" doc:"An object store other than Amazon's: https://HOST or http://HOST:PORT."`
+	PathStyle bool   `key:"pathStyle" like:"forcePathStyle" doc:"S3: whether the bucket goes in a request's path instead of its host; by default true with an endpoint."`
+	Checksum  string `key:"checksum" enum:"md5,crc32,none" doc:"S3: the header by which the store checks an upload; by default md5."`
+
 	loginSpec
 	Kafka keys.Map[string] `key:"kafka.,prefix,secret,empty" doc:"A property of Kafka's Java client, such as kafka.sasl.jaas.config."`
 }
@@ -58,11 +65,11 @@ type loginSpec struct {
 	KerberosConfig string `key:"kerberosConfig" doc:"Kerberos: a krb5.conf file."`
 	ServiceName    string `key:"serviceName" doc:"Kerberos: the brokers' service name; by default kafka."`
 
-	Region       string `key:"region" doc:"MSK IAM: by default taken from the broker's name."`
-	AccessKey    string `key:"accessKey,secret" doc:"MSK IAM: by default the usual AWS credentials are used."`
-	SecretKey    string `key:"secretKey,secret" doc:"MSK IAM: goes with accessKey."`
-	SessionToken string `key:"sessionToken,secret" doc:"MSK IAM: goes with a temporary accessKey."`
-	Profile      string `key:"profile" doc:"MSK IAM: a profile of the AWS configuration."`
+	Region       string `key:"region" doc:"S3 and MSK IAM: by default found from the bucket or the broker's name."`
+	AccessKey    string `key:"accessKey,secret" doc:"S3 and MSK IAM: by default the usual AWS credentials are used."`
+	SecretKey    string `key:"secretKey,secret" doc:"S3 and MSK IAM: goes with accessKey."`
+	SessionToken string `key:"sessionToken,secret" doc:"S3 and MSK IAM: goes with a temporary accessKey."`
+	Profile      string `key:"profile" doc:"S3 and MSK IAM: a profile of the AWS configuration."`
 	RoleARN      string `key:"roleArn" doc:"MSK IAM: a role to assume."`
 }
 
@@ -124,7 +131,8 @@ type sinkSpec struct {
 }
 
 type parquetSpec struct {
-	Path           string    `key:"path,required" like:"dir,folder,location" doc:"The folder."`
+	Path           string    `key:"path,required" like:"dir,folder,location" doc:"The folder: a path, s3://BUCKET/FOLDER or s3a://BUCKET/FOLDER."`
+	Connection     string    `key:"connection" doc:"The name of an object store's connection; by default the usual AWS settings are used."`
 	PartitionBy    []string  `key:"partitionBy" doc:"Columns whose values become folders, as in Hive and Spark."`
 	Compression    string    `key:"compression" enum:"snappy,zstd,gzip,lz4,none,uncompressed" default:"snappy" like:"codec" doc:"The codec of the pages."`
 	TargetFileSize keys.Size `key:"targetFileSize,positive" default:"128MiB" doc:"The size at which a file is closed and the next begun."`

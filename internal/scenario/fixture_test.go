@@ -17,6 +17,7 @@ import (
 
 	"github.com/weir/weir/internal/kafkatest"
 	"github.com/weir/weir/internal/parquetfile/parquetread"
+	"github.com/weir/weir/internal/storage/s3test"
 	"github.com/weir/weir/internal/testserver"
 )
 
@@ -44,6 +45,8 @@ type scene struct {
 	*kafkatest.Cluster
 	topic, dir string
 	next       int64
+	// bucket is nil for a job that writes to dir.
+	bucket *s3test.Folder
 }
 
 func newScene(t *testing.T, partitions int32) *scene {
@@ -79,7 +82,7 @@ func (s *scene) command(params ...string) *exec.Cmd {
 	s.t.Cleanup(cancel)
 	cmd := exec.CommandContext(ctx, binary, "run", "job.yaml", "--progress", "json")
 	cmd.Dir, cmd.Stderr = s.dir, new(bytes.Buffer)
-	cmd.Env = append([]string{"BROKERS=" + strings.Join(s.Brokers, ","), "TOPIC=" + s.topic}, params...)
+	cmd.Env = append([]string{"BROKERS=" + strings.Join(s.Brokers, ","), "TOPIC=" + s.topic, "AWS_EC2_METADATA_DISABLED=true"}, params...)
 	return cmd
 }
 
@@ -104,7 +107,7 @@ func (s *scene) wantIn(text string, phrases ...string) {
 
 func (s *scene) ids() (ids []int64) {
 	s.t.Helper()
-	s.must(filepath.WalkDir(s.dir, func(path string, _ fs.DirEntry, err error) error {
+	s.must(filepath.WalkDir(s.onDisk("out"), func(path string, _ fs.DirEntry, err error) error {
 		if err != nil || !strings.HasSuffix(path, ".parquet") {
 			return err
 		}

@@ -16,7 +16,7 @@ import (
 
 func (s *scene) pendingBatch(folder string) bool {
 	s.t.Helper()
-	log, err := checkpoint.Open(filepath.Join(s.dir, folder))
+	log, err := checkpoint.Open(s.location(folder))
 	s.must(err)
 	ids, err := log.Batches(s.t.Context())
 	if s.must(err); len(ids) == 0 {
@@ -85,7 +85,7 @@ func (s *scene) survive(kills int) (midBatch, fenced int) {
 		}
 	}
 	s.run(0, "MAX=1000000")
-	if left, _ := filepath.Glob(filepath.Join(s.dir, "out/_weir/staging/*")); len(left) > 0 {
+	if left, _ := filepath.Glob(filepath.Join(s.onDisk("out"), "_weir/staging/*")); len(left) > 0 {
 		s.t.Errorf("staged files remain: %v", left)
 	}
 	return midBatch, fenced
