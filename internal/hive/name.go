@@ -3,6 +3,7 @@ package hive
 import (
 	"fmt"
 	"math"
+	"net/url"
 	"strconv"
 	"strings"
 	"time"
@@ -50,7 +51,7 @@ func text(column arrow.Array, row int, zone *time.Location) string {
 	case *array.Float64:
 		return javaFloat(c.Value(row), 64)
 	case *array.Decimal128:
-		return pointed(c.Value(row).BigInt().String(), int(c.DataType().(*arrow.Decimal128Type).Scale))
+		return Pointed(c.Value(row).BigInt().String(), int(c.DataType().(*arrow.Decimal128Type).Scale))
 	case *array.Date32:
 		return time.Unix(int64(c.Value(row))*86400, 0).UTC().Format(time.DateOnly)
 	case *array.Timestamp:
@@ -63,8 +64,8 @@ func text(column arrow.Array, row int, zone *time.Location) string {
 	}
 }
 
-// pointed puts a decimal point before the last scale digits of an integer.
-func pointed(integer string, scale int) string {
+// Pointed puts a decimal point before the last scale digits of an integer.
+func Pointed(integer string, scale int) string {
 	if scale == 0 {
 		return integer
 	}
@@ -95,4 +96,17 @@ func javaFloat(v float64, bits int) string {
 	digits, exponent, _ := strings.Cut(strconv.FormatFloat(v, 'E', -1, bits), "E")
 	power, _ := strconv.Atoi(exponent) // FormatFloat wrote it
 	return withPoint(digits) + "E" + strconv.Itoa(power)
+}
+
+// Values reads a folder name back: each column's value as text, and null as "".
+func Values(folder string) (values []string) {
+	for segment := range strings.FieldsFuncSeq(folder, func(c rune) bool { return c == '/' }) {
+		_, value, _ := strings.Cut(segment, "=")
+		if value == nullValue {
+			value = ""
+		}
+		value, _ = url.PathUnescape(value) // escape wrote it
+		values = append(values, value)
+	}
+	return values
 }

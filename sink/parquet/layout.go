@@ -11,9 +11,9 @@ import (
 
 	"github.com/apache/arrow/go/v17/arrow"
 
+	"github.com/weir/weir/internal/datafile"
 	"github.com/weir/weir/internal/ddl"
 	"github.com/weir/weir/internal/hive"
-	"github.com/weir/weir/internal/parquetfile"
 	"github.com/weir/weir/internal/storage"
 )
 
@@ -32,24 +32,21 @@ type table struct {
 
 // A layout says how rows of one schema become folders and files.
 type layout struct {
-	schema *arrow.Schema
-	// partitionBy and stored are the columns that go into names and into files.
-	partitionBy, stored []int
-	fileSchema          *arrow.Schema
+	datafile.Layout
 	// unsaved is the folder's description, until the folder has it.
 	unsaved *table
 }
 
 func (s *Sink) layoutFor(ctx context.Context, schema *arrow.Schema) (*layout, error) {
-	if s.layout != nil && s.layout.schema.Equal(schema) {
+	if s.layout != nil && s.layout.Schema.Equal(schema) {
 		return s.layout, nil
 	}
-	l, want := &layout{schema: schema}, table{Version: tableVersion, PartitionBy: []string{}}
-	var err error
-	if l.partitionBy, err = hive.Columns(schema, s.config.PartitionBy); err != nil {
+	l, want := &layout{}, table{Version: tableVersion, PartitionBy: []string{}}
+	partitionBy, err := hive.Columns(schema, s.config.PartitionBy)
+	if err != nil {
 		return nil, err
 	}
-	for _, i := range l.partitionBy {
+	for _, i := range partitionBy {
 		want.PartitionBy = append(want.PartitionBy, schema.Field(i).Name)
 	}
 	merged, changed, err := s.mergeWithFolder(ctx, schema, want.PartitionBy)
@@ -59,17 +56,7 @@ func (s *Sink) layoutFor(ctx context.Context, schema *arrow.Schema) (*layout, er
 	if want.Schema = ddl.Format(merged); changed {
 		l.unsaved = &want
 	}
-	var fields []arrow.Field
-	for i, f := range schema.Fields() {
-		if merged.HasField(f.Name) && !slices.Contains(l.partitionBy, i) {
-			l.stored, fields = append(l.stored, i), append(fields, f)
-		}
-	}
-	if len(fields) == 0 {
-		return nil, errors.New("no column is left for the files; partition by fewer columns than the rows have")
-	}
-	l.fileSchema = arrow.NewSchema(fields, nil)
-	if err := parquetfile.Check(l.fileSchema); err != nil {
+	if l.Layout, err = datafile.NewLayout(schema, partitionBy, merged.HasField); err != nil {
 		return nil, err
 	}
 	s.layout = l

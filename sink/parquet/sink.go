@@ -10,7 +10,6 @@ package parquet
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"slices"
@@ -18,7 +17,7 @@ import (
 
 	"github.com/apache/arrow/go/v17/arrow"
 
-	"github.com/weir/weir/internal/parquetfile"
+	"github.com/weir/weir/internal/datafile"
 	"github.com/weir/weir/internal/storage"
 	"github.com/weir/weir/sink"
 )
@@ -44,12 +43,10 @@ type Config struct {
 	Logger *slog.Logger
 }
 
-const defaultTargetFileSize = 128 << 20
-
 // A Sink implements sink.Sink, sink.Checker and sink.Recoverer.
 type Sink struct {
 	config Config
-	codec  parquetfile.Codec
+	format datafile.Format
 	store  storage.Store
 
 	chains map[string]*chain
@@ -59,21 +56,17 @@ type Sink struct {
 
 // New returns a sink. It does no I/O.
 func New(c Config) (*Sink, error) {
-	codec, err := parquetfile.ParseCodec(cmp.Or(c.Compression, parquetfile.Snappy.String()))
+	format, err := datafile.NewFormat(c.Compression, c.TargetFileSize)
 	if err != nil {
 		return nil, err
-	}
-	if c.TargetFileSize < 0 {
-		return nil, errors.New("targetFileSize must be above zero")
 	}
 	store, err := storage.Open(c.Path)
 	if err != nil {
 		return nil, err
 	}
 	c.PartitionBy = slices.Clone(c.PartitionBy)
-	c.TargetFileSize = cmp.Or(c.TargetFileSize, defaultTargetFileSize)
 	c.TimeZone, c.Logger = cmp.Or(c.TimeZone, time.UTC), cmp.Or(c.Logger, slog.Default())
-	return &Sink{config: c, codec: codec, store: store, chains: map[string]*chain{}}, nil
+	return &Sink{config: c, format: format, store: store, chains: map[string]*chain{}}, nil
 }
 
 // String names the folder as Spark does.

@@ -1,9 +1,7 @@
-package parquet
+package datafile
 
 import (
 	"context"
-	"fmt"
-	"path"
 
 	"github.com/weir/weir/internal/parquetfile"
 	"github.com/weir/weir/internal/storage"
@@ -16,10 +14,20 @@ const maxRowGroupBytes = 32 << 20
 // fileOverhead is the memory of a file beside its buffers, for each column.
 const fileOverhead = 1 << 10
 
+// A File is a finished Parquet file.
+type File struct {
+	// Name is where it is in the store, and Folder the partition of its rows.
+	Name, Folder string
+	// Number counts the files that its writer began before it.
+	Number      int
+	Rows, Bytes int64
+	// Columns is set if [Config.Summarize] is.
+	Columns []parquetfile.Summary
+}
+
 // A file is a Parquet file being written. It exists on disk from its first byte.
 type file struct {
-	dataFile
-	folder   string
+	File
 	encoder  *parquetfile.Writer
 	upload   storage.Upload
 	memory   int64
@@ -40,47 +48,40 @@ func (f *file) Write(p []byte) (n int, err error) {
 	return n, err
 }
 
-func (w *writer) begin(folder string) (f *file, err error) {
-	t := w.txn
-	unique := fmt.Sprintf("%s-%d-%d", t.id, w.worker, len(w.begun))
-	f = &file{folder: folder}
-	f.Staged = t.slot.stagedName(unique)
-	f.Path = path.Join(folder, fmt.Sprintf("part-%05d-%s%s.parquet", t.batch.BatchID, unique, codecSuffix(t.sink.codec)))
-	options := parquetfile.Options{Codec: t.sink.codec, RowGroupBytes: int(min(t.batch.Memory, maxRowGroupBytes))}
-	if f.encoder, err = parquetfile.NewWriter(f, t.layout.fileSchema, options); err != nil {
+func (w *Writer) begin(folder string) (f *file, err error) {
+	number := len(w.begun)
+	f = &file{File: File{Name: w.Name(folder, number), Folder: folder, Number: number}}
+	options := parquetfile.Options{Codec: w.Codec, RowGroupBytes: int(min(w.Memory, maxRowGroupBytes))}
+	if f.encoder, err = parquetfile.NewWriter(f, w.FileSchema, options); err != nil {
 		return nil, err
 	}
-	w.begun, w.files[folder] = append(w.begun, f.Staged), f
+	w.begun, w.files[folder] = append(w.begun, f.Name), f
 	return f, nil
 }
 
-func codecSuffix(c parquetfile.Codec) string {
-	if c == parquetfile.Uncompressed {
-		return ""
-	}
-	return "." + c.String()
-}
-
 // use calls the file's encoder, and keeps the writer's accounts.
-func (w *writer) use(ctx context.Context, f *file, call func() error) error {
+func (w *Writer) use(ctx context.Context, f *file, call func() error) error {
 	f.open = func() (storage.Upload, error) {
 		w.onDisk++
-		return w.txn.sink.store.Stream(ctx, f.move().From)
+		return w.Store.Stream(ctx, f.Name)
 	}
 	err := call()
-	held := f.encoder.Memory() + fileOverhead*int64(len(w.txn.layout.stored))
+	held := f.encoder.Memory() + fileOverhead*int64(len(w.Stored))
 	w.memory, f.memory = w.memory+held-f.memory, held
 	return err
 }
 
 // finish writes the file's footer and makes its content durable.
-func (w *writer) finish(ctx context.Context, f *file) error {
+func (w *Writer) finish(ctx context.Context, f *file) error {
 	if err := w.use(ctx, f, f.encoder.Close); err != nil {
 		return err
 	}
-	delete(w.files, f.folder)
+	delete(w.files, f.Folder)
 	w.memory -= f.memory
 	w.onDisk--
-	w.finished = append(w.finished, f.dataFile)
+	if w.Summarize {
+		f.Columns = f.encoder.Summarize()
+	}
+	w.finished = append(w.finished, f.File)
 	return f.upload.Close()
 }

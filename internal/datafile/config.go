@@ -1,0 +1,79 @@
+package datafile
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/apache/arrow/go/v17/arrow"
+
+	"github.com/weir/weir/internal/parquetfile"
+	"github.com/weir/weir/internal/storage"
+)
+
+// Config describes one worker's share of a batch.
+type Config struct {
+	Format
+	Layout
+	Store storage.Store
+	// TimeZone is that of timestamps in folder names.
+	TimeZone *time.Location
+	// Memory and Writers are the batch's.
+	Memory  int64
+	Writers int
+	// Name says where in the store to write the file with that [File.Number].
+	Name      func(folder string, number int) string
+	Summarize bool
+}
+
+// A Format is what a sink's settings say about every file.
+type Format struct {
+	Codec parquetfile.Codec
+	// TargetSize is the size in bytes at which another file starts.
+	TargetSize int64
+}
+
+const defaultTargetSize = 128 << 20
+
+// NewFormat checks the settings. A zero value means its default.
+func NewFormat(compression string, targetSize int64) (Format, error) {
+	codec, err := parquetfile.ParseCodec(cmp.Or(compression, parquetfile.Snappy.String()))
+	if err == nil && targetSize < 0 {
+		err = errors.New("targetFileSize must be above zero")
+	}
+	return Format{codec, cmp.Or(targetSize, defaultTargetSize)}, err
+}
+
+// FileName names a file of a batch in Spark's style.
+func (f Format) FileName(batch int64, unique string) string {
+	if f.Codec != parquetfile.Uncompressed {
+		unique += "." + f.Codec.String()
+	}
+	return fmt.Sprintf("part-%05d-%s.parquet", batch, unique)
+}
+
+// A Layout says how rows of one schema become folders and files.
+type Layout struct {
+	Schema *arrow.Schema
+	// PartitionBy and Stored are the columns that go into names and into files.
+	PartitionBy, Stored []int
+	FileSchema          *arrow.Schema
+}
+
+// NewLayout stores the wanted columns that are not partition columns.
+func NewLayout(schema *arrow.Schema, partitionBy []int, wanted func(column string) bool) (Layout, error) {
+	l := Layout{Schema: schema, PartitionBy: partitionBy}
+	var fields []arrow.Field
+	for i, f := range schema.Fields() {
+		if wanted(f.Name) && !slices.Contains(partitionBy, i) {
+			l.Stored, fields = append(l.Stored, i), append(fields, f)
+		}
+	}
+	if len(fields) == 0 {
+		return l, errors.New("no column is left for the files; partition by fewer columns than the rows have")
+	}
+	l.FileSchema = arrow.NewSchema(fields, nil)
+	return l, parquetfile.Check(l.FileSchema)
+}
