@@ -23,7 +23,7 @@ test-race:
 
 # -count=1, because Go's test cache knows nothing of the servers.
 test-integration:
-	.ci/install system kafka python spark s3
+	.ci/install system kafka python spark delta deltars s3
 	go run ./internal/testserver/withservers go test -tags integration -count=1 $(ARGS) $(PKGS)
 
 lint: lint-go lint-python
