@@ -1,0 +1,161 @@
+package deltalog
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+)
+
+// An Action is one line of a log entry, or one row of a checkpoint. These types
+// are the schema of both, so they hold every field that a checkpoint must keep.
+// As the protocol asks, readers ignore what they do not know.
+type Action struct {
+	// CommitInfo may be any JSON, and is not kept in checkpoints.
+	CommitInfo json.RawMessage `json:"commitInfo,omitempty"`
+	Protocol   *Protocol       `json:"protocol,omitempty"`
+	Metadata   *Metadata       `json:"metaData,omitempty"`
+	Txn        *Txn            `json:"txn,omitempty"`
+	Domain     *Domain         `json:"domainMetadata,omitempty"`
+	Add        *Add            `json:"add,omitempty"`
+	Remove     *Remove         `json:"remove,omitempty"`
+}
+
+// A Protocol says what a client must implement.
+type Protocol struct {
+	MinReaderVersion int32    `json:"minReaderVersion"`
+	MinWriterVersion int32    `json:"minWriterVersion"`
+	ReaderFeatures   []string `json:"readerFeatures,omitzero"`
+	WriterFeatures   []string `json:"writerFeatures,omitzero"`
+}
+
+// Texts is a map whose values may be null.
+type Texts map[string]*string
+
+// Get returns "" for a key that is missing or null.
+func (t Texts) Get(key string) string {
+	if v := t[key]; v != nil {
+		return *v
+	}
+	return ""
+}
+
+// Metadata describes the table.
+type Metadata struct {
+	ID               string   `json:"id"`
+	Name             *string  `json:"name,omitempty"`
+	Description      *string  `json:"description,omitempty"`
+	Format           Format   `json:"format"`
+	SchemaString     string   `json:"schemaString"`
+	PartitionColumns []string `json:"partitionColumns"`
+	Configuration    Texts    `json:"configuration"`
+	CreatedTime      *int64   `json:"createdTime,omitempty"`
+}
+
+// Format is that of the data files.
+type Format struct {
+	Provider string `json:"provider"`
+	Options  Texts  `json:"options,omitzero"`
+}
+
+// A Txn is a number that an application keeps in the table.
+type Txn struct {
+	AppID       string `json:"appId"`
+	Version     int64  `json:"version"`
+	LastUpdated *int64 `json:"lastUpdated,omitempty"`
+}
+
+// A Domain is a named piece of another client's configuration.
+type Domain struct {
+	Domain        string `json:"domain"`
+	Configuration string `json:"configuration"`
+	Removed       bool   `json:"removed"`
+}
+
+// Add puts a file into the table. Its path is a URI.
+type Add struct {
+	Path                    string          `json:"path"`
+	PartitionValues         Texts           `json:"partitionValues"`
+	Size                    int64           `json:"size"`
+	ModificationTime        int64           `json:"modificationTime"`
+	DataChange              bool            `json:"dataChange"`
+	Stats                   *string         `json:"stats,omitempty"`
+	Tags                    Texts           `json:"tags,omitzero"`
+	DeletionVector          *DeletionVector `json:"deletionVector,omitempty"`
+	BaseRowID               *int64          `json:"baseRowId,omitempty"`
+	DefaultRowCommitVersion *int64          `json:"defaultRowCommitVersion,omitempty"`
+	ClusteringProvider      *string         `json:"clusteringProvider,omitempty"`
+}
+
+// Remove takes a file out, and stays for a while as its tombstone.
+type Remove struct {
+	Path                    string          `json:"path"`
+	DeletionTimestamp       *int64          `json:"deletionTimestamp,omitempty"`
+	DataChange              bool            `json:"dataChange"`
+	ExtendedFileMetadata    *bool           `json:"extendedFileMetadata,omitempty"`
+	PartitionValues         Texts           `json:"partitionValues,omitzero"`
+	Size                    *int64          `json:"size,omitempty"`
+	DeletionVector          *DeletionVector `json:"deletionVector,omitempty"`
+	BaseRowID               *int64          `json:"baseRowId,omitempty"`
+	DefaultRowCommitVersion *int64          `json:"defaultRowCommitVersion,omitempty"`
+}
+
+// A DeletionVector says where to find the rows of a file that no longer count.
+type DeletionVector struct {
+	StorageType    string `json:"storageType"`
+	PathOrInlineDv string `json:"pathOrInlineDv"`
+	Offset         *int32 `json:"offset,omitempty"`
+	SizeInBytes    int32  `json:"sizeInBytes"`
+	Cardinality    int64  `json:"cardinality"`
+	MaxRowIndex    *int64 `json:"maxRowIndex,omitempty"`
+}
+
+// complete gives the required maps and lists a value, since some writers leave
+// out an empty one and some readers refuse a null.
+func (a *Action) complete() {
+	var required []*Texts
+	if m := a.Metadata; m != nil {
+		required = append(required, &m.Configuration, &m.Format.Options)
+		m.PartitionColumns = append([]string{}, m.PartitionColumns...)
+	}
+	if a.Add != nil {
+		required = append(required, &a.Add.PartitionValues)
+	}
+	for _, t := range required {
+		if *t == nil {
+			*t = Texts{}
+		}
+	}
+}
+
+func parseEntry(data []byte) (actions []Action, err error) {
+	lines := json.NewDecoder(bytes.NewReader(bytes.TrimPrefix(data, []byte("\uFEFF"))))
+	for {
+		var a Action
+		switch err := lines.Decode(&a); {
+		case errors.Is(err, io.EOF) && len(actions) == 0:
+			return nil, errors.New("it is empty")
+		case errors.Is(err, io.EOF):
+			return actions, nil
+		case err != nil:
+			return nil, fmt.Errorf("action %d: %w", len(actions)+1, err)
+		case a.Add != nil && a.Add.Path == "", a.Remove != nil && a.Remove.Path == "":
+			return nil, fmt.Errorf("action %d names no file", len(actions)+1)
+		}
+		a.complete()
+		actions = append(actions, a)
+	}
+}
+
+func formatEntry(actions []Action) ([]byte, error) {
+	var entry bytes.Buffer
+	lines := json.NewEncoder(&entry)
+	for _, a := range actions {
+		a.complete()
+		if err := lines.Encode(a); err != nil {
+			return nil, err
+		}
+	}
+	return entry.Bytes(), nil
+}

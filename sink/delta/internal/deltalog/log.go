@@ -1,0 +1,199 @@
+// Package deltalog reads and extends a Delta table's transaction log, as far as
+// a writer that only appends needs it: it keeps no list of the table's files.
+package deltalog
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+
+	"github.com/weir/weir/internal/storage"
+)
+
+// Dir is the log's folder within the table's.
+const Dir = "_delta_log"
+
+// noVersion is the version of a table that does not exist.
+const noVersion = -1
+
+// A Head is the table at one version, without its files.
+type Head struct {
+	Version int64 `json:"tableVersion"`
+	// Digest identifies that version's entry, unless clean-up has removed it.
+	Digest string `json:"digest"`
+	// CommitTime is the entry's inCommitTimestamp, if it has one.
+	CommitTime int64 `json:"commitTime"`
+	// Protocol and Metadata are nil until the table exists. They are replaced,
+	// never changed.
+	Protocol *Protocol        `json:"protocol"`
+	Metadata *Metadata        `json:"metaData"`
+	Txns     map[string]int64 `json:"txns"`
+}
+
+func emptyHead() Head { return Head{Version: noVersion, Txns: map[string]int64{}} }
+
+func (h *Head) apply(a Action) {
+	if a.Protocol != nil {
+		h.Protocol = a.Protocol
+	}
+	if a.Metadata != nil {
+		h.Metadata = a.Metadata
+	}
+	if a.Txn != nil {
+		h.Txns[a.Txn.AppID] = a.Txn.Version
+	}
+	var info struct{ InCommitTimestamp int64 }
+	if a.CommitInfo != nil && json.Unmarshal(a.CommitInfo, &info) == nil {
+		h.CommitTime = info.InCommitTimestamp
+	}
+}
+
+func (h *Head) applyEntry(version int64, data []byte, actions []Action) {
+	h.Version, h.Digest, h.CommitTime = version, digest(data), 0
+	for _, a := range actions {
+		h.apply(a)
+	}
+}
+
+func digest(entry []byte) string { return fmt.Sprintf("%x", sha256.Sum256(entry)) }
+
+// A Log follows one table. It is not safe for concurrent use.
+//
+// Invariants:
+//  1. Entry n is created only if absent, by a writer whose head is n-1.
+//     That creation is the atomic compare-and-write of a commit.
+//  2. Other clients delete old entries, so a missing n does not show that n-1
+//     is the newest. It does if n-1 is still there, unchanged, and
+//     _last_checkpoint is not past it. Otherwise the folder is listed.
+//  3. Summaries and checkpoints only save time: losing one loses nothing.
+type Log struct {
+	Head
+	store  storage.Store
+	logger *slog.Logger
+
+	// hint is _last_checkpoint as of the last refresh.
+	hint checkpoint
+	// summarized is the version of the newest summary known.
+	summarized int64
+	// attempted is the version of the last checkpoint begun, and building is
+	// closed when that has ended.
+	attempted int64
+	building  chan struct{}
+}
+
+// New returns the log of the table at the store's root. It does no I/O.
+func New(store storage.Store, logger *slog.Logger) *Log {
+	return &Log{Head: emptyHead(), store: store, logger: logger, summarized: noVersion}
+}
+
+func entryName(version int64) string { return fmt.Sprintf("%s/%020d.json", Dir, version) }
+
+// Refresh moves the head to the table's newest version.
+func (l *Log) Refresh(ctx context.Context) (err error) {
+	starting := l.Version == noVersion
+	if starting {
+		err = l.readSummary(ctx)
+	}
+	current := false
+	if err == nil && l.Version != noVersion {
+		current, err = l.follow(ctx)
+	}
+	if current && starting {
+		// A commit into a hole would hide the entries after it from this writer only.
+		var hole bool
+		hole, err = l.store.Exists(ctx, entryName(l.Version+2))
+		current = !hole
+	}
+	if err == nil && !current {
+		err = l.load(ctx)
+	}
+	if err != nil {
+		l.Head = emptyHead()
+	}
+	return err
+}
+
+// follow reads on from the head, and reports whether that has led to the newest version.
+func (l *Log) follow(ctx context.Context) (current bool, err error) {
+	entry, err := l.getOptional(ctx, entryName(l.Version))
+	if err != nil || digest(entry) != l.Digest {
+		return false, err
+	}
+	if err := l.advance(ctx, &l.Head); err != nil {
+		return false, err
+	}
+	l.hint, err = l.readHint(ctx)
+	return err == nil && l.hint.Version <= l.Version, err
+}
+
+// advance applies entries until one is missing.
+func (l *Log) advance(ctx context.Context, h *Head) error {
+	for ctx.Err() == nil {
+		data, actions, err := l.readEntry(ctx, h.Version+1)
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		h.applyEntry(h.Version+1, data, actions)
+	}
+	return ctx.Err()
+}
+
+func (l *Log) readEntry(ctx context.Context, version int64) (data []byte, actions []Action, err error) {
+	if data, err = l.store.Get(ctx, entryName(version)); err != nil {
+		return nil, nil, err
+	}
+	if actions, err = parseEntry(data); err != nil {
+		return nil, nil, l.damaged(entryName(version), err)
+	}
+	return data, actions, nil
+}
+
+// getOptional reads a missing file as an empty one.
+func (l *Log) getOptional(ctx context.Context, name string) ([]byte, error) {
+	data, err := l.store.Get(ctx, name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return data, err
+}
+
+var errDamaged = errors.New("is damaged")
+
+func (l *Log) damaged(name string, why error) error {
+	return fmt.Errorf("%s %w: %w; restore it from a copy", l.store.Path(name), errDamaged, why)
+}
+
+// Commit creates the version after the head. The error wraps fs.ErrExist if
+// another writer was first; after any other, the entry may exist or yet come to.
+// The actions must differ from those of every other commit.
+func (l *Log) Commit(ctx context.Context, actions []Action) error {
+	data, err := formatEntry(actions)
+	if err != nil {
+		return err
+	}
+	name := entryName(l.Version + 1)
+	if err = l.store.Create(ctx, name, data); errors.Is(err, fs.ErrExist) {
+		// A network file system may report its own repeated request as a clash.
+		switch winner, unknown := l.store.Get(ctx, name); {
+		case unknown != nil:
+			return unknown
+		case bytes.Equal(winner, data):
+			err = l.store.Settle(ctx, Dir)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	l.applyEntry(l.Version+1, data, actions)
+	l.summarize(ctx)
+	l.checkpointIfDue(ctx)
+	return nil
+}
