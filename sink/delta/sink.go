@@ -1,0 +1,121 @@
+// Package delta appends batches to a Delta Lake table, exactly once.
+//
+// A batch's files are written under their final names, which mean nothing until
+// the log lists them. The commit is the creation of the log's next entry, which
+// adds the files and holds the receipt in txn actions. Other writers may use the
+// table at the same time, provided that they too never replace an entry.
+package delta
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"slices"
+
+	"github.com/apache/arrow/go/v17/arrow"
+	"github.com/google/uuid"
+
+	"github.com/weir/weir/internal/datafile"
+	"github.com/weir/weir/internal/storage"
+	"github.com/weir/weir/sink"
+	"github.com/weir/weir/sink/delta/internal/deltalog"
+)
+
+// Config describes a Delta sink. Only Path is required.
+type Config struct {
+	// Path is the table's folder, or its s3:// URL. A missing table is created.
+	Path string
+	// PartitionBy names the partition columns of a new table. For a table that
+	// exists it must be empty, or the same as the table's.
+	PartitionBy []string
+	// Compression is snappy (the default), zstd, gzip, lz4 or none.
+	Compression string
+	// TargetFileSize is the size in bytes at which a batch starts another file.
+	// The default is 128 MiB.
+	TargetFileSize int64
+	// OnSchemaChange applies when the rows have columns that the table lacks.
+	OnSchemaChange sink.SchemaChange
+	// Logger defaults to slog.Default.
+	Logger *slog.Logger
+}
+
+// A Sink implements sink.Sink, sink.Checker and sink.Recoverer.
+type Sink struct {
+	config Config
+	format datafile.Format
+	store  storage.Store
+	log    *deltalog.Log
+
+	// layout is that of the last schema met.
+	layout *layout
+	// stored names the last job whose receipt this sink has committed.
+	stored string
+}
+
+// New returns a sink. It does no I/O.
+func New(c Config) (*Sink, error) {
+	format, err := datafile.NewFormat(c.Compression, c.TargetFileSize)
+	if err != nil {
+		return nil, err
+	}
+	store, err := storage.Open(c.Path)
+	if err != nil {
+		return nil, err
+	}
+	c.PartitionBy, c.Logger = slices.Clone(c.PartitionBy), cmp.Or(c.Logger, slog.Default())
+	return &Sink{config: c, format: format, store: store, log: deltalog.New(store, c.Logger)}, nil
+}
+
+// String names the table as Spark does.
+func (s *Sink) String() string { return fmt.Sprintf("DeltaSink[%s]", s.store.Path("")) }
+
+// refresh finds the table's newest version, and refuses one that Weir cannot write.
+func (s *Sink) refresh(ctx context.Context) error {
+	if err := s.log.Refresh(ctx); err != nil || s.log.Metadata == nil {
+		return err
+	}
+	return checkTable(s.log.Protocol, s.log.Metadata)
+}
+
+// Receipt returns the receipt in the table's newest version.
+func (s *Sink) Receipt(ctx context.Context, job string) (*sink.Receipt, error) {
+	if err := s.refresh(ctx); err != nil {
+		return nil, err
+	}
+	return decodeReceipt(s.log.Txns, job)
+}
+
+// Check holds the schema against the table's.
+func (s *Sink) Check(ctx context.Context, _ string, schema *arrow.Schema) error {
+	err := s.refresh(ctx)
+	if err == nil {
+		_, err = s.layoutFor(ctx, schema)
+	}
+	return err
+}
+
+// Recover makes durable a commit whose writer was killed before it could.
+func (s *Sink) Recover(ctx context.Context, _ string) error { return s.store.Settle(ctx, deltalog.Dir) }
+
+// Begin starts a batch.
+func (s *Sink) Begin(ctx context.Context, b sink.Batch) (sink.Txn, error) {
+	stored, err := s.Receipt(ctx, b.Job)
+	if err != nil {
+		return nil, err
+	}
+	if err := b.Check(stored); err != nil {
+		return nil, err
+	}
+	l, err := s.layoutFor(ctx, b.Schema)
+	if err != nil {
+		return nil, err
+	}
+	return &txn{sink: s, layout: l, batch: b, id: uuid.NewString()}, nil
+}
+
+// Close waits for any checkpoint of the log that is being written.
+func (s *Sink) Close() error {
+	s.log.Wait()
+	return nil
+}
