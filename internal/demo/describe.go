@@ -53,7 +53,7 @@ func measure(root string) (t tree, err error) {
 			return err
 		}
 		t.files, t.bytes = t.files+1, t.bytes+info.Size()
-		if t.firstParquet == "" && strings.HasSuffix(path, ".parquet") {
+		if t.firstParquet == "" && strings.HasSuffix(path, ".parquet") && filepath.Base(filepath.Dir(path)) != "_delta_log" {
 			t.firstParquet = path
 		}
 		return nil

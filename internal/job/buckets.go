@@ -56,6 +56,9 @@ func (l *loader) fileSinks() (places []place) {
 		if s := l.spec.Sinks[i].Parquet; s != nil {
 			places = append(places, place{&s.Path, &s.Connection})
 		}
+		if s := l.spec.Sinks[i].Delta; s != nil {
+			places = append(places, place{&s.Path, &s.Connection})
+		}
 	}
 	return places
 }

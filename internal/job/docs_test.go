@@ -105,7 +105,7 @@ func (s sample) load(t *testing.T) (*loader, error) {
 // checkKeys takes a part of a job at whichever level suits it.
 func checkKeys(n *document.Node) (err error) {
 	for _, section := range []any{
-		&jobSpec{}, &sourceSpec{}, &connectionSpec{}, &sinkSpec{}, &parquetSpec{}, &sqlSpec{}, &actionSpec{},
+		&jobSpec{}, &sourceSpec{}, &connectionSpec{}, &sinkSpec{}, &parquetSpec{}, &deltaSpec{}, &sqlSpec{}, &actionSpec{},
 		&[]sourceSpec{}, &[]sinkSpec{}, &[]actionSpec{}, &keys.Map[connectionSpec]{},
 	} {
 		var d keys.Decoder

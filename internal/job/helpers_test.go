@@ -102,6 +102,10 @@ func settings(l *loader) string {
 			c := l.parquetConfig(s.Parquet)
 			c.Logger = nil
 			fmt.Fprintf(&b, "%+v\n", c)
+		case s.Delta != nil:
+			c := l.deltaConfig(s.Delta)
+			c.Logger = nil
+			fmt.Fprintf(&b, "%+v\n", c)
 		case s.SQL != nil:
 			c := l.sqlConfig(s.SQL)
 			c.Logger = nil

@@ -71,7 +71,7 @@ func TestOneMistakeGivesOneMessage(t *testing.T) {
 		{"sinks: [console]\nsources: [" + strings.Repeat("{}, ", 2001) + "]", "2: sources: has more than the limit of 2000 entries"},
 		{"sinks: [console]\nsources: [t]", "2: sources: needs a mapping"},
 		{aSource + "\nsinks: []", "2: sinks: the list is empty"},
-		{aSource + "\nsinks: [{}]\ncheckpoint: c", "2: sinks: this entry needs parquet, sql or console"},
+		{aSource + "\nsinks: [{}]\ncheckpoint: c", "2: sinks: this entry needs parquet, delta, sql or console"},
 		{aSource + "\nsinks: [parqet: {path: p}]\ncheckpoint: c", `2: unknown key "parqet" in sinks; did you mean "parquet"?`},
 		{aSource + "\ncheckpoint: c\nsinks:\n- console:\n  parquet: {path: p}", "4: console: cannot go with parquet of line 5"},
 		{aSource + "\nsinks: [parquet: {path: p}]", "1: checkpoint: this key is required unless the trigger is batch"},

@@ -6,6 +6,7 @@ import (
 	"github.com/weir/weir/internal/job/keys"
 	"github.com/weir/weir/sink"
 	"github.com/weir/weir/sink/console"
+	"github.com/weir/weir/sink/delta"
 	"github.com/weir/weir/sink/parquet"
 	"github.com/weir/weir/sink/sql"
 )
@@ -37,7 +38,7 @@ func (l *loader) buildSinks() {
 // sink returns nil after a mistake.
 func (l *loader) sink(s *sinkSpec) sink.Sink {
 	switch {
-	case !l.exactlyOne(s, "parquet, sql or console", &s.Parquet, &s.SQL, &s.Console):
+	case !l.exactlyOne(s, "parquet, delta, sql or console", &s.Parquet, &s.Delta, &s.SQL, &s.Console):
 	case s.Console != nil:
 		return console.New(l.consoleConfig(s.Console))
 	case s.Parquet != nil && l.Sound(keys.Fields(s.Parquet)...):
@@ -46,6 +47,12 @@ func (l *loader) sink(s *sinkSpec) sink.Sink {
 			return built
 		}
 		l.reportAll(s.Parquet, err)
+	case s.Delta != nil && l.Sound(keys.Fields(s.Delta)...):
+		built, err := delta.New(l.deltaConfig(s.Delta))
+		if err == nil {
+			return built
+		}
+		l.reportAll(s.Delta, err)
 	case s.SQL != nil:
 		c, config := l.connection(&s.SQL.Connection, databaseConnection), l.sqlConfig(s.SQL)
 		if c == nil || !l.Sound(keys.Fields(s.SQL)...) {
@@ -68,6 +75,13 @@ func (l *loader) parquetConfig(s *parquetSpec) parquet.Config {
 	return parquet.Config{
 		Path: l.location(place{&s.Path, &s.Connection}), PartitionBy: s.PartitionBy, TimeZone: l.job.TimeZone,
 		Compression:    strings.Replace(s.Compression, "uncompressed", "none", 1),
+		TargetFileSize: int64(s.TargetFileSize), OnSchemaChange: schemaChanges[s.OnSchemaChange], Logger: l.Logger,
+	}
+}
+
+func (l *loader) deltaConfig(s *deltaSpec) delta.Config {
+	return delta.Config{
+		Path: l.location(place{&s.Path, &s.Connection}), PartitionBy: s.PartitionBy, Compression: s.Compression,
 		TargetFileSize: int64(s.TargetFileSize), OnSchemaChange: schemaChanges[s.OnSchemaChange], Logger: l.Logger,
 	}
 }

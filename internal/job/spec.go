@@ -126,6 +126,7 @@ type sourceSpec struct {
 
 type sinkSpec struct {
 	Parquet *parquetSpec `key:"parquet" doc:"A folder of Parquet files. Each entry of sinks has exactly one of these keys."`
+	Delta   *deltaSpec   `key:"delta" like:"deltaLake" doc:"A Delta Lake table, to append to."`
 	SQL     *sqlSpec     `key:"sql" like:"jdbc,postgres,mysql,sqlite" doc:"A table in PostgreSQL, MySQL, MariaDB or SQLite."`
 	Console *consoleSpec `key:"console" like:"stdout" doc:"The first rows of each batch, on standard output."`
 }
@@ -137,6 +138,15 @@ type parquetSpec struct {
 	Compression    string    `key:"compression" enum:"snappy,zstd,gzip,lz4,none,uncompressed" default:"snappy" like:"codec" doc:"The codec of the pages."`
 	TargetFileSize keys.Size `key:"targetFileSize,positive" default:"128MiB" doc:"The size at which a file is closed and the next begun."`
 	OnSchemaChange string    `key:"onSchemaChange" enum:"fail,addColumns,ignore" default:"fail" doc:"What happens when the job has columns that the folder lacks."`
+}
+
+type deltaSpec struct {
+	Path           string    `key:"path,required" like:"dir,folder,location,table" doc:"The table's folder: a path, s3://BUCKET/FOLDER or s3a://BUCKET/FOLDER. A missing table is created."`
+	Connection     string    `key:"connection" doc:"The name of an object store's connection; by default the usual AWS settings are used."`
+	PartitionBy    []string  `key:"partitionBy" doc:"The partition columns; by default those of the table, if it exists."`
+	Compression    string    `key:"compression" enum:"snappy,zstd,gzip,lz4,none,uncompressed" default:"snappy" like:"codec" doc:"The codec of the data files' pages."`
+	TargetFileSize keys.Size `key:"targetFileSize,positive" default:"128MiB" doc:"The size at which a file is closed and the next begun."`
+	OnSchemaChange string    `key:"onSchemaChange" enum:"fail,addColumns,ignore" default:"fail" like:"mergeSchema" doc:"What happens when the job has columns that the table lacks."`
 }
 
 type sqlSpec struct {

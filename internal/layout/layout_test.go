@@ -32,6 +32,7 @@ func TestImportsRunFromImplementationsToContracts(t *testing.T) {
 		"source/decode/raw":  {"source"},
 		"sink/sinktest":      {"source", "sink"},
 		"sink/parquet":       {"source", "sink"},
+		"sink/delta":         {"source", "sink"},
 		"sink/console":       {"source", "sink"},
 		"sink/sql":           {"source", "sink"},
 		"preaction":          {"source", "sink", "checkpoint", "engine", "sink/sql"},
