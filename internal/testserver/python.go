@@ -14,7 +14,11 @@ import (
 // pyarrow, DuckDB, confluent-kafka and PySpark. script is the path of a .py
 // file, or else source text.
 func PythonCommand(ctx context.Context, script string, args ...string) (*exec.Cmd, error) {
-	dir, err := installed("python")
+	return pythonCommand(ctx, "python", script, args)
+}
+
+func pythonCommand(ctx context.Context, part, script string, args []string) (*exec.Cmd, error) {
+	dir, err := installed(part)
 	if err != nil {
 		return nil, err
 	}

@@ -1,0 +1,25 @@
+package testserver
+
+import (
+	"path/filepath"
+	"testing"
+)
+
+// DeltaRS is [Python] with the packages deltalake and pyarrow.
+func DeltaRS(t testing.TB, script string, args ...string) string {
+	t.Helper()
+	return output(t, must(pythonCommand(t.Context(), "deltars", script, args))(t))
+}
+
+// DeltaConf returns the settings that add Delta Lake to a [SparkCommand].
+func DeltaConf(t testing.TB) []string {
+	t.Helper()
+	connectors, delta := must(installed("spark"))(t), must(installed("delta"))(t)
+	return []string{
+		"spark.driver.extraClassPath=" + filepath.Join(connectors, "*") + string(filepath.ListSeparator) + filepath.Join(delta, "*"),
+		"spark.sql.extensions=io.delta.sql.DeltaSparkSessionExtension",
+		"spark.sql.catalog.spark_catalog=org.apache.spark.sql.delta.catalog.DeltaCatalog",
+		"spark.databricks.delta.snapshotPartitions=2",
+		"spark.sql.sources.parallelPartitionDiscovery.parallelism=2",
+	}
+}
