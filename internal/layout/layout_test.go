@@ -34,6 +34,7 @@ func TestImportsRunFromImplementationsToContracts(t *testing.T) {
 		"source/decode/raw":      {"source", "source/decode/registry"},
 		"sink/sinktest":          {"source", "sink"},
 		"sink/parquet":           {"source", "sink"},
+		"sink/delta":             {"source", "sink"},
 		"sink/console":           {"source", "sink"},
 		"sink/sql":               {"source", "sink"},
 		"preaction":              {"source", "sink", "checkpoint", "engine", "sink/sql"},
