@@ -14,6 +14,7 @@ import (
 	"github.com/weir/weir/internal/datafile"
 	"github.com/weir/weir/internal/ddl"
 	"github.com/weir/weir/internal/hive"
+	"github.com/weir/weir/internal/reshape"
 	"github.com/weir/weir/internal/storage"
 )
 
