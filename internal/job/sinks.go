@@ -77,6 +77,7 @@ func (l *loader) parquetConfig(s *parquetSpec) parquet.Config {
 		Path: l.location(place{&s.Path, &s.Connection}), PartitionBy: s.PartitionBy, TimeZone: l.job.TimeZone,
 		Compression:    strings.Replace(s.Compression, "uncompressed", "none", 1),
 		TargetFileSize: int64(s.TargetFileSize), OnSchemaChange: schemaChanges[s.OnSchemaChange], Logger: l.Logger,
+		SparkMetadata: s.SparkMetadata,
 	}
 }
 

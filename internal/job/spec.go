@@ -176,6 +176,7 @@ type parquetSpec struct {
 	Compression    string    `key:"compression" enum:"snappy,zstd,gzip,lz4,none,uncompressed" default:"snappy" like:"codec" doc:"The codec of the pages."`
 	TargetFileSize keys.Size `key:"targetFileSize,positive" default:"128MiB" doc:"The size at which a file is closed and the next begun."`
 	OnSchemaChange string    `key:"onSchemaChange" enum:"fail,addColumns,ignore" default:"fail" doc:"What happens when the job has columns that the folder lacks."`
+	SparkMetadata  bool      `key:"sparkMetadata" default:"false" doc:"Gives the folder Spark's _spark_metadata log, so that Spark can take the job over. A log that exists is kept current in any case."`
 }
 
 type deltaSpec struct {

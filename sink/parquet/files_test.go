@@ -220,7 +220,4 @@ func TestAFolderKeepsItsLayout(t *testing.T) {
 	row := record(t, "id BIGINT, p INT", `{"id":1}`)
 	must(t, write(t, open(t, parquet.Config{Path: dir}), row))
 	wantError(t, open(t, parquet.Config{Path: dir, PartitionBy: []string{"p"}}).Check(t.Context(), "other", row.Schema()), "partitionBy []")
-
-	must(t, os.Mkdir(filepath.Join(dir, "_spark_metadata"), 0o700))
-	wantError(t, open(t, parquet.Config{Path: dir}).Check(t.Context(), "job", row.Schema()), "_spark_metadata")
 }

@@ -66,19 +66,15 @@ func (s *Sink) layoutFor(ctx context.Context, schema *arrow.Schema) (*layout, er
 
 // mergeWithFolder returns the folder's schema once it has these rows.
 func (s *Sink) mergeWithFolder(ctx context.Context, schema *arrow.Schema, partitionBy []string) (merged *arrow.Schema, changed bool, err error) {
-	switch sparks, err := s.store.Exists(ctx, "_spark_metadata"); {
-	case err != nil:
-		return nil, false, err
-	case sparks:
-		return nil, false, errors.New("the folder has a _spark_metadata log, so Spark's readers would not see " +
-			"the files that Weir adds; write to another folder")
-	}
 	var have table
 	var stored *arrow.Schema
 	err = readVersioned(ctx, s.store, tableName, tableVersion, &have, func() (err error) {
 		stored, err = ddl.Parse(have.Schema)
 		return err
 	})
+	if changed = errors.Is(err, fs.ErrNotExist); changed {
+		stored, have.PartitionBy, err = s.sparkTable(ctx, schema)
+	}
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return schema, true, nil
@@ -94,7 +90,7 @@ func (s *Sink) mergeWithFolder(ctx context.Context, schema *arrow.Schema, partit
 	for _, path := range reshape.Missing(schema.Fields(), merged.Fields()) {
 		s.config.Logger.Warn("leaving out a column that the folder lacks", "column", path, "sink", s.String())
 	}
-	return merged, ddl.Format(merged) != ddl.Format(stored), nil
+	return merged, changed || ddl.Format(merged) != ddl.Format(stored), nil
 }
 
 // save comes before the first commit of files in this layout.

@@ -10,6 +10,7 @@ package parquet
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"slices"
@@ -20,6 +21,7 @@ import (
 	"github.com/weir/weir/internal/datafile"
 	"github.com/weir/weir/internal/storage"
 	"github.com/weir/weir/sink"
+	"github.com/weir/weir/sink/parquet/internal/sparklog"
 )
 
 // Config describes a Parquet sink. Only Path is required.
@@ -39,11 +41,15 @@ type Config struct {
 	// OnSchemaChange applies when the rows' columns are not those of the files
 	// that Weir has written to the folder before.
 	OnSchemaChange sink.SchemaChange
+	// SparkMetadata gives the folder Spark's _spark_metadata log, which a Spark
+	// query needs to go on there. A log that exists is kept current in any case.
+	// A folder with one takes a single job, and no backfill.
+	SparkMetadata bool
 	// Logger defaults to slog.Default.
 	Logger *slog.Logger
 }
 
-// A Sink implements sink.Sink, sink.Checker and sink.Recoverer.
+// A Sink implements sink.Sink, sink.Checker, sink.Recoverer and sink.SparkOutput.
 type Sink struct {
 	config Config
 	format datafile.Format
@@ -52,6 +58,13 @@ type Sink struct {
 	chains map[string]*chain
 	// layout is that of the last schema met.
 	layout *layout
+
+	spark          *sparklog.Log
+	lookedForSpark bool
+	// owner is nil unless the folder has Spark's log, and a job has claimed it.
+	owner *owner
+	// overtaken is set once a running Spark has been first to an entry.
+	overtaken error
 }
 
 // New returns a sink. It does no I/O.
@@ -66,7 +79,7 @@ func New(c Config) (*Sink, error) {
 	}
 	c.PartitionBy = slices.Clone(c.PartitionBy)
 	c.TimeZone, c.Logger = cmp.Or(c.TimeZone, time.UTC), cmp.Or(c.Logger, slog.Default())
-	return &Sink{config: c, format: format, store: store, chains: map[string]*chain{}}, nil
+	return &Sink{config: c, format: format, store: store, chains: map[string]*chain{}, spark: sparklog.New(store)}, nil
 }
 
 // String names the folder as Spark does.
@@ -84,18 +97,25 @@ func (s *Sink) Receipt(ctx context.Context, job string) (*sink.Receipt, error) {
 // Check holds the schema against the folder's.
 func (s *Sink) Check(ctx context.Context, _ string, schema *arrow.Schema) error {
 	s.layout = nil
+	if err := s.refreshSpark(ctx, true); err != nil {
+		return err
+	}
 	_, err := s.layoutFor(ctx, schema)
 	return err
 }
 
 // Recover gives their names to the files of any job's commit that a crash
 // interrupted, and deletes staged files that no commit can name any more.
+// It brings Spark's log up to the job's last commit.
 func (s *Sink) Recover(ctx context.Context, job string) error {
 	c := s.chain(job)
-	if err := c.refresh(ctx); err != nil {
+	if err := errors.Join(s.overtaken, c.refresh(ctx), s.refreshSpark(ctx, true)); err != nil {
 		return err
 	}
-	return s.sweep(ctx, c)
+	if err := s.sweep(ctx, c); err != nil {
+		return err
+	}
+	return s.catchUpSpark(ctx, c)
 }
 
 // Begin starts a batch.
@@ -107,10 +127,16 @@ func (s *Sink) Begin(ctx context.Context, b sink.Batch) (sink.Txn, error) {
 	if err := b.Check(c.receipt()); err != nil {
 		return nil, err
 	}
+	if err := s.refreshSpark(ctx, false); err != nil {
+		return nil, err
+	}
 	if c.published != c.length {
 		if err := s.sweep(ctx, c); err != nil {
 			return nil, err
 		}
+	}
+	if err := s.catchUpSpark(ctx, c); err != nil {
+		return nil, err
 	}
 	l, err := s.layoutFor(ctx, b.Schema)
 	if err != nil {

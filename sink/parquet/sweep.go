@@ -54,7 +54,7 @@ func (s *Sink) sweep(ctx context.Context, own *chain) error {
 	}
 	own.litter = false
 	for at, staged := range slots {
-		decided, err := s.settle(ctx, at, staged)
+		decided, err := s.settle(ctx, at, staged, own)
 		if err != nil {
 			return err
 		}
@@ -66,13 +66,20 @@ func (s *Sink) sweep(ctx context.Context, own *chain) error {
 
 // settle publishes the staged files that a slot's manifest lists and deletes
 // the others. It leaves them all, and returns false, if the slot is still open.
-func (s *Sink) settle(ctx context.Context, at slot, staged []string) (decided bool, err error) {
+func (s *Sink) settle(ctx context.Context, at slot, staged []string, own *chain) (decided bool, err error) {
 	m, err := readManifest(ctx, s.store, manifestName(at.chain, at.number))
 	if errors.Is(err, fs.ErrNotExist) {
 		return false, nil
 	}
 	if err == nil {
 		err = s.store.Settle(ctx, chainDir(at.chain))
+	}
+	// Until Spark's log has an owner, its batch ids say nothing of other jobs.
+	if err == nil && (s.owner != nil || at.chain == own.name) {
+		var lost bool
+		if lost, err = s.superseded(ctx, m); lost {
+			m.Files = nil
+		}
 	}
 	if err != nil {
 		return false, err

@@ -56,6 +56,9 @@ func (t *txn) Commit(ctx context.Context, o sink.Outcome, staged []sink.Staged) 
 		}
 		m.Files = append(m.Files, files...)
 	}
+	if err := t.sink.admit(ctx, t.batch, m.Files); err != nil {
+		return t.fencedOr(ctx, err)
+	}
 	if err := t.prepare(ctx, m.Files); err != nil {
 		return t.fencedOr(ctx, err)
 	}
@@ -66,7 +69,10 @@ func (t *txn) Commit(ctx context.Context, o sink.Outcome, staged []sink.Staged) 
 		}
 		return err
 	}
-	return t.publish(ctx, m.Files)
+	if err := t.publish(ctx, m.Files); err != nil {
+		return err
+	}
+	return t.sink.logForSpark(ctx, m)
 }
 
 // prepare makes sure that the files will be there once the manifest names them.
@@ -126,7 +132,7 @@ func (t *txn) Abort(ctx context.Context) error {
 	}
 	if t.offered {
 		// Only the manifest in the slot can say that these files are unwanted.
-		decided, err := t.sink.settle(ctx, t.slot, staged)
+		decided, err := t.sink.settle(ctx, t.slot, staged, t.chain)
 		t.chain.litter = t.chain.litter || !decided
 		return err
 	}

@@ -1,0 +1,106 @@
+package parquet
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/weir/weir/internal/datafile"
+	"github.com/weir/weir/sink"
+	"github.com/weir/weir/sink/parquet/internal/sparklog"
+)
+
+// beginSparkLog lists the files that the folder held before it had Spark's log,
+// which would otherwise hide them.
+func (s *Sink) beginSparkLog(ctx context.Context, head *sink.Receipt) error {
+	files, err := s.firstFiles(ctx, head, s.owner.Begins == withAllFiles)
+	if err != nil {
+		return err
+	}
+	s.config.Logger.Info("listing the folder's files in Spark's log", "files", len(files), "sink", s.String())
+	if err := s.settleFolders(ctx, files); err != nil {
+		return err
+	}
+	if err := s.spark.Begin(ctx, head.BatchID, files); err != nil {
+		return err
+	}
+	done := *s.owner
+	done.Begins = ""
+	return s.saveOwner(ctx, &done, s.store.Put)
+}
+
+// firstFiles returns the files for the log's first entry: those that a manifest
+// names and that are still there, and with all set any others too.
+func (s *Sink) firstFiles(ctx context.Context, head *sink.Receipt, all bool) ([]sparklog.File, error) {
+	names, err := datafile.List(ctx, s.store)
+	if err != nil {
+		return nil, err
+	}
+	listed, err := s.spark.Names(ctx)
+	if err != nil {
+		return nil, err
+	}
+	sizes := map[string]int64{}
+	err = s.eachManifest(ctx, func(m *manifest) (err error) {
+		var lost bool
+		if m.Receipt.Job == head.Job {
+			lost, err = s.superseded(ctx, m)
+		}
+		for _, f := range m.Files {
+			sizes[f.Path], listed[f.Path] = f.Bytes, lost || listed[f.Path]
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	var files []sparklog.File
+	for _, name := range names {
+		size, committed := sizes[name]
+		if listed[name] || (!committed && !all) {
+			continue
+		}
+		if !committed {
+			content, err := s.store.Get(ctx, name)
+			if err != nil {
+				return nil, err
+			}
+			size = int64(len(content))
+		}
+		files = append(files, sparklog.File{Name: name, Size: size})
+	}
+	return files, nil
+}
+
+// eachManifest passes on those of every job, one at a time and in no order.
+func (s *Sink) eachManifest(ctx context.Context, use func(*manifest) error) error {
+	chains, err := s.store.List(ctx, chainsDir)
+	var mu sync.Mutex
+	group, reading := errgroup.WithContext(ctx)
+	group.SetLimit(16)
+	for i := 0; i < len(chains) && err == nil; i++ {
+		if strings.HasPrefix(chains[i], ".") {
+			continue
+		}
+		var names []string
+		names, err = s.store.List(ctx, chainDir(chains[i]))
+		for _, name := range names {
+			if !strings.HasSuffix(name, ".json") || reading.Err() != nil {
+				continue
+			}
+			group.Go(func() error {
+				m, err := readManifest(reading, s.store, chainDir(chains[i])+"/"+name)
+				if err != nil {
+					return err
+				}
+				mu.Lock()
+				defer mu.Unlock()
+				return use(m)
+			})
+		}
+	}
+	return errors.Join(err, group.Wait(), ctx.Err())
+}
