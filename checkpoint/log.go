@@ -12,6 +12,7 @@ import (
 	"io/fs"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/weir/weir/internal/storage"
 )
@@ -36,6 +37,8 @@ type Log struct {
 	// purged is the id up to which entries are known to be gone, plus one.
 	// It is zero until the folders have been listed.
 	purged int64
+	// checksums says that Hadoop's have been seen in the offset log.
+	checksums bool
 }
 
 // Open returns the log in a folder. It creates nothing until the first write.
@@ -58,6 +61,7 @@ func (l *Log) Batches(ctx context.Context) ([]int64, error) {
 	}
 	var ids []int64
 	for _, name := range names {
+		l.checksums = l.checksums || strings.HasSuffix(name, checksumSuffix)
 		if id, ok := parseID(name); ok {
 			ids = append(ids, id)
 		}
@@ -91,7 +95,7 @@ func (l *Log) Read(ctx context.Context, id int64) (*Entry, error) {
 }
 
 // Append logs a planned batch. If the id is taken, the error wraps fs.ErrExist.
-func (l *Log) Append(ctx context.Context, e Entry) error { return l.write(ctx, e, l.store.Create) }
+func (l *Log) Append(ctx context.Context, e Entry) error { return l.write(ctx, e, l.create) }
 
 // Replace logs a batch in place of any entry with its id.
 func (l *Log) Replace(ctx context.Context, e Entry) error { return l.write(ctx, e, l.overwrite) }
@@ -111,7 +115,7 @@ func (l *Log) write(ctx context.Context, e Entry, store func(context.Context, st
 // Commit logs that every sink has the batch, and drops all but the last 100
 // entries. A batch may be committed twice.
 func (l *Log) Commit(ctx context.Context, id int64) error {
-	err := l.store.Create(ctx, entryName(commitsDir, id), []byte(commitContent))
+	err := l.create(ctx, entryName(commitsDir, id), []byte(commitContent))
 	if err != nil && !errors.Is(err, fs.ErrExist) {
 		return fmt.Errorf("checkpoint: log batch %d as committed: %w", id, err)
 	}
@@ -119,6 +123,16 @@ func (l *Log) Commit(ctx context.Context, id int64) error {
 		return fmt.Errorf("checkpoint: remove old entries: %w", err)
 	}
 	return nil
+}
+
+// create minds that people delete Spark's entries, and leave their checksums.
+func (l *Log) create(ctx context.Context, name string, data []byte) error {
+	if l.checksums {
+		if err := l.store.Delete(ctx, checksumName(name)); err != nil {
+			return err
+		}
+	}
+	return l.store.Create(ctx, name, data)
 }
 
 // overwrite first removes the checksum that Hadoop may have left beside the

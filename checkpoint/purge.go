@@ -50,4 +50,8 @@ func (l *Log) filesUpTo(ctx context.Context, dir string, upTo int64) ([]string, 
 	return found, err
 }
 
-func checksumName(name string) string { return path.Dir(name) + "/." + path.Base(name) + ".crc" }
+const checksumSuffix = ".crc"
+
+func checksumName(name string) string {
+	return path.Dir(name) + "/." + path.Base(name) + checksumSuffix
+}

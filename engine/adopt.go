@@ -4,57 +4,158 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+
+	"github.com/weir/weir/sink"
 )
 
 // Adopt starts the sinks that have no receipt, or are behind a committed batch,
-// at the job's position. They never get the records before it.
+// at the job's position. They never get the records before it. That is also how
+// a job takes over from Spark, which must have been stopped.
 // Unless apply is set, it writes nothing and only says what it would do.
 func Adopt(ctx context.Context, q Query, apply bool) (Change, error) {
 	j, err := loadToMend(ctx, q)
 	if err != nil {
 		return Change{}, err
 	}
-	to, err := j.adoptionPoint()
+	a, err := j.planAdoption(ctx)
 	if err != nil {
 		return Change{}, err
 	}
-	change := Change{Epoch: epochOf(to)}
+	change := Change{Epoch: epochOf(a.end), Unfinished: a.unfinished}
 	var deliveries []*delivery
 	for _, t := range j.keepers() {
-		if j.stranded(t) {
-			change.Moves = append(change.Moves, j.describeJump(t.String(), t.held, to)...)
+		if s, ok := t.Sink.(sink.SparkOutput); ok {
+			orphans, err := s.Orphans(ctx, j.identity)
+			if err != nil {
+				return Change{}, fmt.Errorf("%s: %w", t, err)
+			}
+			change.Orphans = append(change.Orphans, orphans...)
+		}
+		if to := a.goal(t); t.unwritten {
+			start := *to
+			start.Refused = nil
+			t.held = &start
+		} else if t.held.BatchID < to.BatchID && (j.stranded(t) || t.sparkAhead() || (a.written() && to == a.end)) {
+			change.Moves = append(change.Moves, j.describeAdoption(t, to)...)
 			deliveries = append(deliveries, &delivery{step: jump(t.held, to), targets: []*target{t}})
 		}
 	}
-	if !apply || len(deliveries) == 0 {
+	if !apply || !started(a.end) || (len(deliveries) == 0 && !j.logLacks(a.end)) {
 		return change, nil
 	}
-	if err := j.prepareToMend(ctx); err != nil {
-		return change, err
-	}
-	for _, d := range deliveries {
-		if err := j.deliver(ctx, d); err != nil {
-			return change, err
-		}
-	}
-	if sameBatch(to, j.logged.committed) && to.Job != j.identity {
-		renamed := *to
-		renamed.Job = j.identity
-		return change, j.writeEntry(ctx, &renamed, true)
-	}
-	return change, nil
+	return change, j.applyAdoption(ctx, a, deliveries)
 }
 
-// adoptionPoint is the checkpoint's position, or the sinks' if they outrank it.
-func (j *job) adoptionPoint() (*state, error) {
-	switch pending := j.logged.pending; {
-	case !started(j.at):
-		return nil, errors.New("the job has committed nothing, so there is no position to adopt; just run it")
-	case pending != nil && pending.Writer == "" && j.logged.committed.Writer == "":
-		return nil, fmt.Errorf("another program planned batch %d in checkpoint %s and may have written it; "+
-			"let that program finish the batch first", pending.BatchID, j.Checkpoint)
-	case j.outranked() || !started(j.logged.committed):
-		return j.at, nil
+// An adoption says where the sinks start.
+type adoption struct {
+	// common is for every sink, and end for those that Spark has taken one batch
+	// further. The others get that batch from the next run.
+	common, end *state
+	unfinished  *UnfinishedBatch
+}
+
+func (a adoption) written() bool { return a.unfinished != nil && a.unfinished.Written }
+
+func (a adoption) goal(t *target) *state {
+	if t.spark.BatchID >= a.end.BatchID || t.forLetters {
+		return a.end
 	}
-	return j.logged.committed, nil
+	return a.common
+}
+
+func (j *job) planAdoption(ctx context.Context) (a adoption, err error) {
+	if err := j.checkAdoptable(); err != nil {
+		return a, err
+	}
+	committed, pending := j.logged.committed, j.logged.pending
+	if err := j.prepareTakeOver(ctx); err != nil {
+		return a, err
+	}
+	anySink := func(is func(*target) bool) bool { return slices.ContainsFunc(j.keepers(), is) }
+	written := pending != nil && anySink(func(t *target) bool { return t.spark.BatchID == pending.BatchID && t.sparkAhead() })
+	// A sink with Spark's record of the batch before would have that of this one.
+	wouldShow := anySink(func(t *target) bool { return t.spark.BatchID >= committed.BatchID })
+	switch {
+	case foreign(pending) && foreign(committed) && !wouldShow:
+		return a, fmt.Errorf("another program planned batch %d in checkpoint %s and may have written it; "+
+			"let that program finish the batch first", pending.BatchID, j.Checkpoint)
+	case !started(j.at) && !written && !foreign(pending):
+		return a, errors.New("the job has committed nothing, so there is no position to adopt; just run it")
+	case j.outranked() || !started(committed):
+		a.common = j.ownState(j.at)
+	default:
+		a.common = j.ownState(committed)
+	}
+	if a.end = a.common; written {
+		if a.end = j.ownState(pending); !started(a.common) {
+			a.common = a.end
+		}
+	}
+	if written || (foreign(pending) && pending.BatchID > j.at.BatchID) {
+		a.unfinished = &UnfinishedBatch{BatchID: pending.BatchID, Written: written}
+	}
+	return a, nil
+}
+
+// prepareTakeOver checks an entry of Spark's, if the log ends in one.
+func (j *job) prepareTakeOver(ctx context.Context) error {
+	if !foreign(j.lastLogged()) {
+		return nil
+	}
+	if err := j.checkSparkSources(ctx, j.lastLogged().BatchID); err != nil {
+		return err
+	}
+	// A topic may have been recreated since the job's last receipt.
+	if slices.ContainsFunc(j.keepers(), func(t *target) bool { return started(t.held) && !t.unwritten }) {
+		return j.look(ctx)
+	}
+	return nil
+}
+
+func (j *job) describeAdoption(t *target, to *state) []ChangedPosition {
+	moves := j.describeJump(t.String(), t.held, to)
+	if t.spark.BatchID >= to.BatchID {
+		for i := range moves {
+			m := &moves[i]
+			m.Present, m.Skipped, m.Lost = m.Skipped+m.Lost, 0, 0
+		}
+	}
+	return moves
+}
+
+// logLacks reports whether the log's committed entry is not the job's own.
+func (j *job) logLacks(s *state) bool {
+	committed := j.logged.committed
+	return s.BatchID == committed.BatchID && (foreign(committed) || (sameBatch(s, committed) && committed.Job != j.identity))
+}
+
+// applyAdoption writes the sinks before the log, which they outrank.
+func (j *job) applyAdoption(ctx context.Context, a adoption, deliveries []*delivery) error {
+	if err := j.prepareToMend(ctx); err != nil {
+		return err
+	}
+	own := func(s *state) *state {
+		renamed := *s
+		renamed.Job, renamed.QueryID = j.identity, j.logged.queryID
+		return &renamed
+	}
+	for _, d := range deliveries {
+		d.to = own(d.to)
+		if err := j.deliver(ctx, d); err != nil {
+			return err
+		}
+	}
+	if j.logLacks(a.common) {
+		if err := j.writeEntry(ctx, own(a.common), true); err != nil {
+			return err
+		}
+	}
+	if !a.written() {
+		return nil
+	}
+	if j.at = own(a.end); len(j.lagging()) > 0 {
+		return j.writeEntry(ctx, j.at, true)
+	}
+	return j.logLeading(ctx)
 }

@@ -10,6 +10,9 @@ import (
 
 // diagnose returns what keeps the job from going on from its history.
 func (j *job) diagnose() error {
+	if err := j.checkSpark(); err != nil {
+		return err
+	}
 	if err := j.checkEpochs(); err != nil {
 		return err
 	}

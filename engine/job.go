@@ -46,6 +46,8 @@ type target struct {
 	// forLetters marks the dead-letter sink, and unwritten one that is new and
 	// has yet to store held.
 	forLetters, unwritten bool
+	// spark is what Spark would find in the sink when the job was loaded.
+	spark sink.SparkRecord
 }
 
 // load reads the job's history, and writes nothing.
@@ -70,6 +72,9 @@ func load(ctx context.Context, q Query) (*job, error) {
 		return nil, err
 	}
 	if err := j.readStarts(ctx); err != nil {
+		return nil, err
+	}
+	if err := j.readSpark(ctx); err != nil {
 		return nil, err
 	}
 	if q.Trigger.kind == batchTrigger {

@@ -22,6 +22,8 @@ type logged struct {
 	// committed.
 	pending *state
 	queryID string
+	// sparkState says that Spark keeps an operator's state in the checkpoint.
+	sparkState bool
 }
 
 func (j *job) readLog(ctx context.Context) (err error) {
@@ -71,8 +73,7 @@ func (j *job) readEntry(ctx context.Context, id int64) (s *state, committed bool
 			s.BatchID, s.Definition = id, "other" // planned afresh, as after any edit
 			return s, false, nil
 		}
-		return nil, false, fmt.Errorf("checkpoint %s was written for %d sources, but the job has %d; "+
-			"list the same sources in the same order", j.Checkpoint, len(e.Ends), len(j.Inputs))
+		return nil, false, j.otherSourceCount(len(e.Ends))
 	}
 	s.Stamp = sink.Stamp{Job: j.Name, QueryID: j.logged.queryID, Definition: j.definition, BatchID: id, Time: e.Time}
 	for i, ends := range e.Ends {
@@ -82,6 +83,11 @@ func (j *job) readEntry(ctx context.Context, id int64) (s *state, committed bool
 		}
 	}
 	return s, e.Committed, nil
+}
+
+func (j *job) otherSourceCount(logged int) error {
+	return fmt.Errorf("checkpoint %s was written for %d sources, but the job has %d; "+
+		"list the same sources in the same order", j.Checkpoint, logged, len(j.Inputs))
 }
 
 // claim settles the query id before the first write. A lost checkpoint gets its

@@ -95,6 +95,19 @@ type Change struct {
 	Moves []ChangedPosition
 	// Epoch is the job's epoch afterwards.
 	Epoch int64
+	// Unfinished is set if [Adopt] finds that Spark stopped in a batch.
+	Unfinished *UnfinishedBatch
+	// Orphans names the data files that [Adopt] finds outside Spark's and Delta's
+	// logs. It deletes none.
+	Orphans []string
+}
+
+// An UnfinishedBatch is one that Spark planned and did not log as committed.
+type UnfinishedBatch struct {
+	BatchID int64
+	// Written says that its rows are in the sink, so the job goes on after it.
+	// Otherwise the job's next run writes it.
+	Written bool
 }
 
 // A ChangedPosition is one partition's part in a [Change].
@@ -106,4 +119,6 @@ type ChangedPosition struct {
 	// Repeated offsets will be written a second time, Skipped ones never, and
 	// Lost ones are gone from the log. CaughtUp ones are written now.
 	Repeated, Skipped, Lost, CaughtUp int64
+	// Present offsets are in the sink already, as when Spark has written them.
+	Present int64
 }

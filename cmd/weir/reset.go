@@ -91,22 +91,6 @@ func (f resetFlags) target(ctx context.Context, j *job.Job) (engine.Target, erro
 	return j.Target(ctx, f.to, f.source)
 }
 
-func (a *app) adoptCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "adopt JOB",
-		Short: "Start sinks that have no receipt at the checkpoint; previews until given --yes",
-	}
-	yes := yesFlag(cmd)
-	return a.reportCommand(cmd, func(ctx context.Context, j *job.Job) (report, error) {
-		q, err := queryToChange(ctx, j, *yes)
-		if err != nil {
-			return nil, err
-		}
-		change, err := engine.Adopt(ctx, q, *yes)
-		return changeReportOf(j.Query.Name, change, *yes), err
-	})
-}
-
 type changeReport struct {
 	Job     string `json:"job"`
 	Applied bool   `json:"applied"`
@@ -120,6 +104,7 @@ type effect struct {
 	Skipped  int64 `json:"skipped"`
 	Lost     int64 `json:"lost"`
 	CaughtUp int64 `json:"caughtUp"`
+	Present  int64 `json:"present,omitempty"`
 }
 
 type move struct {
@@ -134,17 +119,17 @@ type move struct {
 func changeReportOf(name string, c engine.Change, applied bool) changeReport {
 	r := changeReport{Job: name, Applied: applied, Epoch: c.Epoch, Moves: []move{}}
 	for _, m := range c.Moves {
-		r.Moves = append(r.Moves, move{m.Sink, placeOf(m.Key), m.From, m.To, effect{m.Repeated, m.Skipped, m.Lost, m.CaughtUp}})
-		r.effect = effect{r.Repeated + m.Repeated, r.Skipped + m.Skipped, r.Lost + m.Lost, r.CaughtUp + m.CaughtUp}
+		r.Moves = append(r.Moves, move{m.Sink, placeOf(m.Key), m.From, m.To, effect{m.Repeated, m.Skipped, m.Lost, m.CaughtUp, m.Present}})
+		r.effect = effect{r.Repeated + m.Repeated, r.Skipped + m.Skipped, r.Lost + m.Lost, r.CaughtUp + m.CaughtUp, r.Present + m.Present}
 	}
 	return r
 }
 
 func (e effect) words() string {
 	var parts []string
-	for i, n := range []int64{e.Repeated, e.Skipped, e.Lost, e.CaughtUp} {
+	for i, n := range []int64{e.Repeated, e.Skipped, e.Lost, e.CaughtUp, e.Present} {
 		if n != 0 {
-			parts = append(parts, units.Count(n)+" "+[]string{"repeated", "skipped", "lost", "caught up"}[i])
+			parts = append(parts, units.Count(n)+" "+[]string{"repeated", "skipped", "lost", "caught up", "in the sink already"}[i])
 		}
 	}
 	return cmp.Or(strings.Join(parts, ", "), "none repeated or skipped")

@@ -1,0 +1,40 @@
+package delta
+
+import (
+	"context"
+
+	"github.com/weir/weir/internal/datafile"
+	"github.com/weir/weir/sink"
+)
+
+// SparkRecord gives the version of the txn under the query's id.
+func (s *Sink) SparkRecord(ctx context.Context, _, queryID string) (sink.SparkRecord, error) {
+	if err := s.refresh(ctx); err != nil || queryID == "" {
+		return sink.SparkRecord{BatchID: sink.NoBatch}, err
+	}
+	id, _ := s.sparkBatch(queryID)
+	return sink.SparkRecord{BatchID: id}, nil
+}
+
+// Orphans names the Parquet files that the log neither adds nor removes.
+// A batch that some writer has under way is among them.
+func (s *Sink) Orphans(ctx context.Context, _ string) ([]string, error) {
+	found, err := datafile.List(ctx, s.store)
+	if err == nil {
+		err = s.refresh(ctx)
+	}
+	if err != nil || s.log.Metadata == nil {
+		return nil, err
+	}
+	known, err := s.log.Paths(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var orphans []string
+	for _, name := range found {
+		if !known[name] {
+			orphans = append(orphans, s.store.Path(name))
+		}
+	}
+	return orphans, nil
+}
