@@ -17,7 +17,7 @@ import (
 	"github.com/weir/weir/source/decode/json"
 )
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
@@ -31,7 +31,7 @@ func wantError(t *testing.T, err error, phrase string) {
 	}
 }
 
-func open(t *testing.T, c parquet.Config) *parquet.Sink {
+func open(t testing.TB, c parquet.Config) *parquet.Sink {
 	t.Helper()
 	c.Logger = slog.New(slog.DiscardHandler)
 	s, err := parquet.New(c)
@@ -40,7 +40,7 @@ func open(t *testing.T, c parquet.Config) *parquet.Sink {
 }
 
 // record decodes JSON objects under a DDL schema.
-func record(t *testing.T, schema string, objects ...string) arrow.Record {
+func record(t testing.TB, schema string, objects ...string) arrow.Record {
 	t.Helper()
 	format, err := json.New(json.Config{Schema: schema})
 	must(t, err)
@@ -62,7 +62,7 @@ type attempt struct {
 	refusals []sink.Refusal
 }
 
-func stage(t *testing.T, s sink.Sink, job string, memory int64, records ...arrow.Record) (a attempt, err error) {
+func stage(t testing.TB, s sink.Sink, job string, memory int64, records ...arrow.Record) (a attempt, err error) {
 	b := sink.Batch{Stamp: sink.Stamp{Job: job}, After: sink.NoBatch, Schema: records[0].Schema(), Writers: 1, Memory: memory}
 	r, err := s.Receipt(t.Context(), job)
 	if err != nil {
@@ -88,11 +88,11 @@ func stage(t *testing.T, s sink.Sink, job string, memory int64, records ...arrow
 	return a, nil
 }
 
-func (a attempt) commit(t *testing.T) error {
+func (a attempt) commit(t testing.TB) error {
 	return a.Commit(t.Context(), sink.Outcome{}, []sink.Staged{a.staged})
 }
 
-func write(t *testing.T, s sink.Sink, records ...arrow.Record) error {
+func write(t testing.TB, s sink.Sink, records ...arrow.Record) error {
 	a, err := stage(t, s, "job", 64<<20, records...)
 	if err != nil {
 		return err

@@ -3,7 +3,6 @@ package parquet
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"io/fs"
 	"net/url"
@@ -22,7 +21,7 @@ import (
 const sparkSchemaKey = "org.apache.spark.sql.parquet.row.metadata"
 
 // sparkTable describes a folder that only Spark has written, by its newest file.
-// The error wraps fs.ErrNotExist if there is none. Folder names have no types, so
+// The error wraps fs.ErrNotExist if there is none of Spark's. Folder names have no types, so
 // partition columns take those of the job's rows.
 func (s *Sink) sparkTable(ctx context.Context, rows *arrow.Schema) (schema *arrow.Schema, partitionBy []string, err error) {
 	newest, err := s.spark.Newest(ctx)
@@ -69,7 +68,7 @@ func sparkColumns(content []byte) (schema *arrow.Schema, int96 bool, err error) 
 	}
 	text, found := file.Lookup(sparkSchemaKey)
 	if !found {
-		return nil, false, errors.New("it lacks Spark's description of them")
+		return nil, false, fs.ErrNotExist // the file is not Spark's
 	}
 	columns, err := schemaconv.Parse(text, nil)
 	return columns.Schema, slices.ContainsFunc(file.Metadata().Schema, func(e format.SchemaElement) bool {
