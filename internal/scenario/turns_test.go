@@ -195,6 +195,21 @@ func (s *scene) trickle() (stop func()) {
 	return func() { cancel(); producer.Wait() }
 }
 
+// beginWithoutSpark has Weir write some records to a third folder, and only then
+// give it Spark's log. A stray file shows whether readers follow that.
+func (s *scene) beginWithoutSpark() {
+	l := &lake{scene: s, kind: "began"}
+	for _, settings := range []string{"", " sparkMetadata: true,"} {
+		job := strings.Replace(jobFile, "path: out,", "path: began out,"+settings, 1) + "stopWhen: {records: 125}\n"
+		s.must(os.WriteFile(filepath.Join(s.dir, "began.yaml"), []byte(job), 0o600))
+		cmd := l.weir([]string{"run"}, "MAX=9")
+		if err := cmd.Run(); err != nil {
+			s.t.Fatalf("%v:\n%s", err, cmd.Stderr)
+		}
+	}
+	s.must(os.WriteFile(filepath.Join(s.dir, "began out", "stray.parquet"), []byte("torn"), 0o600))
+}
+
 func TestSparkAndWeirTakeTurnsAndAreKilledInMidBatch(t *testing.T) {
 	s := newScene(t, 3)
 	files, table := newLake(s, "parquet"), newLake(s, "delta")
@@ -210,15 +225,16 @@ func TestSparkAndWeirTakeTurnsAndAreKilledInMidBatch(t *testing.T) {
 		l.weirTurn(func(m moment) bool { return m.receipt < m.planned })
 	}
 	stop()
+	s.beginWithoutSpark()
 	for _, l := range []*lake{files, table} {
 		if l.want(0, "", "run"); l.now().committed <= 20 {
 			t.Errorf("%s has come only to %+v", l.kind, l.now())
 		}
 	}
-	reader := s.spark("read", s.dir)
+	reader := s.spark("read", s.dir, strings.Join(s.Brokers, ","), s.topic)
 	got, err := reader.Output()
 	counts := fmt.Sprintln(s.next, s.next, s.next, s.next)
-	if string(got) != "parquet "+counts+"delta "+counts {
+	if string(got) != "parquet "+counts+"delta "+counts+"began "+counts {
 		t.Errorf("Spark counts rows, offsets, ids and right rows as\n%swant %d of each (%v)\n%s", got, s.next, err, reader.Stderr)
 	}
 }

@@ -42,7 +42,8 @@ func (l *Log) Refresh(ctx context.Context) error {
 		}
 		l.listing, l.Present = parseListing(names), true
 		if len(names) == 0 {
-			l.Present, err = l.store.Exists(ctx, Dir)
+			// In S3, Hadoop marks an empty folder by an object whose name ends in a slash.
+			l.Present, err = l.store.Exists(ctx, Dir+"/")
 			return err
 		}
 		name, found := l.missing()
