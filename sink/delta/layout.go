@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -60,7 +61,7 @@ func (s *Sink) layoutFor(ctx context.Context, schema *arrow.Schema) (*layout, er
 		err = l.partition(s.config.PartitionBy)
 	}
 	if err == nil && len(f.added) > 0 {
-		err = l.planChanges(table, f.addsNTZ)
+		err = l.planChanges(table, f)
 	}
 	if err != nil {
 		return nil, err
@@ -103,21 +104,25 @@ func (l *layout) partition(wanted []string) error {
 	return err
 }
 
+var feedColumn = regexp.MustCompile(`(?i)^_(change_type|commit_version|commit_timestamp)$`)
+
 // planChanges gives a new table the lowest protocol that its columns allow. It
 // never raises another's, which would lock that table's older clients out.
-func (l *layout) planChanges(table *dataType, addsNTZ bool) error {
+func (l *layout) planChanges(table *dataType, f *fitter) error {
 	m := deltalog.Metadata{ID: uuid.NewString(), Format: deltalog.Format{Provider: "parquet"}, CreatedTime: new(time.Now().UnixMilli())}
 	switch {
 	case l.metadata == nil:
 		p := deltalog.Protocol{MinReaderVersion: 1, MinWriterVersion: 2}
-		if features := []string{ntzFeature}; addsNTZ {
+		if features := []string{ntzFeature}; f.addsNTZ {
 			p = deltalog.Protocol{MinReaderVersion: featureReader, MinWriterVersion: featureWriter, ReaderFeatures: features, WriterFeatures: features}
 		}
 		l.changes = []deltalog.Action{{Protocol: &p}}
 		for _, c := range l.PartitionBy {
 			m.PartitionColumns = append(m.PartitionColumns, l.Schema.Field(c).Name)
 		}
-	case addsNTZ && !slices.Contains(l.protocol.WriterFeatures, ntzFeature):
+	case enabled(l.metadata, "delta.enableChangeDataFeed") && slices.ContainsFunc(f.added, feedColumn.MatchString):
+		return errors.New("the table's changeDataFeed reserves the names _change_type, _commit_version and _commit_timestamp; rename the job's column")
+	case f.addsNTZ && !slices.Contains(l.protocol.WriterFeatures, ntzFeature):
 		return errors.New("a new TIMESTAMP_NTZ column needs the table feature timestampNtz, which older clients lack; " +
 			"add it with ALTER TABLE ... SET TBLPROPERTIES ('delta.feature.timestampNtz' = 'supported'), or use TIMESTAMP")
 	default:

@@ -34,7 +34,7 @@ func startSpark(t *testing.T) peer {
 	scratch, _, err := testserver.TempDir("spark")
 	must(t, err)
 	conf := append(testserver.DeltaConf(t), "spark.databricks.delta.retentionDurationCheck.enabled=false",
-		"spark.databricks.delta.checkpoint.partSize=40", "spark.sql.session.timeZone=Asia/Tokyo")
+		"spark.databricks.delta.checkpoint.partSize=5", "spark.sql.session.timeZone=Asia/Tokyo")
 	cmd, err := testserver.SparkCommand(t.Context(), scratch, conf, "testdata/spark.py")
 	must(t, err)
 	log, err := os.Create(filepath.Join(scratch, "log"))

@@ -88,10 +88,11 @@ func TestSchemaChanges(t *testing.T) {
 		{schema: "id INT", policy: sink.AddColumns, err: "column id is long in the table and INT in the job"},
 		{schema: "id BIGINT, `a b` INT", policy: sink.AddColumns, err: "cannot hold a space"},
 		{schema: "id BIGINT, at ARRAY<TIMESTAMP_NTZ>", policy: sink.AddColumns, err: "delta.feature.timestampNtz"},
+		{schema: "id BIGINT, _change_type STRING", policy: sink.AddColumns, err: "changeDataFeed reserves"},
 		{schema: "extra INT", policy: sink.IgnoreSchemaChange, err: "no column is left"},
 	} {
 		dir := t.TempDir()
-		putEntry(t, dir, 0, plainProtocol, metadata(table, ""))
+		putEntry(t, dir, 0, plainProtocol, metadata(table, `"delta.enableChangeDataFeed":"true"`))
 		s := open(t, delta.Config{Path: dir, OnSchemaChange: c.policy})
 		if wantError(t, write(t, s, "job", record(t, c.schema, value)), c.err); c.err != "" {
 			continue

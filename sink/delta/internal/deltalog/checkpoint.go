@@ -101,6 +101,10 @@ func (l *Log) publish(ctx context.Context, c checkpoint, file *actionWriter) err
 	if hint, err := l.readHint(ctx); err != nil || hint.Version >= c.Version {
 		return err
 	}
+	// On a local disk Spark keeps a checksum of the hint, and stalls on a stale one.
+	if err := l.store.Delete(ctx, Dir+"/._last_checkpoint.crc"); err != nil {
+		return err
+	}
 	return l.putJSON(ctx, hintName, c)
 }
 
