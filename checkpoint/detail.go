@@ -19,25 +19,26 @@ type envelope struct {
 	// It keeps a stale detail apart from an entry that Spark wrote later.
 	Offsets string          `json:"offsets,omitempty"`
 	Content json.RawMessage `json:"content"`
+	Outlook json.RawMessage `json:"outlook,omitempty"`
 }
 
 func (l *Log) writeDetail(ctx context.Context, e Entry, offsetsFile []byte) error {
 	if e.Detail == nil {
 		return nil
 	}
-	data, err := json.Marshal(envelope{envelopeVersion, digest(offsetsFile), e.Detail})
+	data, err := json.Marshal(envelope{envelopeVersion, digest(offsetsFile), e.Detail, e.Outlook})
 	if err != nil {
 		return err
 	}
 	return l.store.Put(ctx, entryName(detailsDir, e.BatchID), data)
 }
 
-func (l *Log) readDetail(ctx context.Context, id int64, offsetsFile []byte) (json.RawMessage, error) {
-	env, err := l.readEnvelope(ctx, entryName(detailsDir, id))
-	if err != nil || env.Offsets != digest(offsetsFile) {
-		return nil, err
+func (l *Log) readDetail(ctx context.Context, e *Entry, offsetsFile []byte) error {
+	env, err := l.readEnvelope(ctx, entryName(detailsDir, e.BatchID))
+	if err == nil && env.Offsets == digest(offsetsFile) {
+		e.Detail, e.Outlook = env.Content, env.Outlook
 	}
-	return env.Content, nil
+	return err
 }
 
 // Note returns the JSON kept for a source by [Log.SetNote], or nil.

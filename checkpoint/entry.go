@@ -23,6 +23,10 @@ type Entry struct {
 	// Detail is JSON that the engine keeps with the entry. It is nil if Spark
 	// wrote the entry, or if a crash came between the entry and its detail.
 	Detail json.RawMessage
+	// Outlook is more such JSON, and nil unless the job has state. Watermark
+	// is then the one that the batch starts with. [Log.Read] leaves it zero.
+	Outlook   json.RawMessage
+	Watermark time.Time
 	// Committed is set by [Log.Read].
 	Committed bool
 }
@@ -39,7 +43,7 @@ var errNewer = errors.New("it has a newer format than this release of Weir reads
 // formatOffsets gives the content of offsets/N. Spark would take a final line
 // break for one more source.
 func (e *Entry) formatOffsets() []byte {
-	out := fmt.Appendf(nil, "v1\n"+`{"batchWatermarkMs":0,"batchTimestampMs":%d,"conf":{}}`, e.Time.UnixMilli())
+	out := fmt.Appendf(nil, "v1\n"+`{"batchWatermarkMs":%d,"batchTimestampMs":%d,"conf":{}}`, max(0, e.Watermark.UnixMilli()), e.Time.UnixMilli())
 	for _, ends := range e.Ends {
 		out = append(out, '\n')
 		if ends == nil {

@@ -76,7 +76,7 @@ func (l *Log) Read(ctx context.Context, id int64) (*Entry, error) {
 	if err := e.parseOffsets(data); err != nil {
 		return nil, l.damaged(entryName(offsetsDir, id), err)
 	}
-	if e.Detail, err = l.readDetail(ctx, id, data); err != nil {
+	if err := l.readDetail(ctx, e, data); err != nil {
 		return nil, err
 	}
 	commit, found, err := l.get(ctx, entryName(commitsDir, id))

@@ -89,17 +89,15 @@ func (c *badCount) check(among int64, unit string) error {
 		"correct the job, or raise maxBadRecords", c.input.ID, limit, bad, among, unit, example)
 }
 
-// reject applies the input's policy to a bad record of the chunk in hand.
+// reject applies the input's policy to a bad record.
 // refuser is its place in s.open, or -1 if no sink is to blame.
 func (s *shift) reject(l letter, refuser int) error {
-	in := s.current.input
-	if in.OnBadRecord == FailOnBadRecord {
+	_, in := s.job.input(l.key.Source)
+	if in == nil || in.OnBadRecord == FailOnBadRecord {
 		return l.asError()
 	}
-	if c := s.badCounts[in.ID]; c != nil {
-		if s.bad = append(s.bad, l.record.Offset); c.example.Load() == nil {
-			c.example.Store(l.asError())
-		}
+	if c := s.badCounts[in.ID]; c != nil && c.example.Load() == nil {
+		c.example.Store(l.asError())
 	}
 	if s.logged.Load() < maxLoggedRejects && s.logged.Add(1) <= maxLoggedRejects {
 		doing := map[BadRecordPolicy]string{SkipBadRecord: "skipping", DeadLetterBadRecord: "dead-lettering"}[in.OnBadRecord]
@@ -132,7 +130,7 @@ func (s *shift) refuse(c *source.Chunk, rows sink.Rows, refuser int, refusals []
 		if err := s.reject(l, refuser); err != nil {
 			return err
 		}
-		s.refused[refuser]++
+		s.bad = append(s.bad, l.record.Offset)
 	}
 	return nil
 }
@@ -150,12 +148,17 @@ func (s *shift) settle(rows arrow.Record) error {
 				}
 			}
 		}
-		if s.bad = s.bad[:0]; n > 0 {
+		if n > 0 {
 			if err := c.add(n); err != nil {
 				return err
 			}
 		}
 	}
+	s.bad = s.bad[:0]
+	return s.postLetters()
+}
+
+func (s *shift) postLetters() error {
 	if len(s.letters) == 0 {
 		return nil
 	}

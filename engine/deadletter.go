@@ -6,6 +6,7 @@ import (
 
 	"github.com/apache/arrow/go/v17/arrow"
 
+	"github.com/weir/weir/internal/flow"
 	"github.com/weir/weir/sink"
 )
 
@@ -16,7 +17,7 @@ func (j *job) addDeadLetter() {
 	if j.DeadLetter == nil {
 		return
 	}
-	j.deadLetter = &target{Sink: j.DeadLetter, forLetters: true}
+	j.deadLetter = &target{Sink: j.DeadLetter, index: flow.Shared, forLetters: true}
 	at := len(j.targets)
 	if j.oneOff() {
 		at = 0
@@ -57,7 +58,7 @@ func (j *job) schemaOf(t *target) *arrow.Schema {
 	if t.forLetters {
 		return letterSchema
 	}
-	return j.schema
+	return j.schemas[t.index]
 }
 
 // batchFor completes a delivery's batch for one of an attempt's targets. Dead
@@ -93,7 +94,7 @@ func splitOpen(open []*staging) (forRows []*staging, forLetters *staging) {
 // outcomeIn is what a sink commits. The dead-letter sink counts its letters as
 // rows, and the offsets as a sink would that refuses nothing.
 func (j *job) outcomeIn(d *delivery, s *staging) sink.Outcome {
-	o := d.read.outcome(d.step, s.refused)
+	o := d.read.outcome(d.step, s.target.index)
 	if s.target.forLetters {
 		o.Rows = d.read.letters
 		return o

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/weir/weir/internal/flow"
 	"github.com/weir/weir/sink"
 )
 
@@ -19,6 +20,12 @@ type delivery struct {
 	partial bool
 	// tolerant accepts any loss, whatever the inputs say.
 	tolerant bool
+	// memory, if set, is at the step's start. Without it, dedups and joins start
+	// empty and keep nothing. A delivery with a memory may have no targets.
+	memory *memory
+	// work is the transforms' last attempt, and result is set once that has finished.
+	work   flow.Attempt
+	result *flow.Result
 
 	batch sink.Batch
 	// sent holds the outcome of each target's last call to Commit, and has the
@@ -34,11 +41,23 @@ type delivery struct {
 	schemaChanges int
 }
 
+// close discards the transforms' attempt. Only the caller of a delivery with a
+// memory has to call it.
+func (d *delivery) close() {
+	if d.work != nil {
+		d.work.Close()
+	}
+	d.work, d.result = nil, nil
+}
+
 // deliver returns nil once every target holds the step's end.
 //
 // No error is trusted to mean that a commit failed: the receipts are read back
 // before anything is written again.
 func (j *job) deliver(ctx context.Context, d *delivery) error {
+	if d.memory == nil {
+		defer d.close()
+	}
 	if !d.tolerant {
 		if err := j.refuseLoss(d.gaps); err != nil {
 			return err
@@ -47,13 +66,16 @@ func (j *job) deliver(ctx context.Context, d *delivery) error {
 	for _, r := range d.ranges {
 		if _, in := j.input(r.input); in == nil {
 			return fmt.Errorf("%s lacks records of source %s, which the job no longer has; put the source back for one run, "+
-				"or skip them with weir reset --to", d.targets[0], r.input)
+				"or skip them with weir reset --to", d, r.input)
 		}
 	}
 	d.sent, d.has = map[*target]sink.Outcome{}, map[*target]bool{}
 	d.batch = sink.Batch{Stamp: d.to.Stamp, After: d.from.BatchID, Moves: d.moves}
 	d.batch.Job, d.batch.Writer = j.identity, j.writer
-	for patience := newPatience(); len(d.lacking()) > 0; {
+	if d.memory != nil {
+		d.batch.Moves = withHeldPartitions(d.step)
+	}
+	for patience := newPatience(); len(d.lacking()) > 0 || len(d.targets) == 0; {
 		culprit, err := j.attempt(ctx, d)
 		if err == nil {
 			break
@@ -80,7 +102,18 @@ func (j *job) deliver(ctx context.Context, d *delivery) error {
 			return err
 		}
 	}
+	if len(d.targets) == 0 {
+		return nil
+	}
 	return j.noteDelivered(d)
+}
+
+// String names the first of those that the delivery is for.
+func (d *delivery) String() string {
+	if len(d.targets) == 0 {
+		return "the job's state"
+	}
+	return d.targets[0].String()
 }
 
 func unlessFenced(err error) error {
@@ -136,9 +169,9 @@ func (j *job) stageWithHook(ctx context.Context, d *delivery, queue *taskQueue, 
 	if err := j.stage(ctx, d, queue, open); err != nil {
 		return err
 	}
-	o.Rows = d.read.rows
+	o.Rows = d.read.sink(flow.Shared).written
 	if forRows, _ := splitOpen(open); len(forRows) > 0 {
-		o.Rows -= forRows[0].refused
+		o.Rows = d.read.sink(forRows[0].target.index).rows
 	}
 	o.RunRows = max(0, d.from.Rows+o.Rows-d.to.RowsBeforeRun)
 	return d.hook.Staged(ctx, o)

@@ -39,7 +39,7 @@ func (e *DataLossError) Error() string {
 }
 
 // A BadRecordError reports a record that could not be decoded, or whose row a
-// sink refused. Nothing of the batch has been committed.
+// transform failed on or a sink refused. Nothing of the batch has been committed.
 type BadRecordError struct {
 	Partition source.Partition
 	Offset    int64

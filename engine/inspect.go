@@ -15,7 +15,9 @@ func Check(ctx context.Context, q Query) error {
 	if err != nil {
 		return err
 	}
-	_, err = j.preview(ctx)
+	if _, err = j.preview(ctx); err == nil {
+		err = j.peekAtMemory(ctx)
+	}
 	return errors.Join(err, j.checkSinks(ctx))
 }
 
@@ -89,7 +91,11 @@ func Inspect(ctx context.Context, q Query) (Status, error) {
 	}
 	var problem error
 	s.Partitions, problem = j.partitionStatuses(ctx)
-	for _, err := range []error{j.diagnose(), problem} {
+	history := j.diagnose()
+	if history == nil {
+		history = j.peekAtMemory(ctx)
+	}
+	for _, err := range []error{history, problem} {
 		if err != nil {
 			s.Problems = append(s.Problems, err)
 		}

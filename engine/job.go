@@ -9,6 +9,7 @@ import (
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/google/uuid"
 
+	"github.com/weir/weir/internal/flow"
 	"github.com/weir/weir/sink"
 	"github.com/weir/weir/source"
 )
@@ -27,8 +28,11 @@ type job struct {
 	targets []*target
 	// deadLetter is one of them, or nil.
 	deadLetter *target
-	// schema is that of the rows.
-	schema *arrow.Schema
+	// schemas has that of the rows for each of Sinks.
+	schemas []*arrow.Schema
+	// pipeline is nil without transforms, and memory until their state is open.
+	pipeline flow.Plan
+	memory   *memory
 	// at is the leading state: where the next batch starts.
 	at *state
 	// starts and bounds have an entry for each input.
@@ -41,6 +45,8 @@ type job struct {
 // A target is a sink and the receipt that it is known to hold.
 type target struct {
 	sink.Sink
+	// index is its place among the query's Sinks, or flow.Shared for the dead letters.
+	index int
 	// held is nil for a sink that keeps no receipt.
 	held *state
 	// forLetters marks the dead-letter sink, and unwritten one that is new and
@@ -59,12 +65,12 @@ func load(ctx context.Context, q Query) (*job, error) {
 		return nil, err
 	}
 	j := &job{Query: q, identity: q.Name, definition: q.definitionHash(), writer: uuid.NewString()}
-	for _, s := range q.Sinks {
-		j.targets = append(j.targets, &target{Sink: s})
+	for i, s := range q.Sinks {
+		j.targets = append(j.targets, &target{Sink: s, index: i})
 	}
 	j.addDeadLetter()
-	if j.schema, err = q.Schema(); err != nil {
-		return nil, err
+	if err := j.compile(); err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrInvalidQuery, err)
 	}
 	if err := j.readLog(ctx); err != nil {
 		return nil, err

@@ -24,8 +24,10 @@ var letterSchema, _ = ddl.Parse("source STRING, topic STRING, partition INT, off
 
 // The stages at which a record can turn out bad.
 const (
-	decodeStage = "decode"
-	sinkStage   = "sink"
+	decodeStage    = "decode"
+	transformStage = "transform"
+	lateStage      = "late"
+	sinkStage      = "sink"
 )
 
 // A letter is a bad record and what is wrong with it.
@@ -39,7 +41,11 @@ type letter struct {
 }
 
 func (l *letter) asError() *BadRecordError {
-	return &BadRecordError{Partition: l.key.Partition, Offset: l.record.Offset, Field: l.field, Sink: l.sink, Reason: l.reason}
+	e := &BadRecordError{Partition: l.key.Partition, Offset: l.record.Offset, Field: l.field, Sink: l.sink, Reason: l.reason}
+	if l.stage == transformStage && l.sink != "" {
+		e.Sink, e.Reason = "", l.reason+", in the transforms of "+l.sink
+	}
+	return e
 }
 
 // A postbox writes one worker's letters to the dead-letter sink.

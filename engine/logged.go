@@ -22,10 +22,12 @@ type logged struct {
 	// committed.
 	pending *state
 	queryID string
+	// outlooks has those of the last batches, by id, if the job had state then.
+	outlooks map[int64]*outlook
 }
 
 func (j *job) readLog(ctx context.Context) (err error) {
-	j.logged = logged{committed: unstarted()}
+	j.logged = logged{committed: unstarted(), outlooks: map[int64]*outlook{}}
 	if j.Checkpoint == nil {
 		return nil
 	}
@@ -61,7 +63,11 @@ func (j *job) readEntry(ctx context.Context, id int64) (s *state, committed bool
 	}
 	s = unstarted()
 	if e.Detail != nil {
-		if err := json.Unmarshal(e.Detail, s); err != nil {
+		var o *outlook
+		if err = json.Unmarshal(e.Detail, s); err == nil && e.Outlook != nil {
+			err = json.Unmarshal(e.Outlook, &o)
+		}
+		if j.logged.outlooks[id] = o; err != nil {
 			return nil, false, fmt.Errorf("checkpoint %s, batch %d: %w", j.Checkpoint, id, err)
 		}
 		return s, e.Committed, nil
@@ -113,6 +119,12 @@ func (j *job) writeEntry(ctx context.Context, s *state, replace bool) error {
 		return err
 	}
 	e := checkpoint.Entry{BatchID: s.BatchID, Time: s.Time, Detail: detail}
+	if o := j.logged.outlooks[s.BatchID]; o != nil {
+		e.Watermark = o.Watermark
+		if e.Outlook, err = json.Marshal(o); err != nil {
+			return err
+		}
+	}
 	for i := range j.Inputs {
 		e.Ends = append(e.Ends, liveOffsets(s, &j.Inputs[i]))
 	}
@@ -137,6 +149,7 @@ func (j *job) logCommit(ctx context.Context) error {
 			return err
 		}
 	}
+	delete(j.logged.outlooks, j.at.BatchID-1)
 	j.logged.committed = j.at
 	j.dropOvertakenPlan()
 	return j.dropJournals(ctx)

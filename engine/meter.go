@@ -56,6 +56,7 @@ func (r *run) report(d *delivery) {
 	o, letters := d.outcome(), d.sent[r.deadLetter].Rows
 	r.summary.Batches++
 	r.summary.DeadLetters += letters
+	r.summary.Late += d.read.state.Late
 	if !d.leader().forLetters {
 		r.summary.Rows += o.Rows
 	}
@@ -67,6 +68,9 @@ func (r *run) report(d *delivery) {
 	p := Progress{
 		Name: r.Name, QueryID: d.to.QueryID, RunID: r.writer, BatchID: d.to.BatchID,
 		Started: r.lap.started, SinceLast: r.lap.sinceLast, Durations: r.lap.Durations, DeadLetters: letters,
+	}
+	if s := d.read.state; r.hasSteps() {
+		p.State = &s
 	}
 	p.Durations.Total = time.Since(r.lap.started)
 	for _, in := range r.Inputs {

@@ -23,6 +23,18 @@ type Progress struct {
 	Sinks []SinkProgress
 	// DeadLetters counts those that were committed with the batch.
 	DeadLetters int64
+	// State is nil for a job without a dedup or a join.
+	State *StateProgress
+}
+
+// StateProgress describes a job's dedups and joins after a batch.
+type StateProgress struct {
+	// Watermark is the lowest of theirs, or zero while one of them has none.
+	Watermark time.Time
+	// Late counts the batch's late rows.
+	Late int64
+	// Waiting counts the left rows that a join is yet to pass on.
+	Waiting int64
 }
 
 // Durations splits the time of a batch by stage.
@@ -74,7 +86,9 @@ type Summary struct {
 	Counts sink.Counts
 	// DeadLetters counts the rows of the dead-letter sink.
 	DeadLetters int64
-	Elapsed     time.Duration
+	// Late counts late rows, and Waiting the left rows that a join keeps for the next run.
+	Late, Waiting int64
+	Elapsed       time.Duration
 	// Interrupted says that [Query.Stop] ended a bounded run before its end.
 	Interrupted bool
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/checkpoint"
+	"github.com/weir/weir/internal/flow"
 	"github.com/weir/weir/sink"
 	"github.com/weir/weir/source"
 )
@@ -21,12 +22,16 @@ type Query struct {
 	Name string
 	// Definition describes the sources and transforms. Receipts keep its hash,
 	// which tells an edited job from the one that wrote them. If it is empty,
-	// the inputs' ids, subscriptions and columns stand in; so set it if the
-	// columns come from a registry, where they change without an edit.
+	// the inputs' ids, subscriptions and columns, and the transforms, stand in; so
+	// set it if the columns come from a registry, where they change without an edit.
 	Definition string
 
 	// Inputs are unioned by column name: a column that one lacks is null in its rows.
 	Inputs []Input
+	// Transforms, if set, come between the inputs and the sinks.
+	Transforms Transforms
+	// State is required if they have a dedup or a join, and there is a checkpoint.
+	State State
 	// Sinks are committed in this order.
 	Sinks []sink.Sink
 	// DeadLetter takes the bad records of inputs with [DeadLetterBadRecord],
@@ -44,7 +49,8 @@ type Query struct {
 	// Cancelling Run's context abandons the batch instead.
 	Stop <-chan struct{}
 	// Force goes on where an edited definition would stop the job, or dead
-	// letters that were lost with the checkpoint.
+	// letters that were lost with the checkpoint. It gives up the state of a
+	// dedup or a join that the job no longer has.
 	Force bool
 
 	// Workers is the most ranges that are read at once. The default is the
@@ -52,6 +58,7 @@ type Query struct {
 	Workers int
 	// MemoryLimit is the budget for buffers in bytes, 256 MiB by default.
 	// The sinks' writers get half of it; give the sources a quarter.
+	// Dedups and joins take a quarter to sort in, and a fifth for their store.
 	MemoryLimit int64
 
 	// Logger defaults to slog.Default.
@@ -63,6 +70,12 @@ type Query struct {
 	// itself or OnProgress.
 	OnAdvance func(done, total int64)
 }
+
+// Transforms are made by New in package engine/transform.
+type Transforms = flow.Transforms
+
+// A State is made by Open in package checkpoint/state.
+type State = flow.State
 
 // DefaultInputID is the id of an only input that names none.
 const DefaultInputID = "default"
@@ -102,7 +115,7 @@ type Input struct {
 }
 
 // A BadRecordPolicy says what to do with a record that cannot be decoded, or
-// whose row a sink refuses.
+// whose row a transform fails on or a sink refuses.
 type BadRecordPolicy int
 
 const (

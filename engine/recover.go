@@ -26,8 +26,10 @@ func (r *run) recover(ctx context.Context) (endedRun bool, err error) {
 		r.Logger.Warn("the sinks are ahead of the checkpoint, so the job goes on from their receipts",
 			"batch", r.at.BatchID, "checkpoint", r.Checkpoint.String())
 	}
+	var d *delivery
 	for _, group := range lagging {
-		d := r.catchUp(group)
+		d = r.catchUp(group)
+		defer d.close()
 		d.hook, r.lap = r.Hook, newLap(r.lap)
 		if err := r.deliver(ctx, d); err != nil {
 			return false, err
@@ -38,13 +40,20 @@ func (r *run) recover(ctx context.Context) (endedRun bool, err error) {
 	if err := r.afterBatch(ctx, last); err != nil {
 		return false, err
 	}
+	if err := r.remember(ctx, between(last.from, last.to), d); err != nil {
+		return false, err
+	}
 	return last.endsRun() && !outranked, r.logLeading(ctx)
 }
 
 // catchUp returns the delivery that brings sinks to the leading state.
 func (j *job) catchUp(group []*target) *delivery {
 	j.Logger.Info("catching a sink up", "sink", group[0].String(), "from_batch", group[0].held.BatchID, "to_batch", j.at.BatchID)
-	return &delivery{step: between(group[0].held, j.at), targets: group, partial: true}
+	d := &delivery{step: between(group[0].held, j.at), targets: group, partial: true}
+	if j.memory != nil && j.memory.stamp.matches(d.from) && sameBatch(j.at, j.logged.pending) && d.from.BatchID+1 == j.at.BatchID {
+		d.memory = j.memory
+	}
+	return d
 }
 
 func (j *job) recoverSinks(ctx context.Context, targets []*target) error {

@@ -95,6 +95,10 @@ type Change struct {
 	Moves []ChangedPosition
 	// Epoch is the job's epoch afterwards.
 	Epoch int64
+	// ClearsState says that dedups and joins start empty afterwards, and Waiting
+	// how many left rows that wait in a join are given up with that.
+	ClearsState bool
+	Waiting     int64
 }
 
 // A ChangedPosition is one partition's part in a [Change].

@@ -13,6 +13,7 @@ import (
 
 // Reset moves a query to other offsets and raises its epoch in every sink, which
 // fences any copy that is still running. It removes no row and runs no action.
+// It clears the state of dedups and joins, and so fails while a copy has that open.
 // Unless apply is set, it writes nothing and only says what it would do.
 func Reset(ctx context.Context, q Query, to Target, apply bool) (Change, error) {
 	if (to.Offsets != nil) == (to.SkipLost || to.Sinks) {
@@ -39,10 +40,20 @@ func Reset(ctx context.Context, q Query, to Target, apply bool) (Change, error) 
 	}
 	change.Epoch = epochOf(next)
 	change.Moves = append(change.Moves, j.describeReset(next, len(catchUps) > 0)...)
+	if change.ClearsState = j.remembers(); change.ClearsState {
+		// State that cannot be read is cleared all the same.
+		if s, _ := j.parseStamp(j.State.Peek()); s != nil {
+			change.Waiting = s.Waiting
+		}
+	}
 	if !apply {
 		return change, nil
 	}
-	return change, j.applyReset(ctx, catchUps, next, to.SkipLost)
+	err = j.applyReset(ctx, catchUps, next, to.SkipLost)
+	if closeErr := j.closeMemory(); err == nil {
+		err = closeErr
+	}
+	return change, err
 }
 
 // loadToMend loads a job that has a history to change.
@@ -156,13 +167,17 @@ func (j *job) moveTo(ctx context.Context, next *state, to Target) error {
 // applyReset writes the sinks before the log: a logged plan would be replayed
 // as an ordinary batch, whereas sinks that are ahead simply outrank the log.
 func (j *job) applyReset(ctx context.Context, catchUps [][]*target, next *state, skipLost bool) error {
+	if err := j.lockForReset(); err != nil {
+		return err
+	}
 	if err := j.prepareToMend(ctx); err != nil {
 		return err
 	}
 	for _, group := range catchUps {
 		d := j.catchUp(group)
 		d.tolerant = skipLost
-		if err := j.deliver(ctx, d); err != nil {
+		err := j.deliver(ctx, d)
+		if d.close(); err != nil {
 			return err
 		}
 	}
@@ -175,6 +190,9 @@ func (j *job) applyReset(ctx context.Context, catchUps [][]*target, next *state,
 		}
 	}
 	j.at = next
+	if err := j.forget(ctx); err != nil {
+		return err
+	}
 	if err := j.logLeading(ctx); err != nil {
 		return err
 	}

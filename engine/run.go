@@ -23,7 +23,12 @@ func Run(ctx context.Context, q Query) (Summary, error) {
 	var err error
 	if r.job, err = load(waiting, q); err == nil {
 		defer r.crew.close()
-		err = r.run(ctx, waiting)
+		if err = r.run(ctx, waiting); r.memory != nil {
+			r.summary.Waiting = r.memory.stamp.Waiting
+			if closeErr := r.closeMemory(); err == nil {
+				err = closeErr
+			}
+		}
 	} else if errors.Is(orStopped(waiting, err), errStopped) {
 		r.summary.Interrupted, err = q.bounded(), nil
 	}
@@ -51,6 +56,9 @@ func (r *run) run(ctx, waiting context.Context) error {
 		return err
 	}
 	if err := r.checkSinks(ctx); err != nil {
+		return err
+	}
+	if err := r.openMemory(); err != nil {
 		return err
 	}
 	endedRun, err := r.recover(ctx)
@@ -91,7 +99,7 @@ func (r *run) trigger(ctx, waiting context.Context) (over bool, err error) {
 		return false, err
 	}
 	if p.due {
-		if err := r.runBatch(ctx, p.step); err != nil {
+		if err := r.runBatch(ctx, p.step, r.views(r.ends)); err != nil {
 			return false, err
 		}
 	}
@@ -141,7 +149,8 @@ func (r *run) plan(ctx context.Context) (proposal, error) {
 }
 
 // runBatch takes every sink through one step from the leading state.
-func (r *run) runBatch(ctx context.Context, s step) error {
+// The views say what is left to read, and are nil for a batch that only ends a run.
+func (r *run) runBatch(ctx context.Context, s step, views []view) error {
 	if err := r.claim(ctx); err != nil {
 		return err
 	}
@@ -151,12 +160,16 @@ func (r *run) runBatch(ctx context.Context, s step) error {
 			return err
 		}
 	}
+	if id := s.to.BatchID; r.memory == nil || r.logged.outlooks[id] == nil || !sameBatch(s.to, r.logged.pending) {
+		r.logged.outlooks[id] = r.lookAhead(views, s.to)
+	}
 	if err := r.logPlan(ctx, s.to); err != nil {
 		return err
 	}
 	r.lap.LogPlan = r.lap.split()
 
-	d := &delivery{step: s, targets: r.targets, hook: r.Hook}
+	d := &delivery{step: s, targets: r.targets, hook: r.Hook, memory: r.memory}
+	defer d.close()
 	stopMeter := r.meter.watch(d)
 	err := r.deliver(ctx, d)
 	stopMeter(err == nil)
@@ -165,6 +178,9 @@ func (r *run) runBatch(ctx context.Context, s step) error {
 	}
 	r.at, r.stale = d.reached(), len(d.outcome().Gaps) > 0
 	if err := r.afterBatch(ctx, step{from: s.from, to: r.at}); err != nil {
+		return err
+	}
+	if err := r.remember(ctx, s, d); err != nil {
 		return err
 	}
 	r.lap.Write = r.lap.split()
@@ -186,7 +202,7 @@ func (r *run) endRun(ctx context.Context) error {
 	r.lap = newLap(r.lap)
 	next := r.restamp(successor(r.at), r.lap.started)
 	next.RunEnded = true
-	return r.runBatch(ctx, between(r.at, next))
+	return r.runBatch(ctx, between(r.at, next), nil)
 }
 
 func (j *job) mirror(ctx context.Context) {

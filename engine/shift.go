@@ -7,13 +7,16 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/apache/arrow/go/v17/arrow"
+
+	"github.com/weir/weir/internal/flow"
 	"github.com/weir/weir/internal/reshape"
 	"github.com/weir/weir/sink"
 	"github.com/weir/weir/source"
 )
 
 // A shift is one worker's part in one attempt: it takes each chunk from the
-// reader, through the decoder, to every sink.
+// reader, through the decoder and any transforms, to every sink.
 type shift struct {
 	*worker
 	job      *job
@@ -23,11 +26,10 @@ type shift struct {
 	number int
 	logged *atomic.Int64
 
-	// writers, refused, parts and staged have an entry for each of open. A worker
-	// that has no rows makes no writers, and stages nothing.
+	// writers, parts and staged have an entry for each of open. A worker that has
+	// no rows for a sink makes no writer, and stages nothing.
 	open    []*staging
 	writers []sink.Writer
-	refused []int64
 	parts   []journalPart
 	staged  []sink.Staged
 
@@ -35,10 +37,12 @@ type shift struct {
 	postbox       *postbox
 	stagedLetters []sink.Staged
 	badCounts     map[string]*badCount
-	// letters and bad hold the bad records of the chunk in hand, and their
-	// offsets, if there is a postbox or a limit to settle them with.
+	// letters holds the bad records of the rows in hand, if there is a postbox,
+	// and bad the offsets of those that no outlet has counted.
 	letters []letter
 	bad     []int64
+	// outlet is nil without transforms.
+	outlet *outlet
 
 	current *lane
 	// narrow says that the lane's input lacks some of the job's columns.
@@ -56,7 +60,7 @@ func (s *shift) work(reading context.Context, queue *taskQueue) (err error) {
 	}
 	for t, ok := queue.next(); ok; t, ok = queue.next() {
 		_, in := s.job.input(t.input)
-		s.narrow = !in.Format.Schema().Equal(s.job.schema)
+		s.narrow = !in.Format.Schema().Equal(s.job.schemas[0])
 		if s.current, err = s.lane(reading, in); err == nil {
 			err = s.current.reader.Read(reading, t.ranges, s)
 		}
@@ -67,19 +71,16 @@ func (s *shift) work(reading context.Context, queue *taskQueue) (err error) {
 			return fmt.Errorf("source %s: %w", in.Source, err)
 		}
 	}
-	return s.finish()
+	return nil
 }
 
 func (s *shift) finish() (err error) {
 	for i, w := range s.writers {
-		if w == nil {
-			break
+		if w != nil {
+			if s.staged[i], err = w.Close(s.ctx); err != nil {
+				return fmt.Errorf("%s: %w", s.open[i].target, err)
+			}
 		}
-		staged, err := w.Close(s.ctx)
-		if err != nil {
-			return fmt.Errorf("%s: %w", s.open[i].target, err)
-		}
-		s.staged = append(s.staged, staged)
 		if err := s.open[i].journal.flush(s.ctx, &s.parts[i]); err != nil {
 			return err
 		}
@@ -139,10 +140,12 @@ func (s *shift) process(c *source.Chunk) error {
 			c.Partition, c.Records[0].Offset, record.NumRows(), len(s.offsets))
 	}
 	s.tally.rows += record.NumRows()
-	if s.narrow {
-		record = reshape.Rows(record, s.job.schema)
+	if s.outlet != nil {
+		err = s.outlet.push(c, record, rejects)
+	} else {
+		err = s.write(c, record)
 	}
-	if err := s.write(c, sink.Rows{Record: record, Source: in.ID, Partition: c.Partition, Offsets: s.offsets}); err != nil {
+	if err != nil {
 		return err
 	}
 	return s.settle(record)
@@ -166,27 +169,42 @@ func (s *shift) collectOffsets(c *source.Chunk, rejects []source.Reject) error {
 			return err
 		}
 		s.tally.rejected++
-		rejects = rejects[1:]
+		s.bad, rejects = append(s.bad, r.Offset), rejects[1:]
 	}
 	return nil
 }
 
-func (s *shift) write(c *source.Chunk, rows sink.Rows) (err error) {
+// write gives every sink the rows as they were decoded, one for each record.
+func (s *shift) write(c *source.Chunk, record arrow.Record) error {
+	if s.narrow {
+		record = reshape.Rows(record, s.job.schemas[0])
+	}
+	rows := sink.Rows{Record: record, Source: s.current.input.ID, Partition: c.Partition, Offsets: s.offsets}
+	s.tally.sink(flow.Shared).written += record.NumRows()
 	for i, o := range s.open {
-		if s.writers[i] == nil {
-			if s.writers[i], err = o.txn.NewWriter(s.ctx, s.number); err != nil {
-				return fmt.Errorf("%s: %w", o.target, err)
-			}
+		refusals, err := s.writeTo(i, rows)
+		if err == nil && len(refusals) > 0 {
+			err = s.refuse(c, rows, i, refusals)
 		}
-		refusals, err := s.writers[i].Write(s.ctx, rows)
 		if err != nil {
-			return fmt.Errorf("%s: %w", o.target, err)
+			return err
 		}
-		if len(refusals) > 0 {
-			if err := s.refuse(c, rows, i, refusals); err != nil {
-				return err
-			}
-		}
+		taken := record.NumRows() - int64(len(refusals))
+		s.tally.sink(o.target.index).add(sinkTally{rows: taken, written: taken, rejected: int64(len(refusals))})
 	}
 	return nil
+}
+
+// writeTo writes to the sink at that place in s.open.
+func (s *shift) writeTo(i int, rows sink.Rows) (refusals []sink.Refusal, err error) {
+	if s.writers[i] == nil {
+		s.writers[i], err = s.open[i].txn.NewWriter(s.ctx, s.number)
+	}
+	if err == nil {
+		refusals, err = s.writers[i].Write(s.ctx, rows)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", s.open[i].target, err)
+	}
+	return refusals, nil
 }

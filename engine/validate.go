@@ -78,10 +78,6 @@ func (q Query) problems() []error {
 	refuse(q.DeadLetter != nil && slices.ContainsFunc(q.Sinks, func(s sink.Sink) bool {
 		return s != nil && !isEphemeral(s) && s.String() == q.DeadLetter.String()
 	}), "%s cannot take both rows and dead letters", q.DeadLetter)
-	if len(found) == 0 {
-		_, err := q.Schema()
-		refuse(err != nil, "%w", err)
-	}
 	return found
 }
 
@@ -113,6 +109,9 @@ func (q Query) definitionHash() string {
 				text += fmt.Sprintf(" %q", f.Name)
 			}
 			text += "\n"
+		}
+		if q.Transforms != nil {
+			text += q.Transforms.String()
 		}
 	}
 	return shortHash([]byte(text))

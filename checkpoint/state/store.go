@@ -187,4 +187,3 @@ func (s *store) Sweep(ctx context.Context, space flow.Space, keep func(key []byt
 	_, err = s.db.IngestAndExcise(ctx, kept.paths, nil, nil, span(space))
 	return s.fail(err)
 }
-

@@ -29,19 +29,22 @@ func (a *app) checkCommand() *cobra.Command {
 			}
 		}
 		q, partial := j.Outline()
-		schema, err := q.Schema()
+		schemas, err := q.Schemas()
 		if err != nil {
 			return nil, err
 		}
-		r := checkReport{Job: q.Name, Trigger: q.Trigger.String(), Columns: ddl.Format(schema), Connected: !*offline}
+		r := checkReport{Job: q.Name, Trigger: q.Trigger.String(), Columns: ddl.Format(schemas[0]), Connected: !*offline}
+		r.OtherColumns = map[string]string{}
 		if partial {
 			r.Columns = strings.TrimSuffix("those in the Schema Registry; "+r.Columns, "; ")
 		}
 		for _, in := range q.Inputs {
 			r.Sources = append(r.Sources, checkedSource{in.ID, in.Source.String()})
 		}
-		for _, s := range q.Sinks {
-			r.Sinks = append(r.Sinks, s.String())
+		for i, s := range q.Sinks {
+			if r.Sinks = append(r.Sinks, s.String()); !schemas[i].Equal(schemas[0]) {
+				r.OtherColumns[s.String()] = ddl.Format(schemas[i])
+			}
 		}
 		if q.DeadLetter != nil {
 			r.DeadLetter = q.DeadLetter.String()
@@ -58,6 +61,8 @@ type checkReport struct {
 	Sinks      []string        `json:"sinks"`
 	DeadLetter string          `json:"deadLetter,omitempty"`
 	Connected  bool            `json:"connected"`
+	// OtherColumns has those of the sinks whose own differ from the first's.
+	OtherColumns map[string]string `json:"otherColumns,omitempty"`
 }
 
 type checkedSource struct {
@@ -79,6 +84,9 @@ func (r checkReport) text() string {
 	fmt.Fprintf(&b, "  columns  %s\n", r.Columns)
 	for _, s := range r.Sinks {
 		fmt.Fprintf(&b, "  sink     %s\n", s)
+		if columns := r.OtherColumns[s]; columns != "" {
+			fmt.Fprintf(&b, "           with the columns %s\n", columns)
+		}
 	}
 	if r.DeadLetter != "" {
 		fmt.Fprintf(&b, "  rejects  %s\n", r.DeadLetter)

@@ -111,6 +111,9 @@ type changeReport struct {
 	Epoch   int64  `json:"epoch"`
 	effect
 	Moves []move `json:"moves"`
+	// ClearsState and Waiting are absent for a job without a dedup or a join.
+	ClearsState bool  `json:"clearsState,omitempty"`
+	Waiting     int64 `json:"waiting,omitempty"`
 }
 
 type effect struct {
@@ -130,7 +133,7 @@ type move struct {
 }
 
 func changeReportOf(name string, c engine.Change, applied bool) changeReport {
-	r := changeReport{Job: name, Applied: applied, Epoch: c.Epoch, Moves: []move{}}
+	r := changeReport{Job: name, Applied: applied, Epoch: c.Epoch, Moves: []move{}, ClearsState: c.ClearsState, Waiting: c.Waiting}
 	for _, m := range c.Moves {
 		r.Moves = append(r.Moves, move{m.Sink, placeOf(m.Key), m.From, m.To, effect{m.Repeated, m.Skipped, m.Lost, m.CaughtUp}})
 		r.effect = effect{r.Repeated + m.Repeated, r.Skipped + m.Skipped, r.Lost + m.Lost, r.CaughtUp + m.CaughtUp}
@@ -149,14 +152,22 @@ func (e effect) words() string {
 }
 
 func (r changeReport) text() string {
-	if len(r.Moves) == 0 {
-		return fmt.Sprintf("Job %s: no position changes.\n", r.Job)
-	}
 	var rows [][]string
 	for _, m := range r.Moves {
 		rows = append(rows, m.row(fmt.Sprint(m.From), fmt.Sprint(m.To), m.words(), cmp.Or(m.Sink, "all")))
 	}
-	text := placeTable(rows, "FROM", "TO", "OFFSETS", "SINK") + fmt.Sprintf("\nOffsets in all: %s.\n", r.words())
+	text := fmt.Sprintf("Job %s: no position changes.\n", r.Job)
+	if len(rows) > 0 {
+		text = placeTable(rows, "FROM", "TO", "OFFSETS", "SINK") + fmt.Sprintf("\nOffsets in all: %s.\n", r.words())
+	} else if !r.ClearsState {
+		return text
+	}
+	if r.ClearsState {
+		text += "A reset clears the state of dedup and join, so later rows meet none of the earlier ones.\n"
+	}
+	if r.Waiting > 0 {
+		text += fmt.Sprintf("That gives up %s in a join.\n", units.Plural(r.Waiting, "left row that waits", "left rows that wait"))
+	}
 	if r.Repeated > 0 {
 		text += "Rows that are already in the sinks stay there, so repeated offsets are written a second time.\n"
 	}

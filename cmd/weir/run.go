@@ -150,6 +150,9 @@ func (r runner) logBatch(p engine.Progress) {
 	if p.DeadLetters > 0 {
 		attrs = append(attrs, "deadLetters", p.DeadLetters)
 	}
+	if s := p.State; s != nil {
+		attrs = append(attrs, "late", s.Late, "waiting", s.Waiting)
+	}
 	r.log.Info("batch committed", append(attrs, "lag", lag, "ms", p.Durations.Total.Milliseconds(),
 		"perSecond", int64(units.Rate(records, p.Durations.Total)))...)
 }
@@ -158,7 +161,8 @@ func (r runner) summarize(name string, s engine.Summary) {
 	switch {
 	case r.logFormat.value == "json":
 		r.log.Info("run ended", "job", name, "batches", s.Batches, "records", s.Records, "rows", s.Rows,
-			"offsets", s.Counts, "deadLetters", s.DeadLetters, "ms", s.Elapsed.Milliseconds(), "interrupted", s.Interrupted)
+			"offsets", s.Counts, "deadLetters", s.DeadLetters, "late", s.Late, "waiting", s.Waiting,
+			"ms", s.Elapsed.Milliseconds(), "interrupted", s.Interrupted)
 	case r.log.Enabled(r.abandoning, slog.LevelInfo):
 		fmt.Fprintf(r.stderr, "Job %s %s\n", name, describeSummary(s))
 	}
@@ -173,6 +177,12 @@ func describeSummary(s engine.Summary) string {
 	}
 	if s.DeadLetters > 0 {
 		text += fmt.Sprintf(" It wrote %s.", units.Plural(s.DeadLetters, "dead letter", "dead letters"))
+	}
+	if s.Late > 0 {
+		text += fmt.Sprintf(" %s late.", units.Plural(s.Late, "row was", "rows were"))
+	}
+	if s.Waiting > 0 {
+		text += fmt.Sprintf(" %s in a join for later records.", units.Plural(s.Waiting, "left row waits", "left rows wait"))
 	}
 	if s.Interrupted {
 		text += " It was stopped before its end."

@@ -54,7 +54,7 @@ func (l *loader) deadLetter() sink.Sink {
 	if s == nil {
 		return nil
 	}
-	used := !l.Sound(&l.spec.Sources)
+	used := !l.Sound(&l.spec.Sources) || l.deadLettersLate()
 	for i := range l.spec.Sources {
 		policy := &l.spec.Sources[i].OnBadRecord
 		used = used || *policy == "deadLetter" || !l.Sound(policy)

@@ -106,7 +106,7 @@ func (s sample) load(t *testing.T) (*loader, error) {
 func checkKeys(n *document.Node) (err error) {
 	for _, section := range []any{
 		&jobSpec{}, &sourceSpec{}, &connectionSpec{}, &sinkSpec{}, &parquetSpec{}, &sqlSpec{}, &actionSpec{},
-		&[]sourceSpec{}, &[]sinkSpec{}, &[]actionSpec{}, &keys.Map[connectionSpec]{},
+		&[]sourceSpec{}, &[]stepSpec{}, &[]sinkSpec{}, &[]actionSpec{}, &keys.Map[connectionSpec]{},
 	} {
 		var d keys.Decoder
 		d.Decode(n, "the block", section)

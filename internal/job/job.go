@@ -46,6 +46,8 @@ type Job struct {
 	// formats has an entry for each input.
 	formats []*formatPlan
 	closers []func() error
+	// checkSteps is nil without transforms.
+	checkSteps func() error
 }
 
 // A File is the text of a job file. It can be loaded with one set of parameters

@@ -219,7 +219,7 @@ func TestOnlyWhatDecidesTheRowsIsInTheDefinition(t *testing.T) {
 		}
 		changed := before.job.Query.Definition != after.job.Query.Definition
 		want := c.section == "sources" && slices.Contains(decides, c.name()) || c.section == "schemaFields" || c.key == "onBadRecord: permissive"
-		if changed != want {
+		if want = want || transformJobs[c.section] != ""; changed != want {
 			t.Errorf("%s changes the definition: %t, want %t", c.key, changed, want)
 		}
 	}

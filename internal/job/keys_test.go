@@ -1,6 +1,7 @@
 package job
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"testing"
@@ -196,7 +197,7 @@ func actionCases(section string) []keyCase {
 }
 
 func allKeyCases() []keyCase {
-	return slices.Concat(keyCases, payloadCases, actionCases("preActions"), actionCases("postActions"))
+	return slices.Concat(keyCases, transformCases, payloadCases, actionCases("preActions"), actionCases("postActions"))
 }
 
 func (c keyCase) name() string {
@@ -212,8 +213,8 @@ func (c keyCase) jobs(t testing.TB) (without, with string) {
 		entries := strings.Split(merged, ", ")
 		merged = strings.Join(slices.DeleteFunc(entries, func(e string) bool { return strings.HasPrefix(e, c.replaces+":") }), ", ")
 	}
-	job, ok := sectionJobs[c.section]
-	if !ok {
+	job := cmp.Or(sectionJobs[c.section], transformJobs[c.section])
+	if job == "" {
 		t.Fatalf("no job for section %q", c.section)
 	}
 	return strings.Replace(job, "@", c.others, 1), strings.Replace(job, "@", "<<: {"+merged+"}, "+c.key, 1)
@@ -238,14 +239,15 @@ func TestEachKeyTakesEffect(t *testing.T) {
 }
 
 func TestEveryKeyHasACase(t *testing.T) {
-	covered := map[string]bool{}
+	// These two are refused.
+	covered := map[string]bool{"deadLetter.from": true, "deadLetter.transforms": true}
 	for _, c := range allKeyCases() {
-		section, name := strings.Replace(c.section, "database", "connections", 1), c.name()
+		section, name := strings.NewReplacer("database", "connections", "lateDedup", "dedup", "lateJoin", "join").Replace(c.section), c.name()
 		if strings.HasPrefix(name, "kafka.") {
 			name = "kafka.*"
 		}
 		// A key cannot take effect unless its section does.
-		for _, path := range []string{strings.TrimPrefix(section+"."+name, "."), section, "sinks", "sinks." + section} {
+		for _, path := range []string{strings.TrimPrefix(section+"."+name, "."), section, "sinks", "sinks." + section, "transforms." + section} {
 			covered[path] = true
 		}
 	}

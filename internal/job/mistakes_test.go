@@ -86,7 +86,7 @@ func TestOneMistakeGivesOneMessage(t *testing.T) {
 		{console + "timeZone: Local", `3: timeZone: "Local" is not a time zone`},
 		{console + "name: " + strings.Repeat("n", 129), "3: name: must be one line of at most 128 bytes"},
 		{console + "stopWhen: {after: soon}", `3: after: "soon" is not a duration`},
-		{console + "transforms: []", `3: unknown key "transforms" in the job`},
+		{console + "windows: []", `3: unknown key "windows" in the job`},
 		{console + "connections: {unused: {brokerz: '${UNSET}'}}", `3: unknown key "brokerz" in connection unused`},
 		{console + "connections:\n  a: {url: x}\n  a: {url: y}", `5: key "a" repeats line 4`},
 		{"sinks: [console]\nsources: [{subscribe: t}]", "2: brokers: no broker is given"},

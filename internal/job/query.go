@@ -38,6 +38,7 @@ func (l *loader) build() {
 	l.job.Endless = !q.Trigger.Bounded() && q.StopWhen == engine.StopWhen{}
 
 	l.buildInputs()
+	l.buildTransforms()
 	l.buildSinks()
 	l.buildActions()
 	l.buildCheckpoint()
@@ -101,6 +102,7 @@ func (l *loader) buildCheckpoint() {
 		l.Errorf(&spec.Checkpoint, "%v", err)
 	}
 	l.job.Query.Checkpoint = log
+	l.buildState(path)
 }
 
 // lastingSinks counts the sinks that keep their rows.

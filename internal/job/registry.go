@@ -18,7 +18,8 @@ import (
 )
 
 // FetchSchemas gives each input the format that it lacks because its columns
-// are a Schema Registry's. Its error is not a mistake in the job file.
+// are a Schema Registry's. Its error is not a mistake in the job file, unless it
+// is a document.Problems from the transforms, which only now meet those columns.
 func (j *Job) FetchSchemas(ctx context.Context) error {
 	for i := range j.Query.Inputs {
 		if in := &j.Query.Inputs[i]; in.Format == nil {
@@ -28,6 +29,9 @@ func (j *Job) FetchSchemas(ctx context.Context) error {
 			}
 			in.Format = format
 		}
+	}
+	if j.checkSteps != nil {
+		return j.checkSteps()
 	}
 	return nil
 }
@@ -40,6 +44,13 @@ func (j *Job) Outline() (q engine.Query, partial bool) {
 	for i := range q.Inputs {
 		if q.Inputs[i].Format == nil {
 			q.Inputs[i].Format, partial = j.formats[i].outline, true
+		}
+	}
+	if partial && q.Transforms != nil {
+		// No column is known after steps that cannot be compiled yet.
+		q.Transforms = nil
+		for i := range q.Inputs {
+			q.Inputs[i].Format = unfetched{}
 		}
 	}
 	return q, partial

@@ -14,9 +14,10 @@ type jobSpec struct {
 	Notes       string         `key:"notes,empty" like:"description" doc:"Free text, shown by weir status."`
 	Connections connectionList `key:"connections" doc:"Kafka clusters and databases, by a name of your choice."`
 	Sources     []sourceSpec   `key:"sources,required" like:"input,inputs" doc:"What to read. The columns of several sources are matched by name, and one that a source lacks is null in its rows."`
+	Transforms  []stepSpec     `key:"transforms" like:"transformations,steps,pipeline" doc:"Steps that change the rows, in order; see [transforms](transforms.md)."`
 	PreActions  []actionSpec   `key:"preActions" doc:"SQL to run, in order, before rows are written."`
-	Sinks       []sinkSpec     `key:"sinks,required,named" like:"output,outputs" doc:"Where to write. Each sink gets every row, and they commit in this order."`
-	DeadLetter  *sinkSpec      `key:"deadLetter,named" like:"dlq,deadLetters,deadLetterQueue,badRecordsPath" doc:"One sink for the bad records of sources with onBadRecord: deadLetter."`
+	Sinks       []sinkSpec     `key:"sinks,required,named" like:"output,outputs" doc:"Where to write. Each sink gets every row unless it says from, and they commit in this order."`
+	DeadLetter  *sinkSpec      `key:"deadLetter,named" like:"dlq,deadLetters,deadLetterQueue,badRecordsPath" doc:"One sink for the bad records of sources with onBadRecord: deadLetter, and the late rows of steps with onLate: deadLetter."`
 	PostActions []actionSpec   `key:"postActions" doc:"SQL to run, in order, after rows are written."`
 	Trigger     trigger        `key:"trigger" default:"0s" like:"processingTime,interval" doc:"The interval between a stream's batches; or availableNow, which reads what is there and ends; once, which does so in one batch; or batch, a backfill."`
 	Checkpoint  string         `key:"checkpoint" like:"checkpointLocation,checkpointDir" doc:"The folder of the job's offset and commit logs. Required, unless the trigger is batch or the only sink is the console."`
@@ -156,9 +157,12 @@ type registrySpec struct {
 }
 
 type sinkSpec struct {
-	Parquet *parquetSpec `key:"parquet" doc:"A folder of Parquet files. Each entry of sinks has exactly one of these keys."`
+	Parquet *parquetSpec `key:"parquet" doc:"A folder of Parquet files. Each entry of sinks has exactly one of parquet, sql and console."`
 	SQL     *sqlSpec     `key:"sql" like:"jdbc,postgres,mysql,sqlite" doc:"A table in PostgreSQL, MySQL, MariaDB or SQLite."`
 	Console *consoleSpec `key:"console" like:"stdout" doc:"The first rows of each batch, on standard output."`
+
+	From       []string   `key:"from" like:"source" doc:"The ids of the sources whose rows the sink gets; by default all. Not for deadLetter."`
+	Transforms []stepSpec `key:"transforms" doc:"Steps for this sink alone, after the job's. Not for deadLetter."`
 }
 
 type parquetSpec struct {

@@ -27,6 +27,8 @@ func TestImportsRunFromImplementationsToContracts(t *testing.T) {
 		"sink":                   {"source"},
 		"checkpoint":             {"source"},
 		"engine":                 {"source", "sink", "checkpoint"},
+		"engine/transform":       {"source", "sink", "source/decode/json", "source/decode/registry"},
+		"checkpoint/state":       {"source", "sink"},
 		"source/kafka":           {"source"},
 		"source/decode/avro":     {"source", "source/decode/registry"},
 		"source/decode/protobuf": {"source", "source/decode/registry"},
@@ -49,8 +51,10 @@ func TestImportsRunFromImplementationsToContracts(t *testing.T) {
 
 func TestNothingHeavyIsLinkedWhereItIsNotNeeded(t *testing.T) {
 	for pkg, barred := range map[string][]string{
-		"engine":   {"franz-go", "parquet-go", "pgx", "sqlite", module + "internal/job"},
-		"cmd/weir": {"google.golang.org/grpc", "pqarrow", module + "internal/testserver", module + "internal/kafkatest"},
+		"engine":           {"franz-go", "parquet-go", "pgx", "sqlite", "pebble", module + "internal/job", module + "internal/expr"},
+		"engine/transform": {"pebble"},
+		"internal/expr":    {"franz-go", "parquet-go", "pgx", "sqlite", module + "internal/job"},
+		"cmd/weir":         {"google.golang.org/grpc", "pqarrow", module + "internal/testserver", module + "internal/kafkatest"},
 	} {
 		for _, dep := range dependencies(t, pkg) {
 			if slices.ContainsFunc(barred, func(b string) bool { return strings.Contains(dep, b) }) {

@@ -23,13 +23,23 @@ type report struct {
 	BatchID       int64  `json:"batchId"`
 	BatchDuration int64  `json:"batchDuration"`
 	rates
-	DurationMs     map[string]int64 `json:"durationMs"`
-	StateOperators []struct{}       `json:"stateOperators"`
-	Sources        []sourceReport   `json:"sources"`
-	Sink           sinkReport       `json:"sink"`
-	Sinks          []sinkReport     `json:"sinks"`
-	DeadLetters    int64            `json:"numDeadLetters,omitempty"`
+	DurationMs     map[string]int64  `json:"durationMs"`
+	StateOperators []stateReport     `json:"stateOperators"`
+	EventTime      map[string]string `json:"eventTime,omitempty"`
+	Sources        []sourceReport    `json:"sources"`
+	Sink           sinkReport        `json:"sink"`
+	Sinks          []sinkReport      `json:"sinks"`
+	DeadLetters    int64             `json:"numDeadLetters,omitempty"`
 }
+
+// A stateReport stands for all of a job's dedups and joins.
+type stateReport struct {
+	OperatorName string `json:"operatorName"`
+	Late         int64  `json:"numLateRows"`
+	Waiting      int64  `json:"numWaitingRows"`
+}
+
+const timeLayout = "2006-01-02T15:04:05.000Z"
 
 type rates struct {
 	NumInputRows           int64   `json:"numInputRows"`
@@ -67,7 +77,7 @@ func WriteJSON(w io.Writer, p engine.Progress) error {
 	d := p.Durations
 	r := report{
 		ID: p.QueryID, RunID: p.RunID, Name: p.Name, BatchID: p.BatchID,
-		Timestamp:     p.Started.UTC().Format("2006-01-02T15:04:05.000Z"),
+		Timestamp:     p.Started.UTC().Format(timeLayout),
 		BatchDuration: d.Total.Milliseconds(),
 		rates:         ratesOf(Records(p), p),
 		DurationMs: map[string]int64{
@@ -75,7 +85,12 @@ func WriteJSON(w io.Writer, p engine.Progress) error {
 			"walCommit": d.LogPlan.Milliseconds(), "getBatch": 0, "addBatch": d.Write.Milliseconds(),
 			"commitOffsets": d.LogCommit.Milliseconds(), "triggerExecution": d.Total.Milliseconds(),
 		},
-		StateOperators: []struct{}{}, Sinks: []sinkReport{}, DeadLetters: p.DeadLetters,
+		StateOperators: []stateReport{}, Sinks: []sinkReport{}, DeadLetters: p.DeadLetters,
+	}
+	if s := p.State; s != nil {
+		if r.StateOperators = []stateReport{{"transforms", s.Late, s.Waiting}}; !s.Watermark.IsZero() {
+			r.EventTime = map[string]string{"watermark": s.Watermark.Format(timeLayout)}
+		}
 	}
 	for _, in := range p.Inputs {
 		r.Sources = append(r.Sources, reportSource(in, p))

@@ -20,7 +20,7 @@ func Reference[T any]() string {
 		}
 		var names []string
 		for _, q := range all {
-			if same(q) && q.name != "" {
+			if same(q) && q.name != "" && !slices.Contains(names, "`"+q.name+"`") {
 				names = append(names, "`"+q.name+"`")
 			}
 		}

@@ -101,7 +101,8 @@ func Begin(in flow.Batch, specs []*Spec) (*Batch, error) {
 	for _, spec := range specs {
 		kept := &stepMemo{ID: spec.ID, Slot: m.Slots, marks: marks{never, never, never}, Clocks: map[int]int64{}}
 		if i := slices.IndexFunc(old, func(s *stepMemo) bool { return s.ID == spec.ID && spec.reads(s) == nil }); i >= 0 {
-			kept, old = old[i], slices.Delete(old, i, i+1)
+			kept = old[i]
+			old = slices.Delete(old, i, i+1)
 		} else if m.Slots++; m.Slots > maxSlots {
 			return nil, errors.New("the job's dedups and joins have been replaced too often; clear the state with weir reset --to sinks")
 		}
