@@ -29,7 +29,7 @@ func TestMistakesSayWhereAndWhatToDo(t *testing.T) {
 		"":                              `column 1 of the expression: expected a value, a column or a function, found the end`,
 		"1 + itms":                      `column 5 of the expression: unknown column "itms"; did you mean "items"?`,
 		"'é' ||\r\n  uper(s)":           `line 2, column 3 of the expression: unknown function "uper"; did you mean "upper"?`,
-		"st.nmae":                       `column 4 of the expression: unknown field "nmae"; did you mean "name"?`,
+		"st.anme":                       `column 4 of the expression: unknown field "anme"; did you mean "name"?`,
 		"st.zzz":                        `the fields are id, name, geo`,
 		"frobnicate(1)":                 `docs/expressions.md lists the functions`,
 		"uuid()":                        `uuid gives other values when a batch is replayed`,

@@ -131,8 +131,8 @@ func aggregating(c *call, rows []int32) {
 	sum := *sums
 	sum.reset(len(c.space.all))
 	sum.merge(c.in[1], rows)
-	active := append(c.subsets[1][:0], rows...)
-	c.subsets[1] = active
+	c.subsets[1] = append(c.subsets[1][:0], rows...)
+	active := c.subsets[1]
 	for k := int32(0); len(active) > 0; k++ {
 		step.begin()
 		for _, i := range active {

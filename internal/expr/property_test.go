@@ -61,7 +61,7 @@ func TestColumnsEqualSingleRowsForKnownExpressions(t *testing.T) {
 
 var (
 	leaves = strings.Fields("t sm i j j l f d m w b b c s u n x js url bin dt ts ts2 ntz a a sa mp st items st.geo " +
-		"NULL 0 2 -1 1.5 'l' '' '2' array() map()")
+		"NULL 0 2 -1 1.5 -40 2147483647 -2147483648 1e300 'l' '' '2' '%_' '$[*]' 'yyyy' array() map()")
 	shapes = []string{
 		"? + ?", "? - ?", "? * ?", "? / ?", "? % ?", "? = ?", "? < ?", "? <=> ?", "? AND ?", "? OR ?", "NOT ?", "? IS NULL", "?[?]",
 		"? IN (?, ?)", "? BETWEEN ? AND ?", "? LIKE ?", "CASE WHEN ? THEN ? WHEN ? THEN ? END", "CASE ? WHEN ? THEN ? ELSE ? END",

@@ -132,7 +132,7 @@ func (s search) replace(i int32) error {
 		c.out.texts[i] = whole
 		return err
 	}
-	text, done := append(c.text, whole[:len(whole)-len(s.text)]...), 0
+	text, done := c.add(c.text, whole[:len(whole)-len(s.text)]), 0
 	for match := range s.count() {
 		start, end := s.bounds(match, 0)
 		var ok bool

@@ -73,7 +73,7 @@ func recasing(first byte, newCaser func(language.Tag, ...cases.Option) cases.Cas
 				text = append(text, s[j]^byte(oneIf(s[j]-first < 26))<<5)
 			}
 			if all >= utf8.RuneSelf {
-				text = append(c.text, casing(c, newCaser).String(s)...)
+				text = c.add(c.text, casing(c, newCaser).String(s))
 			}
 			out[i] = c.keep(text)
 		}

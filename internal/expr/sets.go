@@ -31,8 +31,11 @@ func init() {
 	define("array_min", 1, 1, extremeElement(-1))
 	define("array_sort", 1, 1, func(b *binder, args []*node) *node { return b.sort(args[0], false, true) })
 	define("sort_array", 2, 2, func(b *binder, args []*node) *node {
-		ascending := b.constant(args[1], tBool, "order").bools[0]
-		return b.sort(args[0], !ascending, !ascending)
+		ascending := b.constant(args[1], tBool, "order")
+		if ascending.null[0] {
+			return b.null(args[0].typ)
+		}
+		return b.sort(args[0], !ascending.bools[0], !ascending.bools[0])
 	}).orElse("true")
 
 	define("array_distinct", 1, 1, setOperation(func(bool, bool) bool { return true }))

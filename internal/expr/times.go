@@ -86,6 +86,9 @@ func patternCompiler(compile func(string) (*javatime.Pattern, error)) func(strin
 
 // toTime casts its first argument, or reads it by the pattern that is its second.
 func (b *binder) toTime(t *typ, args []*node) *node {
+	if t == tDate && args[0].typ.numeric() {
+		args[0] = b.cast(args[0], tString, false)
+	}
 	if len(args) == 1 || args[0].typ.temporal() {
 		return b.cast(args[0], t, b.try)
 	}

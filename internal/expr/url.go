@@ -155,11 +155,12 @@ func encodeURL(dst []byte, s string) []byte {
 func decodeURL(c *call, s string) (string, error) {
 	text := c.text
 	for i := 0; i < len(s); i++ {
-		next, ok := s[i], true
+		next := s[i]
 		switch next {
 		case '+':
 			next = ' '
 		case '%':
+			var ok bool
 			if next, ok = percentByte(s[i:]); !ok {
 				return "", errPercent
 			}

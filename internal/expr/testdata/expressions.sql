@@ -1068,6 +1068,13 @@ unix_timestamp() > 0
 sequence(DATE '2024-01-01', DATE '2024-01-02')
 named_struct('k', 1, 'K', 2)
 NULL
+x + INTERVAL 90 MINUTES
+x + INTERVAL 1 MONTH
+j / n
+n % j
+CAST(ts AS DECIMAL(38,20))
+array_distinct(array(d, f, 0D))
+array_contains(a, '3')
 
 -- zone: America/New_York
 CAST(ts AS STRING)
