@@ -1,4 +1,4 @@
-"""Prints in hex what Confluent's JSON serializer writes by two versions in turn, given a registry's URL."""
+"""Prints in hex what Confluent's serializer writes by two versions, given a registry's URL."""
 
 import json
 import sys
@@ -13,20 +13,27 @@ FIRST: dict[str, Any] = {
     "at": {"type": "string", "format": "date-time"},
     "price": {"type": "number"},
     "to": {"$ref": "address.json"},
-    "tags": {"type": "object", "additionalProperties": {"type": "array", "items": {"type": ["null", "string"]}}},
+    "tags": {
+        "type": "object",
+        "additionalProperties": {"type": "array", "items": {"type": ["null", "string"]}},
+    },
 }
 SECOND = FIRST | {"tier": {"oneOf": [{"type": "null"}, {"enum": ["basic", "gold"]}]}}
 
 
 def schema(title: str, properties: dict[str, Any], references: list[SchemaReference]) -> Schema:
-    return Schema(json.dumps({"title": title, "type": "object", "properties": properties}), "JSON", references)
+    return Schema(
+        json.dumps({"title": title, "type": "object", "properties": properties}), "JSON", references
+    )
 
 
 def main() -> None:
     client = SchemaRegistryClient({"url": sys.argv[1]})
     client.register_schema("address", schema("Address", {"city": {"type": "string"}}, []))
     uses = [SchemaReference("address.json", "address", 1)]
-    serializers = [JSONSerializer(schema("Order", properties, uses), client) for properties in (FIRST, SECOND)]
+    serializers = [
+        JSONSerializer(schema("Order", properties, uses), client) for properties in (FIRST, SECOND)
+    ]
     for n in range(20):
         order = {
             "id": 1234567890123456789 + n,
