@@ -92,12 +92,12 @@ func (b *binder) numberArithmetic(op string, x, y *node) *node {
 		t = tDouble
 	case op == "/":
 		if x.typ == tString || y.typ == tString {
-			x, y = b.cast(x, t, false), b.cast(y, t, false)
+			x, y = b.cast(x, t, b.try), b.cast(y, t, b.try)
 		}
 		t = tDouble
 	}
-	// A try_ function does not cover the casts of its operands.
-	x, y = b.cast(x, t, false), b.cast(y, t, false)
+	// A try_ function covers these casts of its operands too.
+	x, y = b.cast(x, t, b.try), b.cast(y, t, b.try)
 	if t.floating() {
 		return b.strict(t, floatKernel(op, t), x, y)
 	}

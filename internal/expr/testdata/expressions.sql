@@ -1075,6 +1075,10 @@ n % j
 CAST(ts AS DECIMAL(38,20))
 array_distinct(array(d, f, 0D))
 array_contains(a, '3')
+try_multiply(n, -1)
+try_divide(sm, x)
+sort_array(a, NULL)
+to_date(sm * 2L)
 
 -- zone: America/New_York
 CAST(ts AS STRING)
