@@ -31,7 +31,10 @@ type bench struct {
 // A job is one run of a row by one system.
 type job struct {
 	row
-	topic string
+	// topics has one for each of the row's workloads.
+	topics []string
+	// wantRows is the size of a right output.
+	wantRows int
 	// dir is empty at the start. Parquet goes into its folder "out".
 	dir string
 }
@@ -89,8 +92,19 @@ func (b *bench) script(name string) string { return filepath.Join(b.dir, "script
 
 func (b *bench) load(ctx context.Context, r row) (job, error) {
 	log.Printf("%s: loading %s records", r.title, grouped(float64(r.records)))
-	topic, err := r.workload.Load(ctx, []string{b.brokers}, r.records)
-	return job{row: r, topic: topic, dir: filepath.Join(b.dir, fmt.Sprint(r.name, "-", r.records))}, err
+	j := job{row: r, wantRows: r.records, dir: filepath.Join(b.dir, fmt.Sprint(r.name, "-", r.records))}
+	each := r.records / len(r.workloads())
+	for _, w := range r.workloads() {
+		topic, err := w.Load(ctx, []string{b.brokers}, each)
+		if err != nil {
+			return j, err
+		}
+		j.topics = append(j.topics, topic)
+	}
+	if r.work != nil {
+		j.wantRows = r.work.rows(each)
+	}
+	return j, nil
 }
 
 // runRow has the systems take turns, so that a drift in the machine's speed

@@ -15,10 +15,11 @@ func TestMain(m *testing.M) {
 
 func TestBadFlagsSayWhatIsAllowed(t *testing.T) {
 	for args, want := range map[string]string{
-		"-rows event":         `unknown name "event"; choose from events,avro,protobuf,shuffled,nested,postgres,small,memory`,
+		"-rows event":         `unknown name "event"; choose from events,avro,protobuf,derive,shuffled,nested,dedup,join,keys,postgres,small,memory`,
 		"-systems flink":      "choose from weir,native,psql,spark",
 		"-rows events nested": "lists take commas",
 		"-scale NaN":          "from 0.001 to 100",
+		"-spark-state disk":   "heap or rocksdb",
 		"-runs 0":             "1 or more",
 	} {
 		if _, err := parseOptions(strings.Fields(args)); err == nil || !strings.Contains(err.Error(), want) {
@@ -29,7 +30,7 @@ func TestBadFlagsSayWhatIsAllowed(t *testing.T) {
 
 func TestOutputsMustAgreeInCountAndHash(t *testing.T) {
 	b := &bench{first: map[string]witness{}}
-	j := job{row: row{records: 10}, topic: "events-10"}
+	j := job{wantRows: 10, topics: []string{"events-10"}}
 	for _, step := range []struct {
 		digest digest
 		agrees bool
@@ -47,10 +48,10 @@ func TestOutputsMustAgreeInCountAndHash(t *testing.T) {
 
 func TestEveryFormatMustGiveTheRowsOfJSON(t *testing.T) {
 	b := &bench{first: map[string]witness{}}
-	for i, agrees := range []bool{true, false, false, true} {
+	for i, agrees := range []bool{true, false, false, true, true} {
 		r := rows[i]
 		r.records = 10
-		if err := b.agree(weir, job{row: r, topic: r.name}, digest{10, r.name}); (err == nil) != agrees {
+		if err := b.agree(weir, job{row: r, wantRows: 10, topics: []string{r.name}}, digest{10, r.name}); (err == nil) != agrees {
 			t.Errorf("%s: got %v", r.name, err)
 		}
 	}
@@ -79,10 +80,11 @@ func TestReportShowsFiguresAndRatios(t *testing.T) {
 		{rows[0], map[system]result{weir: took(8, 12, 150e6), spark: took(50, 110, 1400e6)}},
 		{rows[1], map[system]result{weir: took(5, 9, 150e6), spark: took(40, 80, 1400e6)}},
 		{rows[2], map[system]result{weir: took(6.4, 10.8, 150e6)}},
-		{rows[4], map[system]result{spark: took(50, 100, 1400e6)}},
-		{rows[6], map[system]result{weir: took(4, 1, 1), spark: took(430, 1, 1)}},
-		{rows[7], map[system]result{weir: took(1, 1, 100e6)}},
-		{rows[8], map[system]result{weir: took(1, 1, 110e6)}},
+		{rows[3], map[system]result{weir: took(10, 15, 150e6)}},
+		{rows[5], map[system]result{spark: took(50, 100, 1400e6)}},
+		{rows[10], map[system]result{weir: took(4, 1, 1), spark: took(430, 1, 1)}},
+		{rows[11], map[system]result{weir: took(1, 1, 100e6)}},
+		{rows[12], map[system]result{weir: took(1, 1, 110e6)}},
 	})
 	for _, want := range []string{
 		"| events | 10,000,000 | Weir | 1,250,000 | 1.20 | 150 | 60.0 |  |",
@@ -91,7 +93,7 @@ func TestReportShowsFiguresAndRatios(t *testing.T) {
 		"| small batches | 1,000 | Spark, warm | 430.0 | 107.50× |",
 		"| memory, all | 10,000,000 | 250,000 | 110 | 1.10× |",
 		"| avro | 10,000,000 | Spark, warm | 250,000 | 8.00 | 1,400 | 60.0 | 8.00× |",
-		"|\n| avro | events | 1.60× | 0.75× |\n| protobuf | events | 1.25× | 0.90× |\n\n",
+		"|\n| avro | events | 1.60× | 0.75× |\n| protobuf | events | 1.25× | 0.90× |\n| filter and derive | events | 0.80× | 1.25× |\n\n",
 		"agree in: events, avro, small batches. The sum of avro is that of events. The sum of protobuf is that of events.\n",
 	} {
 		if !strings.Contains(got, want) {

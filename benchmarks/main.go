@@ -28,6 +28,8 @@ type options struct {
 	weir    string
 	brokers string
 	serve   bool
+	// sparkState is a key of stateStores.
+	sparkState string
 }
 
 func main() {
@@ -57,6 +59,7 @@ func parseOptions(args []string) (options, error) {
 	flags.IntVar(&opts.runs, "runs", 3, "the runs of each system but Spark, of which the median counts")
 	flags.StringVar(&opts.weir, "weir", "bin/weir", "the binary to measure")
 	flags.StringVar(&opts.brokers, "brokers", "", "use the broker at this `host:port`, as -serve prints it, and the topics that it holds")
+	flags.StringVar(&opts.sparkState, "spark-state", "heap", "the state store of Spark's dedup and join: heap or rocksdb")
 	flags.BoolVar(&opts.serve, "serve", false, "measure nothing: load the topics, write Weir's job files and wait")
 	if err := flags.Parse(args); err != nil {
 		return opts, err
@@ -64,7 +67,9 @@ func parseOptions(args []string) (options, error) {
 	var badRows, badSystems error
 	opts.rows, badRows = choose("-rows", *rowNames, rows)
 	opts.systems, badSystems = choose("-systems", *systemNames, systems)
-	switch {
+	switch _, known := stateStores[opts.sparkState]; {
+	case !known:
+		return opts, fmt.Errorf("-spark-state is %q; give heap or rocksdb", opts.sparkState)
 	case flags.NArg() > 0:
 		return opts, fmt.Errorf("unexpected argument %q; lists take commas, as in -rows events,nested", flags.Arg(0))
 	case !(opts.scale >= 0.001 && opts.scale <= 100):

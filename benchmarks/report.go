@@ -39,22 +39,23 @@ func report(outcomes []outcome) string {
 	return throughput.String() + formats(outcomes) + batches.String() + memory.String() + "\n" + agreement(outcomes)
 }
 
-// asJSON finds the outcome of o's job on the same rows as JSON, if o's are not.
-func asJSON(o outcome, outcomes []outcome) (outcome, bool) {
+// plain finds the outcome for the same records as JSON and without transforms,
+// unless that is o.
+func plain(o outcome, outcomes []outcome) (outcome, bool) {
 	i := slices.IndexFunc(outcomes, func(other outcome) bool {
-		return other.workload.Name == o.workload.Values && other.kind == o.kind && other.records == o.records
+		return other.workload.Name == o.workload.Values && other.kind == o.kind && other.records == o.records && other.work == nil
 	})
-	if i < 0 || o.workload.Name == o.workload.Values {
+	if i < 0 || outcomes[i].name == o.name {
 		return outcome{}, false
 	}
 	return outcomes[i], true
 }
 
-// formats compares Weir on the other formats with Weir on JSON.
+// formats compares Weir on the other formats, and with transforms, with Weir on plain JSON.
 func formats(outcomes []outcome) string {
-	t := table{head: "Row | Against Weir's JSON row | Speed | CPU time a record"}
+	t := table{head: "Row | Against Weir's plain row | Speed | CPU time a record"}
 	for _, o := range outcomes {
-		base, _ := asJSON(o, outcomes)
+		base, _ := plain(o, outcomes)
 		if its, json := o.results[weir], base.results[weir]; its.Seconds > 0 && json.Seconds > 0 {
 			t.add(o.title, base.title, ratio(json.Seconds, its.Seconds), ratio(its.CPUSeconds, json.CPUSeconds))
 		}
@@ -64,7 +65,7 @@ func formats(outcomes []outcome) string {
 
 // agreement claims no more than was compared.
 func agreement(outcomes []outcome) string {
-	text := "Every output has as many rows as its topic has records."
+	text := "Every output has the number of rows that its records call for."
 	var compared []string
 	for _, o := range outcomes {
 		if len(o.results) > 1 {
@@ -75,7 +76,7 @@ func agreement(outcomes []outcome) string {
 		text += " The systems' sums of row hashes agree in: " + strings.Join(compared, ", ") + "."
 	}
 	for _, o := range outcomes {
-		if base, ok := asJSON(o, outcomes); ok {
+		if base, ok := plain(o, outcomes); ok && o.work == nil {
 			text += fmt.Sprintf(" The sum of %s is that of %s.", o.title, base.title)
 		}
 	}

@@ -35,16 +35,19 @@ func (b *bench) runner(s system, j job) (func(context.Context) (result, error), 
 
 // The job names what to do and tunes nothing.
 const jobFile = `name: bench
+trigger: availableNow
+checkpoint: checkpoint
 sources:
-  - brokers: %q
+`
+
+const kafkaSource = `  - id: %s
+    brokers: %q
     subscribe: %s
     startingOffsets: earliest
     maxOffsetsPerTrigger: %d
     format: %s
     schema: %q
-trigger: availableNow
-checkpoint: checkpoint
-%s`
+`
 
 const parquetSink = `sinks:
   - parquet: {path: out}
@@ -61,8 +64,15 @@ func (b *bench) writeJobFile(j job) (string, error) {
 	if j.kind == toPostgres {
 		sink = fmt.Sprintf(postgresSink, b.postgresURL())
 	}
+	text := jobFile
+	for i, w := range j.workloads() {
+		text += fmt.Sprintf(kafkaSource, []string{"main", "other"}[i], b.brokers, j.topics[i], j.batch/len(j.topics), w.Format, w.Schema)
+	}
+	if j.work != nil {
+		text += "transforms:" + j.work.steps + "\n"
+	}
 	file := filepath.Join(j.dir, "job.yaml")
-	return file, os.WriteFile(file, fmt.Appendf(nil, jobFile, b.brokers, j.topic, j.batch, j.workload.Format, j.workload.Schema, sink), 0o644)
+	return file, os.WriteFile(file, []byte(text+sink), 0o644)
 }
 
 func (b *bench) runWeir(ctx context.Context, j job, file string) (result, error) {
@@ -111,9 +121,11 @@ func (b *bench) peerJob(j job) (string, error) {
 	if j.kind == toPostgres {
 		jdbcURL = "jdbc:postgresql://" + b.postgres.Addr + "/" + database
 	}
+	last := len(j.topics) - 1
 	spec, err := json.Marshal(map[string]any{
-		"brokers": b.brokers, "topic": j.topic, "partitions": workload.Partitions,
-		"format": j.workload.Format, "schema": j.workload.Schema, "batch": j.batch, "small_batches": j.kind == smallBatches,
+		"row": j.name, "right_topic": j.topics[last], "right_schema": j.workloads()[last].Schema,
+		"brokers": b.brokers, "topic": j.topics[0], "partitions": workload.Partitions,
+		"format": j.workload.Format, "schema": j.workload.Schema, "batch": j.batch / len(j.topics), "small_batches": j.kind == smallBatches,
 		"dir": j.dir, "jdbc_url": jdbcURL, "cores": runtime.GOMAXPROCS(0),
 	})
 	return string(spec), err
@@ -127,15 +139,34 @@ func (b *bench) runNative(ctx context.Context, spec string) (res result, err err
 	return res, err
 }
 
+// stateStores holds Spark's settings for each value of -spark-state.
+var stateStores = map[string][]string{
+	"heap": nil,
+	"rocksdb": {
+		"spark.sql.streaming.stateStore.providerClass=org.apache.spark.sql.execution.streaming.state.RocksDBStateStoreProvider",
+		"spark.sql.streaming.stateStore.rocksdb.changelogCheckpointing.enabled=true",
+		"spark.sql.streaming.stateStore.rocksdb.trackTotalNumberOfRows=false",
+	},
+}
+
 func (b *bench) runSpark(ctx context.Context, j job, spec string) (result, error) {
-	cmd, err := testserver.SparkCommand(ctx, b.dir, []string{
+	settings := []string{"spark.driver.memory=1g"}
+	if j.work != nil && j.work.stateful {
+		settings = []string{
+			"spark.driver.memory=3g",
+			fmt.Sprintf("spark.sql.shuffle.partitions=%d", runtime.GOMAXPROCS(0)),
+			"spark.sql.streaming.noDataMicroBatches.enabled=false",
+		}
+		settings = append(settings, stateStores[b.sparkState]...)
+	}
+	cmd, err := testserver.SparkCommand(ctx, b.dir, append(settings,
 		fmt.Sprintf("spark.master=local[%d]", runtime.GOMAXPROCS(0)),
-		"spark.driver.memory=1g",
+		"spark.sql.session.timeZone=UTC",
 		// This also replaces the options with which tests trade speed for a quick start.
 		"spark.driver.extraJavaOptions=-XX:+UseParallelGC",
 		"spark.sql.parquet.outputTimestampType=TIMESTAMP_MICROS",
 		"spark.sql.streaming.numRecentProgressUpdates=100000",
-	}, b.script("spark.py"), spec)
+	), b.script("spark.py"), spec)
 	if err != nil {
 		return result{}, err
 	}

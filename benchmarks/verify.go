@@ -39,16 +39,19 @@ func (b *bench) verify(ctx context.Context, s system, j job) (size float64, err 
 }
 
 func (b *bench) agree(s system, j job, d digest) error {
-	if d.Rows != j.records {
-		return fmt.Errorf("the output has %d rows, but the topic has %d records", d.Rows, j.records)
+	if d.Rows != j.wantRows {
+		return fmt.Errorf("the output has %d rows, but should have %d", d.Rows, j.wantRows)
 	}
 	key := fmt.Sprint(j.workload.Values, "-", j.records)
 	if j.kind == toPostgres {
 		key += " in PostgreSQL"
 	}
+	if j.work != nil {
+		key += " after " + j.name
+	}
 	first, seen := b.first[key]
 	if !seen {
-		b.first[key] = witness{s, j.topic, d}
+		b.first[key] = witness{s, j.topics[0], d}
 	} else if d != first.digest {
 		return fmt.Errorf("the output differs from that of %s on topic %s: its row hashes sum to %s, not %s",
 			first.system, first.topic, d.Hash, first.digest.Hash)

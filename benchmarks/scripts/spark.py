@@ -14,7 +14,7 @@ from typing import Any
 import usage
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.avro.functions import from_avro
-from pyspark.sql.functions import col, from_json
+from pyspark.sql.functions import col, expr, from_json
 from pyspark.sql.streaming.query import StreamingQuery
 
 LARGE_FETCHES = {
@@ -47,13 +47,37 @@ def read(spark: SparkSession, job: dict[str, Any]) -> DataFrame:
     return records.select(parsed.alias("row")).select("row.*")
 
 
+def transformed(spark: SparkSession, job: dict[str, Any]) -> DataFrame:
+    """Does what work.go has Weir do."""
+    rows = read(spark, job)
+    if job["row"] == "derive":
+        return rows.where("price >= 50").selectExpr(
+            "*",
+            "CAST(ts AS DATE) AS day",
+            "price * quantity AS total",
+            "CASE WHEN is_mobile THEN 'mobile' ELSE 'desktop' END AS channel",
+        )
+    if job["row"] == "dedup":
+        return rows.withWatermark("ts", "1 hour").dropDuplicatesWithinWatermark(["event_id"])
+    if job["row"] == "join":
+        logins = read(spark, job | {"topic": job["right_topic"], "schema": job["right_schema"]})
+        logins = logins.withColumnRenamed("user_id", "login_user")
+        near = "login_ts >= ts - INTERVAL 1 HOUR AND login_ts <= ts + INTERVAL 1 HOUR"
+        pairs = rows.withWatermark("ts", "1 hour").join(
+            logins.withWatermark("login_ts", "1 hour"), expr(f"user_id = login_user AND {near}")
+        )
+        others = [name for name in rows.columns if name != "user_id"]
+        return pairs.select("user_id", *others, "device", "login_ts")
+    return rows
+
+
 def run(spark: SparkSession, job: dict[str, Any], folder: str, table: str) -> StreamingQuery:
     """Drains the topic into the job's database if it has one, and else into Parquet."""
 
     def insert(batch: DataFrame, _: int) -> None:
         batch.write.jdbc(job["jdbc_url"], table, mode="append", properties=JDBC)
 
-    writer = read(spark, job).writeStream.trigger(availableNow=True)
+    writer = transformed(spark, job).writeStream.trigger(availableNow=True)
     writer = writer.option("checkpointLocation", f"{folder}/checkpoint")
     if job["jdbc_url"]:
         query = writer.foreachBatch(insert).start()
@@ -71,6 +95,8 @@ def main() -> None:
 
     run(spark, job, f"{job['dir']}/cold", "cold")
     shutil.rmtree(f"{job['dir']}/cold")
+    # The first run's state would otherwise stay in the heap.
+    gateway.jvm.org.apache.spark.sql.execution.streaming.state.StateStore.stop()
     os.sync()
 
     start, cpu = time.perf_counter(), usage.cpu_seconds(jvm)

@@ -27,7 +27,7 @@ func (f field) typed() (value any) {
 		value, _ = strconv.ParseInt(f.value, 10, 64)
 	case "price":
 		value, _ = strconv.ParseFloat(f.value, 64)
-	case "ts":
+	case "ts", "login_ts":
 		value, _ = time.Parse(time.RFC3339, f.value)
 	case "is_mobile":
 		value = f.value == "true"

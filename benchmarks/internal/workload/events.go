@@ -35,7 +35,12 @@ type field struct {
 	quoted     bool
 }
 
-const urlField = 5
+const (
+	userField  = 1
+	timeField  = 3
+	urlField   = 5
+	priceField = 7
+)
 
 func event(r *rand.Rand, i int) [10]field {
 	return [...]field{

@@ -35,6 +35,12 @@ var (
 	Shuffled = Workload{"shuffled", "shuffled", "json", eventSchema, appendShuffled}
 	// Nested are orders with structs, an array and a map.
 	Nested = Workload{"nested", "nested", "json", orderSchema, appendOrder}
+	// Repeats are events of which every tenth is a copy of a recent one.
+	Repeats = Workload{"repeats", "repeats", "json", eventSchema, appendRepeat}
+	// Logins have the users and the times of Events.
+	Logins = Workload{"logins", "logins", "json", "user_id BIGINT, device STRING, login_ts TIMESTAMP", appendLogin}
+	// Keys are only the id and the time of an event.
+	Keys = Workload{"keys", "keys", "json", "event_id STRING, ts TIMESTAMP", appendKey}
 )
 
 // Records yields the first n records. Each is valid until the next.

@@ -1,0 +1,77 @@
+package workload
+
+import (
+	"math/rand/v2"
+	"strconv"
+	"time"
+)
+
+const (
+	// One record in repeatEvery repeats one of the repeatReach before it.
+	repeatEvery = 10
+	repeatReach = 10_000
+)
+
+var devices = []string{"phone", "tablet", "laptop", "desktop", "tv"}
+
+// appendRepeat seeds each event with its number, so that it can be made again.
+func appendRepeat(dst []byte, r *rand.Rand, i int) []byte {
+	if i%repeatEvery == repeatEvery-1 {
+		if i -= 1 + r.IntN(min(i, repeatReach)); i%repeatEvery == repeatEvery-1 {
+			i--
+		}
+	}
+	return appendEvent(dst, rand.New(rand.NewPCG(uint64(i), 2)), i)
+}
+
+func login(r *rand.Rand, i int) [3]field {
+	return [...]field{
+		{"user_id", strconv.Itoa(r.IntN(1_000_000)), false},
+		{"device", pick(r, devices), true},
+		{"login_ts", timestamp(r, i), true},
+	}
+}
+
+func appendLogin(dst []byte, r *rand.Rand, i int) []byte {
+	fields := login(r, i)
+	return appendObject(dst, fields[:], "")
+}
+
+func appendKey(dst []byte, r *rand.Rand, i int) []byte {
+	return appendObject(dst, []field{{"event_id", randomID(r), true}, {"ts", timestamp(r, i), true}}, "")
+}
+
+// Distinct counts the different records among the first n [Repeats].
+func Distinct(n int) int { return n - n/repeatEvery }
+
+// PricedFrom counts those of the first n [Events] whose price is at least least.
+func PricedFrom(n int, least float64) (count int) {
+	r := newRand()
+	for i := range n {
+		if event(r, i)[priceField].typed().(float64) >= least {
+			count++
+		}
+	}
+	return count
+}
+
+// Pairs counts the pairs, among the first n [Events] and the first n [Logins],
+// that have one user and are at most within apart.
+func Pairs(n int, within time.Duration) (count int) {
+	logins, r := map[string][]time.Time{}, newRand()
+	for i := range n {
+		l := login(r, i)
+		logins[l[0].value] = append(logins[l[0].value], l[2].typed().(time.Time))
+	}
+	r = newRand()
+	for i := range n {
+		e := event(r, i)
+		at := e[timeField].typed().(time.Time)
+		for _, t := range logins[e[userField].value] {
+			if t.Sub(at).Abs() <= within {
+				count++
+			}
+		}
+	}
+	return count
+}
