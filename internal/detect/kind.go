@@ -25,7 +25,7 @@ func schemaID(framed []byte) int { return int(int32(binary.BigEndian.Uint32(fram
 
 // object gives a JSON object without its byte order mark, or else nil.
 func object(value []byte) []byte {
-	value = bytes.TrimSpace(bytes.TrimPrefix(value, []byte("\xEF\xBB\xBF")))
+	value = bytes.Trim(bytes.TrimPrefix(value, []byte("\xEF\xBB\xBF")), " \t\r\n")
 	if len(value) == 0 || value[0] != '{' || !json.Valid(value) {
 		return nil
 	}
