@@ -15,10 +15,9 @@ func Check(ctx context.Context, q Query) error {
 	if err != nil {
 		return err
 	}
-	if _, err = j.preview(ctx); err == nil {
-		err = j.peekAtMemory(ctx)
-	}
-	return errors.Join(err, j.checkSinks(ctx))
+	stateErr := j.peekAtMemory(ctx)
+	_, err = j.preview(ctx)
+	return errors.Join(err, stateErr, j.checkSinks(ctx))
 }
 
 // Preview returns the batch that [Run] would run first. It writes nothing.
@@ -78,7 +77,7 @@ func Inspect(ctx context.Context, q Query) (Status, error) {
 	if err != nil {
 		return Status{}, err
 	}
-	s := Status{Job: j.identity}
+	s, stateErr := Status{Job: j.identity}, j.peekAtMemory(ctx)
 	for _, t := range j.targets {
 		status := SinkStatus{Description: t.String(), DeadLetter: t.forLetters}
 		if t.held != nil && started(t.held) && !t.unwritten {
@@ -91,11 +90,7 @@ func Inspect(ctx context.Context, q Query) (Status, error) {
 	}
 	var problem error
 	s.Partitions, problem = j.partitionStatuses(ctx)
-	history := j.diagnose()
-	if history == nil {
-		history = j.peekAtMemory(ctx)
-	}
-	for _, err := range []error{history, problem} {
+	for _, err := range []error{j.diagnose(), stateErr, problem} {
 		if err != nil {
 			s.Problems = append(s.Problems, err)
 		}

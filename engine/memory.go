@@ -124,9 +124,10 @@ func (j *job) mismatch(s *stamp, want *state) error {
 		want.BatchID, j.State, found, stateRemedy)
 }
 
-// peekAtMemory returns what would keep the job from using its state. It writes nothing.
+// peekAtMemory returns what would keep the job from using its state. It writes
+// nothing, and comes before any planning, which may drop the pending batch.
 func (j *job) peekAtMemory(ctx context.Context) error {
-	if !j.remembers() {
+	if !j.remembers() || j.diagnose() != nil {
 		return nil
 	}
 	peek := func() error {

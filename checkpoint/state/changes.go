@@ -41,10 +41,6 @@ func (c *changes) NewRun() flow.Run {
 }
 
 func (c *changes) Commit(ctx context.Context, stamp []byte) (err error) {
-	defer c.rescue(&err)
-	if trouble := c.trouble.Load(); trouble != nil {
-		return c.fail(*trouble)
-	}
 	if err := c.NewRun().Put(stampKey, stamp); err != nil {
 		return err
 	}
@@ -53,10 +49,10 @@ func (c *changes) Commit(ctx context.Context, stamp []byte) (err error) {
 		for _, r := range c.runs {
 			err = cmp.Or(err, all.Apply(r.held, nil))
 		}
-		if err == nil {
-			err = all.Commit(pebble.Sync)
+		if err != nil {
+			return c.fail(err)
 		}
-		return c.fail(cmp.Or(err, all.Close()))
+		return c.guard(func() error { return cmp.Or(all.Commit(pebble.Sync), all.Close()) })
 	}
 	var paths []string
 	for _, r := range c.runs {
@@ -65,7 +61,7 @@ func (c *changes) Commit(ctx context.Context, stamp []byte) (err error) {
 		}
 		paths = append(paths, r.paths...)
 	}
-	return c.fail(c.db.Ingest(ctx, paths))
+	return c.guard(func() error { return c.db.Ingest(ctx, paths) })
 }
 
 func (c *changes) Discard() {

@@ -55,8 +55,7 @@ func (f folder) Peek() ([]byte, error) {
 	if _, err := f.fs.Stat(f.join(dbName)); errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
-	s := &store{folder: f}
-	s.options = s.newOptions(0)
+	s := f.newStore(0)
 	s.options.ReadOnly = true
 	if err := s.open(); errors.Is(err, pebble.ErrDBDoesNotExist) {
 		return nil, nil
@@ -64,11 +63,11 @@ func (f folder) Peek() ([]byte, error) {
 		return nil, err
 	}
 	stamp, err := s.Stamp()
-	return stamp, cmp.Or(err, s.db.Close())
+	return stamp, cmp.Or(err, s.guard(s.db.Close))
 }
 
 func (f folder) Open(memory int64, fresh bool) (flow.Store, error) {
-	if err := f.fs.MkdirAll(f.path, 0o777); err != nil {
+	if err := f.makeDir(f.path); err != nil {
 		return nil, f.fail(err)
 	}
 	lock, err := f.fs.Lock(f.join(lockName))
@@ -77,8 +76,8 @@ func (f folder) Open(memory int64, fresh bool) (flow.Store, error) {
 	} else if err != nil {
 		return nil, fmt.Errorf("%w: another process has locked the state in %s (%w); stop it first", sink.ErrFenced, f.path, err)
 	}
-	s := &store{folder: f, lock: lock, memory: memory}
-	s.options = s.newOptions(memory)
+	s := f.newStore(memory)
+	s.lock = lock
 	if err = f.tidy(fresh); err != nil {
 		err = f.fail(err)
 	} else if err = s.open(); err == nil {
@@ -93,14 +92,21 @@ func (f folder) tidy(fresh bool) error {
 	scratch := f.join(scratchDir)
 	err := f.fs.RemoveAll(scratch)
 	if _, missing := f.fs.Stat(f.join(dbName)); err == nil && fresh && missing == nil {
-		err = cmp.Or(f.fs.Rename(f.join(dbName), scratch), f.fs.RemoveAll(scratch))
+		err = cmp.Or(f.fs.Rename(f.join(dbName), scratch), f.syncDir(f.path), f.fs.RemoveAll(scratch))
 	}
-	err = cmp.Or(err, f.fs.MkdirAll(scratch, 0o777))
-	// Pebble syncs its own folder and the one above it.
-	for _, path := range []string{f.path, filepath.Dir(f.path), filepath.Dir(filepath.Dir(f.path))} {
-		err = cmp.Or(err, f.syncDir(path))
+	return cmp.Or(err, f.fs.MkdirAll(scratch, 0o777))
+}
+
+// makeDir creates a folder and those above it, durably.
+func (f folder) makeDir(path string) error {
+	if _, err := f.fs.Stat(path); !errors.Is(err, fs.ErrNotExist) {
+		return err
 	}
-	return err
+	parent := filepath.Dir(path)
+	if err := f.makeDir(parent); err != nil {
+		return err
+	}
+	return cmp.Or(f.fs.MkdirAll(path, 0o777), f.syncDir(parent))
 }
 
 func (f folder) syncDir(path string) error {

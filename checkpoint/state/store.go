@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"slices"
 	"sync/atomic"
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/bloom"
+	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/weir/weir/internal/flow"
 )
@@ -32,21 +32,17 @@ const tableBytes = 16 << 20
 type store struct {
 	folder
 	lock    io.Closer
-	memory  int64
 	options *pebble.Options
 	db      *pebble.DB
 	// tables numbers the files in the scratch folder.
 	tables atomic.Int64
-	// trouble is the last failure of a flush or a compaction. Pebble would try
-	// again for ever, and in the end block the next commit.
-	trouble atomic.Pointer[error]
-	// broken says that Pebble gave up in the middle of a call, and cannot be closed.
-	broken bool
+	*fuse
 }
 
-func (s *store) newOptions(memory int64) *pebble.Options {
+func (f folder) newStore(memory int64) *store {
+	s := &store{folder: f, fuse: newFuse()}
 	o := &pebble.Options{
-		FS: lockless{s.fs}, Comparer: comparer, Logger: logger{},
+		FS: vfs.OnDiskFull(lockless{s.fs}, s.diskFull), Comparer: comparer, Logger: s.fuse,
 		FormatMajorVersion: pebble.FormatFlushableIngestExcises,
 		CacheSize:          max(memory*2/3, 8<<20),
 		MemTableSize:       uint64(min(max(memory/8, 1<<20), 64<<20)),
@@ -54,9 +50,10 @@ func (s *store) newOptions(memory int64) *pebble.Options {
 		L0CompactionThreshold: 6, L0StopWritesThreshold: 1000, LBaseMaxBytes: 512 << 20,
 		MaxManifestFileSize: 1 << 20,
 		EventListener: &pebble.EventListener{
+			// Pebble would try a flush again for ever, and in the end block a commit.
 			BackgroundError: func(err error) {
 				if !errors.Is(err, pebble.ErrCancelledCompaction) {
-					s.trouble.Store(&err)
+					s.blow(err)
 				}
 			},
 			// The read that meets the damage returns it.
@@ -71,33 +68,15 @@ func (s *store) newOptions(memory int64) *pebble.Options {
 	// A flushable ingestion would keep swept tables on disk until the next flush.
 	o.Experimental.DisableIngestAsFlushable = func() bool { return true }
 	o.EnsureDefaults()
-	return o
+	s.options = o
+	return s
 }
 
-func (s *store) open() (err error) {
-	defer s.rescue(&err)
-	s.db, err = pebble.Open(s.join(dbName), s.options)
-	return s.fail(err)
-}
-
-// A fatal is the panic by which logger leaves a call that Pebble cannot finish.
-type fatal string
-
-type logger struct{}
-
-func (logger) Infof(string, ...any)  {}
-func (logger) Errorf(string, ...any) {}
-
-func (logger) Fatalf(format string, args ...any) { panic(fatal(fmt.Sprintf(format, args...))) }
-
-func (s *store) rescue(err *error) {
-	switch r := recover().(type) {
-	case nil:
-	case fatal:
-		s.broken, *err = true, s.fail(errors.New(string(r)))
-	default:
-		panic(r)
-	}
+func (s *store) open() error {
+	return s.guard(func() (err error) {
+		s.db, err = pebble.Open(s.join(dbName), s.options)
+		return err
+	})
 }
 
 func (s *store) Scratch() string { return s.join(scratchDir) }
@@ -112,14 +91,7 @@ func (s *store) Stamp() ([]byte, error) {
 	return slices.Clone(value), closer.Close()
 }
 
-func (s *store) Close() (err error) {
-	defer func() { err = cmp.Or(err, s.lock.Close()) }()
-	defer s.rescue(&err)
-	if s.broken {
-		return nil
-	}
-	return s.fail(s.db.Close())
-}
+func (s *store) Close() error { return cmp.Or(s.guard(s.db.Close), s.lock.Close()) }
 
 func span(space flow.Space) pebble.KeyRange {
 	return pebble.KeyRange{Start: space[:], End: []byte{space[0], space[1] + 1}}
@@ -162,8 +134,7 @@ func (c *cursor) Value() []byte { return c.it.Value() }
 
 // Sweep copies what stays into new tables and cuts the old ones out. Deleting
 // key by key would first add to the disk, and leave the rest to compactions.
-func (s *store) Sweep(ctx context.Context, space flow.Space, keep func(key []byte) bool) (err error) {
-	defer s.rescue(&err)
+func (s *store) Sweep(ctx context.Context, space flow.Space, keep func(key []byte) bool) error {
 	c, err := s.NewCursor(space)
 	if err != nil {
 		return err
@@ -181,9 +152,11 @@ func (s *store) Sweep(ctx context.Context, space flow.Space, keep func(key []byt
 	if err = cmp.Or(c.Close(), s.fail(err), kept.Close()); err != nil {
 		return err
 	}
-	if len(kept.paths) == 0 {
-		return s.fail(s.db.Excise(ctx, span(space)))
-	}
-	_, err = s.db.IngestAndExcise(ctx, kept.paths, nil, nil, span(space))
-	return s.fail(err)
+	return s.guard(func() error {
+		if len(kept.paths) == 0 {
+			return s.db.Excise(ctx, span(space))
+		}
+		_, err := s.db.IngestAndExcise(ctx, kept.paths, nil, nil, span(space))
+		return err
+	})
 }
