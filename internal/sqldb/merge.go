@@ -15,6 +15,8 @@ type Temporary struct {
 	Aliases []string
 	// Index, unless empty, lists the numbers and aliases to index.
 	Index []string
+	// Nullable says that a copy must take nulls where its original does not.
+	Nullable bool
 }
 
 // selection lists the copied columns under their aliases.

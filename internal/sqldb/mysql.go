@@ -174,8 +174,13 @@ func (m *mysql) Temporary(t Temporary) (name string, create []string, drop strin
 	if len(t.Index) > 0 {
 		definitions += ", INDEX (" + List(t.Index, ", ", plain) + ")"
 	}
+	from := t.Like.Name.SQL(m)
+	if t.Nullable {
+		// A copy keeps its NOT NULL, unless an outer join may leave it empty.
+		from = "(SELECT 1 AS weir_one) weir_one LEFT JOIN " + from + " ON FALSE"
+	}
 	return name, []string{fmt.Sprintf("CREATE TEMPORARY TABLE %s (%s) ENGINE=InnoDB SELECT %s FROM %s LIMIT 0",
-		name, definitions, t.selection(m), t.Like.Name.SQL(m))}, "DROP TEMPORARY TABLE " + name
+		name, definitions, t.selection(m), from)}, "DROP TEMPORARY TABLE " + name
 }
 
 // Merge updates and then inserts. ON DUPLICATE KEY would overwrite another

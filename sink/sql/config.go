@@ -20,6 +20,14 @@ type Config struct {
 	// SequenceBy names the column whose highest value wins an [Upsert].
 	// Without it, the last offset wins.
 	SequenceBy string
+	// DeleteField names a BOOLEAN field, which is not written. A row in which it
+	// is true deletes the row of its key. It needs [Upsert].
+	DeleteField string
+	// Unchanged, if set, is a text that stands for a value which the row does
+	// not bring. Where a STRING or BINARY field holds it, an [Upsert] keeps the column.
+	Unchanged string
+	// Omit lists fields that are not written, unless Key, SequenceBy or Mapping names them.
+	Omit []string
 	// Mapping lists the only fields to write, and their columns. Without it,
 	// each field goes to the column of its name.
 	Mapping []Mapping
@@ -59,6 +67,8 @@ func (c Config) validate() error {
 		mistake("mode upsert needs a key: the columns that identify a row")
 	case c.Mode == Append && (len(c.Key) > 0 || c.SequenceBy != ""):
 		mistake("key and sequenceBy have no effect on an append; set mode: upsert, or remove them")
+	case c.Mode == Append && c.hasChanges():
+		mistake("an append cannot delete a row or keep a value; set mode: upsert")
 	}
 	for i, name := range c.Key {
 		if slices.Contains(c.Key[:i], name) {

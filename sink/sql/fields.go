@@ -27,7 +27,14 @@ func (s *Sink) fields(schema *arrow.Schema) ([]field, error) {
 	var errs []error
 	if len(s.config.Mapping) == 0 {
 		for i, f := range schema.Fields() {
-			fields = append(fields, field{name: f.Name, column: f.Name, path: []int{i}, typ: f.Type})
+			if !s.omits(f.Name) {
+				fields = append(fields, field{name: f.Name, column: f.Name, path: []int{i}, typ: f.Type})
+			}
+		}
+	}
+	if name := s.config.DeleteField; name != "" {
+		if at := schema.FieldIndices(name); len(at) != 1 || schema.Field(at[0]).Type.ID() != arrow.BOOL {
+			errs = append(errs, fmt.Errorf("the rows need one BOOLEAN field %s, which says whether to delete", name))
 		}
 	}
 	for _, m := range s.config.Mapping {
@@ -51,6 +58,12 @@ func (s *Sink) fields(schema *arrow.Schema) ([]field, error) {
 		errs = append(errs, assign(fields, "sequenceBy", name, func(f *field) { f.sequence = true }))
 	}
 	return fields, errors.Join(errs...)
+}
+
+func (s *Sink) omits(name string) bool {
+	named := func(other string) bool { return strings.EqualFold(name, other) }
+	c := &s.config
+	return name == c.DeleteField && name != "" || slices.Contains(c.Omit, name) && !slices.ContainsFunc(c.Key, named) && !named(c.SequenceBy)
 }
 
 func equal(a, b string) bool { return a == b }

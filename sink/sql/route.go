@@ -34,6 +34,10 @@ type route struct {
 	// taken. It is apart because MySQL opens a temporary table once a query.
 	seen  string
 	drops []string
+	// deleted says that the stage has a delete, and kept for each slot that it
+	// has a row which keeps the value.
+	deleted bool
+	kept    []bool
 
 	uniqueKeys  []sqldb.UniqueKey
 	foreignKeys []sqldb.ForeignKey
@@ -62,15 +66,20 @@ func (t *txn) newRoute(ctx context.Context) (_ *route, err error) {
 		r.aliases = append(r.aliases, fmt.Sprint("c", i))
 	}
 	var index []string
-	if r.stepwise {
+	if r.kept = make([]bool, len(r.aliases)); r.stepByStep() {
 		index = []string{"weir_row"}
+	} else if r.stepwise {
+		index = []string{"weir_partition", "weir_offset"}
 	}
 	r.stage, err = r.temporary(ctx, "weir_stage", func(slot) bool { return true }, index)
-	if err == nil && r.stepwise && t.config.Mode == Upsert {
+	if err == nil && r.stepByStep() && t.config.Mode == Upsert {
 		r.seen, err = r.temporary(ctx, "weir_seen", orders, r.aliasesOf(isKey))
 	}
 	return r, err
 }
+
+// stepByStep reports whether rows are applied as they arrive.
+func (r *route) stepByStep() bool { return r.stepwise && !r.config.hasChanges() }
 
 func isKey(s slot) bool      { return s.key }
 func isSequence(s slot) bool { return s.sequence }
@@ -89,7 +98,7 @@ func (r *route) aliasesOf(wanted func(slot) bool) []string {
 func (r *route) temporary(ctx context.Context, prefix string, wanted func(slot) bool, index []string) (string, error) {
 	t := sqldb.Temporary{
 		Name:    fmt.Sprint(prefix, slices.Index(r.tx.Members(), sqldb.Member(r.txn))),
-		Numbers: provenance, Like: r.table, Aliases: r.aliasesOf(wanted), Index: index,
+		Numbers: r.numbers(), Like: r.table, Aliases: r.aliasesOf(wanted), Index: index, Nullable: r.config.hasChanges(),
 	}
 	for _, s := range r.layout.slots {
 		if wanted(s) {
@@ -113,16 +122,21 @@ func (r *route) newBuffer() sqldb.Buffer {
 	if r.stage == "" {
 		return r.dialect.NewBuffer(r.tx.Session, r.table.Name.SQL(r.dialect), r.layout.columns(), types)
 	}
-	for range provenance {
+	for range r.numbers() {
 		types = append(types, column.Integer(64))
 	}
-	return r.dialect.NewBuffer(r.tx.Session, r.stage, slices.Concat(r.aliases, provenance), types)
+	return r.dialect.NewBuffer(r.tx.Session, r.stage, slices.Concat(r.aliases, r.numbers()), types)
 }
 
 // finish applies the staged rows, unless they were applied step by step.
 func (r *route) finish(ctx context.Context) error {
-	if r.stage == "" || r.stepwise {
+	switch {
+	case r.stage == "" || r.stepByStep():
 		return nil
+	case r.stepwise:
+		return r.applyInOrder(ctx)
+	case r.config.hasChanges():
+		return r.applyChanges(ctx, "TRUE")
 	}
 	return r.merge(ctx, "TRUE")
 }
@@ -130,7 +144,7 @@ func (r *route) finish(ctx context.Context) error {
 // step applies the staged rows from one weir_row up to another, except those
 // that a row applied earlier beats.
 func (r *route) step(ctx context.Context, from, to int64) error {
-	if r.stage == "" {
+	if r.stage == "" || !r.stepByStep() {
 		return nil
 	}
 	these := fmt.Sprintf("s.weir_row >= %d AND s.weir_row < %d", from, to)
@@ -153,8 +167,8 @@ func (r *route) step(ctx context.Context, from, to int64) error {
 // order lists the columns by which the highest row of a key wins.
 func (r *route) order() []string { return append(r.aliasesOf(isSequence), provenance...) }
 
-// merge applies the staged rows s that meet a condition.
-func (r *route) merge(ctx context.Context, condition string) error {
+// newMerge lacks only its rows.
+func (r *route) newMerge() sqldb.Merge {
 	m := sqldb.Merge{Table: r.table.Name.SQL(r.dialect), Columns: r.layout.columns(), Aliases: r.aliases}
 	for _, s := range r.layout.slots {
 		switch {
@@ -164,7 +178,12 @@ func (r *route) merge(ctx context.Context, condition string) error {
 			m.Sequence = s.to.Name
 		}
 	}
-	columns := strings.Join(r.aliases, ", ")
+	return m
+}
+
+// merge applies the staged rows s that meet a condition.
+func (r *route) merge(ctx context.Context, condition string) error {
+	m, columns := r.newMerge(), strings.Join(r.aliases, ", ")
 	m.Rows = fmt.Sprintf("SELECT %s FROM %s s WHERE %s", columns, r.stage, condition)
 	if r.config.Mode == Upsert {
 		m.Rows = fmt.Sprintf("SELECT %s FROM (SELECT %[1]s, ROW_NUMBER() OVER (PARTITION BY %s ORDER BY %s DESC) AS weir_rank "+

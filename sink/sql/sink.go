@@ -41,6 +41,7 @@ func New(db *Database, c Config) (*Sink, error) {
 		return nil, errors.New("a SQL sink needs a database")
 	}
 	c.Key, c.Mapping, c.Logger = slices.Clone(c.Key), slices.Clone(c.Mapping), cmp.Or(c.Logger, slog.Default())
+	c.Omit = slices.Clone(c.Omit)
 	s := &Sink{db: (*sqldb.DB)(db), config: c}
 	s.dialect = s.db.Dialect()
 	var err error

@@ -75,6 +75,9 @@ func (t *txn) Create(ctx context.Context, except []string) error {
 		return nil
 	}
 	_, err := t.create(ctx, !t.config.RequireTable && !sqldb.Names(except, t.table.Name.Object))
+	if err == nil {
+		_, err = t.createGraves(ctx)
+	}
 	return err
 }
 
@@ -90,6 +93,10 @@ func (t *txn) create(ctx context.Context, wanted bool) (changed bool, err error)
 			return false, err
 		}
 		statements = append(statements, statement)
+		if t.hasGraves() && t.dialect.CheckName(t.graves().Object) == nil {
+			// They are those of a table that was dropped.
+			statements = append(statements, "DROP TABLE IF EXISTS "+t.graves().SQL(t.dialect))
+		}
 	}
 	if len(statements) == 0 {
 		return false, nil
@@ -117,8 +124,11 @@ func (t *txn) Shape(ctx context.Context) (changed bool, err error) {
 	if err := t.dialect.Pin(ctx, t.tx.Session, t.table); err != nil {
 		return false, err
 	}
-	if t.layout, err = t.examine(ctx, t.tx.Session, t.table, t.fields); err != nil || len(t.layout.additions) == 0 {
+	if t.layout, err = t.examine(ctx, t.tx.Session, t.table, t.fields); err != nil {
 		return false, err
+	}
+	if len(t.layout.additions) == 0 {
+		return t.createGraves(ctx)
 	}
 	t.config.Logger.Info("adding columns to "+t.String(), "columns", len(t.layout.additions))
 	return true, t.tx.Define(ctx, t.table.Name.Schema, t.layout.additions...)

@@ -30,6 +30,10 @@ type writer struct {
 	held     []int
 	firstRow int64
 	refusals []sink.Refusal
+	// flags are the last of the cells, if the rows are changes, and raised has
+	// those of all the rows so far.
+	flags  []column.Cell
+	raised []int64
 }
 
 func (t *txn) newWriter(worker int) *writer {
@@ -38,9 +42,11 @@ func (t *txn) newWriter(worker int) *writer {
 	if t.batch.Memory > 0 {
 		w.limit = int(min(maxBuffered, t.batch.Memory/4))
 	}
-	w.cells = make([]column.Cell, len(t.layout.slots), len(t.layout.slots)+len(provenance))
+	w.cells = make([]column.Cell, len(t.layout.slots), len(t.layout.slots)+len(w.numbers()))
 	if w.stage != "" {
 		w.cells = w.cells[:cap(w.cells)]
+		w.flags = w.cells[len(t.layout.slots)+len(provenance):]
+		w.raised = make([]int64, len(w.flags))
 	}
 	return w
 }
@@ -50,6 +56,8 @@ type input struct {
 	read column.Reader
 	// nullable lists the field, and the structs around it, that have nulls.
 	nullable []arrow.Array
+	// text is set if a value may be [Config.Unchanged].
+	text func(row int) string
 }
 
 func (w *writer) bind(record arrow.Record) []input {
@@ -66,6 +74,14 @@ func (w *writer) bind(record arrow.Record) []input {
 			values = values.(*array.Struct).Field(s.path[depth])
 		}
 		inputs[i].read = s.conversion.Bind(values)
+		if w.config.Unchanged != "" && !orders(s) {
+			switch values := values.(type) {
+			case *array.String:
+				inputs[i].text = values.Value
+			case *array.Binary:
+				inputs[i].text = values.ValueString
+			}
+		}
 	}
 	return inputs
 }
@@ -78,6 +94,10 @@ func (w *writer) Write(ctx context.Context, rows sink.Rows) ([]sink.Refusal, err
 		return nil, fmt.Errorf("the batch does not move %s, but has rows of it", key)
 	}
 	inputs, blamed := w.bind(rows.Record), w.blame.reasons[key]
+	var deletes *array.Boolean
+	if name := w.config.DeleteField; name != "" {
+		deletes = rows.Record.Column(rows.Record.Schema().FieldIndices(name)[0]).(*array.Boolean)
+	}
 	w.refusals = nil
 	for row, offset := range rows.Offsets {
 		if reason, found := blamed[offset]; found {
@@ -87,7 +107,7 @@ func (w *writer) Write(ctx context.Context, rows sink.Rows) ([]sink.Refusal, err
 		if from := w.cells[len(inputs):]; len(from) > 0 {
 			from[0].Int, from[1].Int, from[2].Int = int64(partition), offset, w.firstRow+int64(len(w.held))
 		}
-		if err := w.add(inputs, row); err != nil {
+		if err := w.add(inputs, row, deletes != nil && deletes.IsValid(row) && deletes.Value(row)); err != nil {
 			w.refuse(row, err.Error())
 			continue
 		}
@@ -114,8 +134,12 @@ var (
 	errNull         = errors.New("it is NOT NULL, and the value is null")
 )
 
-// add buffers a row, or says why the table will not take it.
-func (w *writer) add(inputs []input, row int) (err error) {
+// add buffers a row, or says why the table will not take it. Of a delete, only
+// the key and the sequence count.
+func (w *writer) add(inputs []input, row int, deletes bool) (err error) {
+	if clear(w.flags); deletes {
+		w.raise(deleteFlag)
+	}
 	for i := range inputs {
 		in, s, c := &inputs[i], &w.layout.slots[i], &w.cells[i]
 		c.Null = false
@@ -123,6 +147,11 @@ func (w *writer) add(inputs []input, row int) (err error) {
 			c.Null = c.Null || values.IsNull(row)
 		}
 		switch {
+		case deletes && !s.key && !s.sequence:
+			c.Null = true
+		case !c.Null && in.text != nil && in.text(row) == w.config.Unchanged:
+			c.Null = true
+			w.raise(1 + i)
 		case !c.Null:
 			err = in.read(row, c)
 		case s.key:
@@ -139,11 +168,29 @@ func (w *writer) add(inputs []input, row int) (err error) {
 	return w.buffer.Add(w.cells)
 }
 
+func (w *writer) raise(flag int) {
+	at, bit := flag/flagsPerColumn, int64(1)<<(flag%flagsPerColumn)
+	w.flags[at].Int |= bit
+	w.raised[at] |= bit
+}
+
+// noteFlags tells the route which statements it needs.
+func (w *writer) noteFlags() {
+	raised := func(flag int) bool { return w.raised[flag/flagsPerColumn]>>(flag%flagsPerColumn)&1 != 0 }
+	w.deleted = w.deleted || raised(deleteFlag)
+	for i := range w.kept {
+		w.kept[i] = w.kept[i] || raised(1+i)
+	}
+}
+
 func (w *writer) send(ctx context.Context) error {
 	if len(w.held) == 0 {
 		return nil
 	}
 	err := w.tx.Do(func() error {
+		if len(w.flags) > 0 {
+			w.noteFlags()
+		}
 		if w.stepwise {
 			return w.sift(ctx, 0, len(w.held))
 		}
