@@ -8,7 +8,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -123,9 +122,3 @@ func (f folder) fail(err error) error {
 	}
 	return fmt.Errorf("state in %s: %w", f.path, err)
 }
-
-// lockless leaves locking to [folder.Open], so that looking at the state never
-// keeps a job from starting.
-type lockless struct{ vfs.FS }
-
-func (lockless) Lock(string) (io.Closer, error) { return io.NopCloser(nil), nil }

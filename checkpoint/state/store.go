@@ -10,7 +10,6 @@ import (
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/bloom"
-	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/weir/weir/internal/flow"
 )
@@ -42,7 +41,7 @@ type store struct {
 func (f folder) newStore(memory int64) *store {
 	s := &store{folder: f, fuse: newFuse()}
 	o := &pebble.Options{
-		FS: vfs.OnDiskFull(lockless{s.fs}, s.diskFull), Comparer: comparer, Logger: s.fuse,
+		FS: fusedFS{s.fs, s.fuse}, Comparer: comparer, Logger: s.fuse,
 		FormatMajorVersion: pebble.FormatFlushableIngestExcises,
 		CacheSize:          max(memory*2/3, 8<<20),
 		MemTableSize:       uint64(min(max(memory/8, 1<<20), 64<<20)),
@@ -61,6 +60,8 @@ func (f folder) newStore(memory int64) *store {
 		},
 	}
 	for i := range o.Levels {
+		// A large batch reads most blocks, and larger ones save it system calls.
+		o.Levels[i].BlockSize, o.Levels[i].BlockRestartInterval = 16<<10, 8
 		o.Levels[i].FilterPolicy, o.TargetFileSizes[i] = bloom.FilterPolicy(10), tableBytes
 	}
 	o.ApplyCompressionSettings(func() pebble.DBCompressionSettings { return pebble.DBCompressionNone })

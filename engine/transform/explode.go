@@ -11,7 +11,6 @@ import (
 	"github.com/weir/weir/internal/ddl"
 	"github.com/weir/weir/internal/expr"
 	"github.com/weir/weir/internal/flow"
-	"github.com/weir/weir/internal/gather"
 	"github.com/weir/weir/internal/reshape"
 )
 
@@ -168,7 +167,7 @@ func (x *exploder) flush(rows flow.Rows) error {
 	if err != nil {
 		return err
 	}
-	columns := slices.Concat(gather.Rows(rows.Record, x.parents).Columns(), parts.Columns())
+	columns := slices.Concat(x.buffer.Rows(rows.Record, x.parents).Columns(), parts.Columns())
 	rows.Record = reshape.Rows(array.NewRecord(x.narrow, columns, parts.NumRows()), x.schema)
 	rows.Index = x.indexOf(rows, x.parents)
 	err = x.next(rows)

@@ -45,8 +45,9 @@ func (p place) reject(rows flow.Rows, key string, failures []expr.Failure) error
 
 // A picker passes on some rows.
 type picker struct {
-	next  push
-	index []int32
+	next   push
+	index  []int32
+	buffer gather.Buffer
 }
 
 func (p *picker) pass(rows flow.Rows, picked []int32) error {
@@ -56,7 +57,7 @@ func (p *picker) pass(rows flow.Rows, picked []int32) error {
 	case len(rows.Index):
 		return p.next(rows)
 	}
-	rows.Record, rows.Index = gather.Rows(rows.Record, picked), p.indexOf(rows, picked)
+	rows.Record, rows.Index = p.buffer.Rows(rows.Record, picked), p.indexOf(rows, picked)
 	return p.next(rows)
 }
 

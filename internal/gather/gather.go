@@ -4,6 +4,7 @@ package gather
 import (
 	"fmt"
 	"math"
+	"unsafe"
 
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/array"
@@ -18,7 +19,38 @@ import (
 // A row may be chosen more than once. As with a slice index, a row that rec
 // does not have panics; so does repeating rows until a column passes Arrow's
 // limit of 2 GiB.
-func Rows(rec arrow.Record, rows []int32) arrow.Record {
+func Rows(rec arrow.Record, rows []int32) arrow.Record { return pickRecord(nil, rec, rows) }
+
+// A Buffer is memory that is reused from one record to the next.
+type Buffer struct {
+	words []uint64
+	// used may pass the end, and then says how large to make the next one.
+	used int
+}
+
+// Rows is like the function, but the result is valid only until the next call.
+func (b *Buffer) Rows(rec arrow.Record, rows []int32) arrow.Record {
+	if b.used > len(b.words) || len(b.words) > max(8*b.used, 1<<17) {
+		b.words = make([]uint64, b.used+b.used/4)
+	}
+	b.used = 0
+	return pickRecord(b, rec, rows)
+}
+
+// take returns memory that may hold old values. b may be nil.
+func take[T arrow.FixedWidthType](b *Buffer, n int) []T {
+	if b == nil {
+		return make([]T, n)
+	}
+	var zero T
+	from := b.used
+	if b.used += (n*int(unsafe.Sizeof(zero)) + 7) / 8; b.used > len(b.words) {
+		return make([]T, n)
+	}
+	return arrow.GetData[T](arrow.GetBytes(b.words[from:b.used]))[:n:n]
+}
+
+func pickRecord(b *Buffer, rec arrow.Record, rows []int32) arrow.Record {
 	for _, row := range rows {
 		if row < 0 || int64(row) >= rec.NumRows() {
 			panic(fmt.Sprintf("gather: row %d of a record with %d rows", row, rec.NumRows()))
@@ -26,14 +58,14 @@ func Rows(rec arrow.Record, rows []int32) arrow.Record {
 	}
 	columns := make([]arrow.Array, rec.NumCols())
 	for i, column := range rec.Columns() {
-		columns[i] = array.MakeFromData(pick(column.Data(), 0, rows))
+		columns[i] = array.MakeFromData(pick(b, column.Data(), 0, rows))
 	}
 	return array.NewRecord(rec.Schema(), columns, int64(len(rows)))
 }
 
 // pick copies the values at shift+rows[i]. The shift is the offset of the
 // structs around src, which applies to their children too.
-func pick(src arrow.ArrayData, shift int, rows []int32) arrow.ArrayData {
+func pick(b *Buffer, src arrow.ArrayData, shift int, rows []int32) arrow.ArrayData {
 	base := src.Offset() + shift
 	var buffers [][]byte
 	var children []arrow.ArrayData
@@ -41,18 +73,18 @@ func pick(src arrow.ArrayData, shift int, rows []int32) arrow.ArrayData {
 	case arrow.BOOL:
 		buffers = [][]byte{pickBits(bytesOf(src, 1), base, rows)}
 	case arrow.STRING, arrow.BINARY:
-		from, offsets := pickOffsets(src, base, rows)
-		buffers = [][]byte{arrow.GetBytes(offsets), pickBytes(bytesOf(src, 2), from, offsets, rows)}
+		from, offsets := pickOffsets(b, src, base, rows)
+		buffers = [][]byte{arrow.GetBytes(offsets), pickBytes(b, bytesOf(src, 2), from, offsets, rows)}
 	case arrow.LIST, arrow.MAP:
-		from, offsets := pickOffsets(src, base, rows)
+		from, offsets := pickOffsets(b, src, base, rows)
 		buffers = [][]byte{arrow.GetBytes(offsets)}
-		children = []arrow.ArrayData{pick(src.Children()[0], 0, elements(from, offsets, rows))}
+		children = []arrow.ArrayData{pick(b, src.Children()[0], 0, elements(from, offsets, rows))}
 	case arrow.STRUCT:
 		for _, child := range src.Children() {
-			children = append(children, pick(child, base, rows))
+			children = append(children, pick(b, child, base, rows))
 		}
 	default:
-		values, ok := pickFixed(src, base, rows)
+		values, ok := pickFixed(b, src, base, rows)
 		if !ok {
 			return pickSlices(src, shift, rows)
 		}
@@ -64,8 +96,8 @@ func pick(src arrow.ArrayData, shift int, rows []int32) arrow.ArrayData {
 		valid = pickBits(valid, base, rows)
 		out[0], nulls = memory.NewBufferBytes(valid), len(rows)-bitutil.CountSetBits(valid, 0, len(rows))
 	}
-	for _, b := range buffers {
-		out = append(out, memory.NewBufferBytes(b))
+	for _, data := range buffers {
+		out = append(out, memory.NewBufferBytes(data))
 	}
 	return array.NewData(src.DataType(), len(rows), out, children, nulls, 0)
 }
@@ -87,28 +119,28 @@ func pickBits(src []byte, base int, rows []int32) []byte {
 }
 
 // pickFixed copies values of 1 to 16 bytes, and reports false for other types.
-func pickFixed(src arrow.ArrayData, base int, rows []int32) ([]byte, bool) {
+func pickFixed(b *Buffer, src arrow.ArrayData, base int, rows []int32) ([]byte, bool) {
 	t, ok := src.DataType().(arrow.FixedWidthDataType)
 	if !ok || t.ID() == arrow.DICTIONARY {
 		return nil, false
 	}
 	switch values := bytesOf(src, 1); t.BitWidth() {
 	case 8:
-		return pickValues[uint8](values, base, rows), true
+		return pickValues[uint8](b, values, base, rows), true
 	case 16:
-		return pickValues[uint16](values, base, rows), true
+		return pickValues[uint16](b, values, base, rows), true
 	case 32:
-		return pickValues[uint32](values, base, rows), true
+		return pickValues[uint32](b, values, base, rows), true
 	case 64:
-		return pickValues[uint64](values, base, rows), true
+		return pickValues[uint64](b, values, base, rows), true
 	case 128:
-		return pickValues[decimal128.Num](values, base, rows), true
+		return pickValues[decimal128.Num](b, values, base, rows), true
 	}
 	return nil, false
 }
 
-func pickValues[T arrow.FixedWidthType](values []byte, base int, rows []int32) []byte {
-	src, dst := arrow.GetData[T](values), make([]T, len(rows))
+func pickValues[T arrow.FixedWidthType](b *Buffer, values []byte, base int, rows []int32) []byte {
+	src, dst := arrow.GetData[T](values), take[T](b, len(rows))
 	for i, row := range rows {
 		dst[i] = src[base+int(row)]
 	}
@@ -116,9 +148,9 @@ func pickValues[T arrow.FixedWidthType](values []byte, base int, rows []int32) [
 }
 
 // pickOffsets returns the source's offsets from base on, and the result's.
-func pickOffsets(src arrow.ArrayData, base int, rows []int32) (from, to []int32) {
-	to = make([]int32, len(rows)+1)
-	if len(rows) == 0 {
+func pickOffsets(b *Buffer, src arrow.ArrayData, base int, rows []int32) (from, to []int32) {
+	to = take[int32](b, len(rows)+1)
+	if to[0] = 0; len(rows) == 0 {
 		return nil, to
 	}
 	from = arrow.GetData[int32](bytesOf(src, 1))[base:]
@@ -133,10 +165,15 @@ func pickOffsets(src arrow.ArrayData, base int, rows []int32) (from, to []int32)
 	return from, to
 }
 
-func pickBytes(src []byte, from, to, rows []int32) []byte {
-	dst := make([]byte, to[len(rows)])
+func pickBytes(b *Buffer, src []byte, from, to, rows []int32) []byte {
+	dst := take[byte](b, int(to[len(rows)]))
+	// Rows that follow each other, as most do after a filter, are one copy.
+	first := 0
 	for i, row := range rows {
-		copy(dst[to[i]:], src[from[row]:from[row+1]])
+		if i+1 == len(rows) || rows[i+1] != row+1 {
+			copy(dst[to[first]:], src[from[rows[first]]:from[row+1]])
+			first = i + 1
+		}
 	}
 	return dst
 }

@@ -13,6 +13,8 @@ import (
 	"github.com/weir/weir/internal/parquetfile/arrowtest"
 )
 
+var reused gather.Buffer
+
 func check(t *testing.T, rec arrow.Record, rows []int32) {
 	t.Helper()
 	all := arrowtest.Rows(rec)
@@ -21,6 +23,9 @@ func check(t *testing.T, rec arrow.Record, rows []int32) {
 		want = append(want, all[row])
 	}
 	got := gather.Rows(rec, rows)
+	if diff := arrowtest.Diff(arrowtest.Rows(reused.Rows(rec, rows)), want); diff != "" {
+		t.Fatalf("%v, in a buffer that has been used\n%s", rec.Schema(), diff)
+	}
 	if diff := arrowtest.Diff(arrowtest.Rows(got), want); diff != "" {
 		t.Fatalf("%v\n%s", rec.Schema(), diff)
 	}
