@@ -95,6 +95,10 @@ type Change struct {
 	Moves []ChangedPosition
 	// Epoch is the job's epoch afterwards.
 	Epoch int64
+	// ClearsState says that dedups and joins start empty afterwards, and Waiting
+	// how many left rows that wait in a join are given up with that.
+	ClearsState bool
+	Waiting     int64
 	// Unfinished is set if [Adopt] finds that Spark stopped in a batch.
 	Unfinished *UnfinishedBatch
 	// Orphans names the data files that [Adopt] finds outside Spark's and Delta's
