@@ -13,6 +13,9 @@ func (j *job) diagnose() error {
 	if err := j.checkSpark(); err != nil {
 		return err
 	}
+	if j.uneven() {
+		return j.diagnoseUneven()
+	}
 	if err := j.checkEpochs(); err != nil {
 		return err
 	}
@@ -32,16 +35,23 @@ func (j *job) checkEpochs() error {
 			if !started(t.held) && j.at.BatchID > 0 {
 				continue // a sink that is new, not one that a reset missed
 			}
-			return fmt.Errorf("%s is in epoch %d and another sink in epoch %d, so a reset did not finish; "+
-				"run the same weir reset again", t, own, leading)
+			return unfinishedReset(t, own, leading)
 		}
 	}
 	return nil
 }
 
+func unfinishedReset(t *target, own, leading int64) error {
+	return fmt.Errorf("%s is in epoch %d and another sink in epoch %d, so a reset did not finish; "+
+		"run the same weir reset again", t, own, leading)
+}
+
 // stranded reports whether a sink lacks batches that no crash can account for.
 // A sink without a receipt may have missed batch 0, but no more.
 func (j *job) stranded(t *target) bool {
+	if j.uneven() {
+		return !started(t.held) && hasMoved(j.at)
+	}
 	return t.held.BatchID < j.logged.committed.BatchID || (!started(t.held) && j.at.BatchID > 0)
 }
 

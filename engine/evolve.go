@@ -63,6 +63,8 @@ func (q Query) compileTransforms() (flow.Plan, []*arrow.Schema, error) {
 func (j *job) compile() (err error) {
 	switch j.pipeline, j.schemas, err = j.compileTransforms(); {
 	case err != nil || j.pipeline == nil:
+	case j.hasSteps() && j.balanced():
+		err = errors.New("a job with balanced sources cannot have a dedup or a join, whose state stays on one machine")
 	case j.remembers() && j.State == nil:
 		err = errors.New("a dedup or a join needs the query's State; see package checkpoint/state")
 	case j.pipeline.DeadLettersLate() && j.DeadLetter == nil:

@@ -56,12 +56,8 @@ type target struct {
 	spark sink.SparkRecord
 }
 
-// load reads the job's history, and writes nothing.
-//
-// The log is read before the receipts, and those against the commit order.
-// A live copy of the job can then make the sinks look ahead of the log, or an
-// early sink ahead of a later one, but never a sink look restored.
-func load(ctx context.Context, q Query) (*job, error) {
+// newJob knows nothing of the job's history.
+func newJob(q Query) (*job, error) {
 	q, err := q.withDefaults()
 	if err != nil {
 		return nil, err
@@ -73,6 +69,19 @@ func load(ctx context.Context, q Query) (*job, error) {
 	j.addDeadLetter()
 	if err := j.compile(); err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrInvalidQuery, err)
+	}
+	return j, nil
+}
+
+// load reads the job's history, and writes nothing.
+//
+// The log is read before the receipts, and those against the commit order.
+// A live copy of the job can then make the sinks look ahead of the log, or an
+// early sink ahead of a later one, but never a sink look restored.
+func load(ctx context.Context, q Query) (*job, error) {
+	j, err := newJob(q)
+	if err != nil {
+		return nil, err
 	}
 	if err := j.readLog(ctx); err != nil {
 		return nil, err
@@ -123,6 +132,9 @@ func (j *job) receipt(ctx context.Context, t *target) (*state, error) {
 // leading returns the furthest state that a sink holds, or that the log says
 // they all should.
 func (j *job) leading() *state {
+	if j.uneven() {
+		return j.furthest()
+	}
 	lead := j.logged.committed
 	for _, t := range slices.Backward(j.keepers()) {
 		if t.held.BatchID >= lead.BatchID {
@@ -139,6 +151,9 @@ func (j *job) keepers() []*target {
 
 // lagging groups the targets that are behind the leading state by their batch.
 func (j *job) lagging() [][]*target {
+	if j.uneven() {
+		return j.behind(j.at, everyKey)
+	}
 	var groups [][]*target
 	for _, t := range j.keepers() {
 		if t.held.BatchID == j.at.BatchID {
@@ -162,7 +177,9 @@ func (j *job) look(ctx context.Context) error {
 			return fmt.Errorf("source %s: %w", in.Source, err)
 		}
 	}
-	j.bounds = bounds
+	if j.bounds = bounds; j.uneven() {
+		j.at = j.furthest()
+	}
 	return nil
 }
 

@@ -118,7 +118,7 @@ func (j *job) complete(p proposal, next *state, remaining int64, now time.Time) 
 // restamp marks a state that is not shared yet as this process's.
 func (j *job) restamp(s *state, now time.Time) *state {
 	s.Job, s.QueryID, s.Definition, s.Writer = j.identity, j.logged.queryID, j.definition, j.writer
-	s.Time = now.UTC().Truncate(time.Millisecond)
+	s.Time, s.Balanced = now.UTC().Truncate(time.Millisecond), j.balanced()
 	return s
 }
 

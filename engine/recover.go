@@ -18,6 +18,9 @@ func (r *run) recover(ctx context.Context) (endedRun bool, err error) {
 	if err := errors.Join(r.startDeadLetter(ctx), r.dropJournals(ctx)); err != nil {
 		return false, err
 	}
+	if r.uneven() {
+		return false, r.takeBack(ctx)
+	}
 	outranked, lagging := r.outranked(), r.lagging()
 	if sameBatch(r.at, r.logged.committed) && len(lagging) == 0 {
 		return false, nil

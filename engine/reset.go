@@ -24,7 +24,7 @@ func Reset(ctx context.Context, q Query, to Target, apply bool) (Change, error) 
 		return Change{}, err
 	}
 	defer j.crew.close()
-	if err := j.checkSpark(); err != nil {
+	if err := errors.Join(j.checkSpark(), j.checkOwedLetters()); err != nil {
 		return Change{}, err
 	}
 	if err := j.look(ctx); err != nil {

@@ -28,6 +28,9 @@ func (j *job) readSpark(ctx context.Context) (err error) {
 				return fmt.Errorf("%s: %w", t, err)
 			}
 		}
+		if t.spark.Exclusive && j.balanced() {
+			return fmt.Errorf("%s: the folder's _spark_metadata log has room for one writer; with groupMode: balance, write to another folder", t)
+		}
 		if t.spark.Exclusive && j.Trigger.kind == batchTrigger {
 			return fmt.Errorf("%s: the folder's _spark_metadata log has room for one stream; write a backfill to another folder", t)
 		}

@@ -56,7 +56,7 @@ func (q Query) problems() []error {
 	refuse(len(q.Sinks) == 0 || slices.Contains(q.Sinks, nil), "the job needs at least one sink, and none may be nil")
 	refuse(q.Workers < 0 || q.MemoryLimit < 0 || q.Trigger.interval < 0,
 		"workers, memoryLimit and the trigger's interval must not be negative")
-	refuse(q.Checkpoint == nil && q.Trigger.kind != batchTrigger,
+	refuse(q.Checkpoint == nil && q.Trigger.kind != batchTrigger && !q.balanced(),
 		"trigger %s needs a checkpoint; name a folder for it, or use trigger batch", q.Trigger)
 	refuse(q.oneOff() && len(slices.DeleteFunc(slices.Clone(q.Sinks), isEphemeral)) > 1,
 		"trigger batch without a checkpoint is one commit to one sink; add a checkpoint to write to several")
@@ -78,7 +78,7 @@ func (q Query) problems() []error {
 	refuse(q.DeadLetter != nil && slices.ContainsFunc(q.Sinks, func(s sink.Sink) bool {
 		return s != nil && !isEphemeral(s) && s.String() == q.DeadLetter.String()
 	}), "%s cannot take both rows and dead letters", q.DeadLetter)
-	return found
+	return append(found, q.balanceProblems()...)
 }
 
 func validName(s string) bool {

@@ -111,7 +111,7 @@ func TestOneMistakeGivesOneMessage(t *testing.T) {
 		{topic("endingOffsets: {t: {0: -2}}") + "trigger: once", "6: endingOffsets: "},
 		{topic("startingOffsets: latest") + "trigger: batch", "6: startingOffsets: trigger: batch would read nothing"},
 		{topic("connectionRetries: -2"), "6: connectionRetries: -2 is not -1"},
-		{topic("groupMode: balance"), `6: groupMode: "balance" is not one of mirror, off`},
+		{topic("groupMode: share"), `6: groupMode: "share" is not one of mirror, balance, off`},
 		{topic("format: json"), "6: format: json needs a schema"},
 		{topic("schema: n INT"), "6: schema: has a meaning only with format: json"},
 		{topic("format: json", "schema: n INTEGR"), "7: schema: "},

@@ -82,10 +82,14 @@ func (l *loader) buildCheckpoint() {
 	var path string
 	l.onlyWith(&spec.CheckpointConnection, l.Given(&spec.Checkpoint), "a checkpoint")
 	switch {
+	case l.isBalanced():
+		l.checkBalance()
+		return
 	case !l.Sound(&spec.Checkpoint, &spec.Trigger, &spec.Sinks) || len(spec.Sinks) == 0:
 		return
 	case l.Given(&spec.Checkpoint):
 		path = l.location(place{&spec.Checkpoint, &spec.CheckpointConnection})
+		l.job.checkpointAt = path
 	case spec.Trigger.Trigger == engine.Batch():
 		if l.lastingSinks() > 1 {
 			l.Errorf(&spec.Sinks, "without a checkpoint, trigger: batch is one commit to one sink; add a checkpoint to write to several")

@@ -45,7 +45,7 @@ func (l *loader) buildInputs() {
 			definitions = append(definitions, l.define(plan, in, config))
 		}
 	}
-	q.Definition = definitionText(definitions)
+	q.Definition, l.job.definitions = definitionText(definitions), definitions
 }
 
 func (l *loader) input(s *sourceSpec, config kafka.Config) engine.Input {
@@ -103,6 +103,9 @@ func (l *loader) kafkaConfig(s *sourceSpec) kafka.Config {
 	backfill := q.Trigger == engine.Batch() && len(l.given(&s.GroupID, &s.GroupIDPrefix)) == 0
 	if (backfill || l.isGlance()) && !l.Given(&s.GroupMode) {
 		c.GroupMode = "off"
+	}
+	if s.GroupMode == balanceMode && len(l.spec.Sources) > 1 {
+		c.JobName += "-" + s.ID // each source has a group of its own
 	}
 	l.setCluster(s, &c)
 	l.setTopics(s, &c)

@@ -20,7 +20,7 @@ type jobSpec struct {
 	DeadLetter  *sinkSpec      `key:"deadLetter,named" like:"dlq,deadLetters,deadLetterQueue,badRecordsPath" doc:"One sink for the bad records of sources with onBadRecord: deadLetter, and the late rows of steps with onLate: deadLetter."`
 	PostActions []actionSpec   `key:"postActions" doc:"SQL to run, in order, after rows are written."`
 	Trigger     trigger        `key:"trigger" default:"0s" like:"processingTime,interval" doc:"The interval between a stream's batches; or availableNow, which reads what is there and ends; once, which does so in one batch; or batch, a backfill."`
-	Checkpoint  string         `key:"checkpoint" like:"checkpointLocation,checkpointDir" doc:"The folder of the job's offset and commit logs, on a disk or in S3. Required, unless the trigger is batch or the only sink is the console."`
+	Checkpoint  string         `key:"checkpoint" like:"checkpointLocation,checkpointDir" doc:"The folder of the job's offset and commit logs, on a disk or in S3. Required, unless the trigger is batch or the only sink is the console. A job with groupMode: balance has none."`
 	StopWhen    stopSpec       `key:"stopWhen" doc:"Conditions that end a run. The first that holds does."`
 	MemoryLimit keys.Size      `key:"memoryLimit,positive" default:"256MiB" doc:"The budget for buffers, at least 16MiB. It also paces the garbage collector."`
 	Workers     int            `key:"workers,positive" like:"parallelism,threads" doc:"How many ranges are read at once, up to 1024; by default the number of cores."`
@@ -103,11 +103,11 @@ type sourceSpec struct {
 
 	GroupID           string        `key:"groupId" like:"consumerGroup,group" doc:"The consumer group that shows the job's lag; by default weir- and the job's name."`
 	GroupIDPrefix     string        `key:"groupIdPrefix" doc:"Replaces weir in the group's default name."`
-	GroupMode         string        `key:"groupMode" enum:"mirror,off" default:"mirror" doc:"Whether the job's positions are copied to the group. The job never resumes from them. It is off by default for a backfill that names no group, and for a console job without a checkpoint."`
+	GroupMode         string        `key:"groupMode" enum:"mirror,balance,off" default:"mirror" doc:"With mirror the job's positions are copied to the group; it never resumes from them. With balance several workers also share the partitions through it. It is off by default for a backfill that names no group, and for a console job without a checkpoint."`
 	CommitInterval    time.Duration `key:"commitInterval,positive" doc:"The time between copies to the group; by default 5s."`
 	CommitSync        bool          `key:"commitSync" default:"false" doc:"Copy to the group after each batch instead."`
-	HeartbeatInterval time.Duration `key:"heartbeatInterval,positive" doc:"At most a third of sessionTimeout. A mirror never joins its group, so both are only checked."`
-	SessionTimeout    time.Duration `key:"sessionTimeout,positive" doc:"By default 45s."`
+	HeartbeatInterval time.Duration `key:"heartbeatInterval,positive" doc:"With groupMode: balance, the time between heartbeats: at most a third of sessionTimeout, and by default 3s. Otherwise both are only checked."`
+	SessionTimeout    time.Duration `key:"sessionTimeout,positive" doc:"How long a silent worker keeps its partitions; by default 45s."`
 
 	ConnectionRetries int              `key:"connectionRetries" doc:"How often a failed request is tried again; -1 is for ever. By default 3 times until a broker has answered, then 120."`
 	RetryDelay        time.Duration    `key:"retryDelay,positive" doc:"The wait before each retry; by default 1s."`

@@ -118,6 +118,14 @@ func (tx *Tx) Members() []Member { return tx.members }
 // The lock also makes a batch wait for a commit that is still in flight on a
 // dead connection, so that it sees the outcome.
 func (tx *Tx) Enlist(ctx context.Context, target string, m Member) error {
+	if err := tx.Lock(ctx, target); err != nil {
+		return err
+	}
+	return tx.EnlistUnlocked(ctx, m)
+}
+
+// Lock locks a target for the job until the transaction ends.
+func (tx *Tx) Lock(ctx context.Context, target string) error {
 	id := lockID(tx.batch.Job, target)
 	if !slices.Contains(tx.locks, id) {
 		if err := tx.lock(ctx, id); err != nil {
@@ -125,8 +133,7 @@ func (tx *Tx) Enlist(ctx context.Context, target string, m Member) error {
 		}
 		tx.locks = append(tx.locks, id)
 	}
-	tx.members = append(tx.members, m)
-	return m.Verify(ctx)
+	return nil
 }
 
 // lockID is shared with other processes, so it must never change.

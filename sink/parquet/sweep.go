@@ -52,7 +52,9 @@ func (s *Sink) sweep(ctx context.Context, own *chain) error {
 			slots[at] = append(slots[at], name)
 		}
 	}
-	own.litter = false
+	if own.litter, err = s.settleClaims(ctx, names, own); err != nil {
+		return err
+	}
 	for at, staged := range slots {
 		decided, err := s.settle(ctx, at, staged, own)
 		if err != nil {

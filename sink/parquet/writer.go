@@ -31,7 +31,7 @@ func newWriter(t *txn, worker int) *writer {
 func (w *writer) describe(folder string, number int) dataFile {
 	t := w.txn
 	unique := fmt.Sprintf("%s-%d-%d", t.id, w.worker, number)
-	return dataFile{Staged: t.slot.stagedName(unique), Path: path.Join(folder, t.sink.format.FileName(t.batch.BatchID, unique))}
+	return dataFile{Staged: t.stagedName(unique), Path: path.Join(folder, t.sink.format.FileName(t.batch.BatchID, unique))}
 }
 
 func (w *writer) Write(ctx context.Context, rows sink.Rows) ([]sink.Refusal, error) {
@@ -46,7 +46,7 @@ func (w *writer) Close(ctx context.Context) (sink.Staged, error) {
 	files := make([]dataFile, len(finished))
 	for i, f := range finished {
 		files[i] = w.describe(f.Folder, f.Number)
-		files[i].Rows, files[i].Bytes = f.Rows, f.Bytes
+		files[i].Rows, files[i].Bytes, files[i].Checksum = f.Rows, f.Bytes, &f.Checksum
 	}
 	return json.Marshal(files)
 }

@@ -25,6 +25,10 @@ var cases = []struct {
 	{"ABatchMayMoveNothing", batchMovesNothing},
 	{"JobsOnOneTargetStayApart", jobsStayApart},
 	{"WorkersWriteAtTheSameTime", concurrentWorkers},
+	{"BalancedWorkersAllCommitAndTheTotalsAddUp", balancedWorkers},
+	{"ABalancedBatchOutlivesOtherPartitionsCommits", balancedStagingSurvives},
+	{"OfTwoOwnersOfAPartitionOneWins", balancedOwnersClash},
+	{"ABalancedBatchFencesASoleWriter", balancedAndSoleWriters},
 }
 
 func emptyTarget(s *suite) {

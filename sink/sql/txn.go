@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/weir/weir/internal/sqldb"
 	"github.com/weir/weir/sink"
@@ -24,13 +23,15 @@ type txn struct {
 	layout layout
 	// route is set by the first writer.
 	route *route
+	// unlocked says that other workers may commit until this one takes the lock.
+	unlocked bool
 }
 
 func (t *txn) enlist(ctx context.Context) error {
 	if err := t.resolve(ctx, t.tx.Session); err != nil {
 		return err
 	}
-	if err := t.tx.Enlist(ctx, strings.ToLower(t.name.String()), t); err != nil {
+	if err := t.join(ctx); err != nil {
 		return err
 	}
 	for _, m := range t.tx.Members() {
@@ -164,10 +165,6 @@ func (t *txn) Flush(ctx context.Context) error {
 // Commit implements [sink.Txn]. Only the database's last sink really commits.
 func (t *txn) Commit(ctx context.Context, o sink.Outcome, _ []sink.Staged) error {
 	return t.tx.Do(func() error {
-		next, err := t.batch.Next(t.stored.receipt, o)
-		if err != nil {
-			return err
-		}
 		if err := t.tx.Flush(ctx); err != nil {
 			return err
 		}
@@ -181,6 +178,13 @@ func (t *txn) Commit(ctx context.Context, o sink.Outcome, _ []sink.Staged) error
 			if err := t.locate(ctx); err != nil {
 				return err
 			}
+		}
+		if err := t.lock(ctx, t.tx.LockLate); err != nil {
+			return err
+		}
+		next, err := t.batch.Next(t.stored.receipt, o)
+		if err != nil {
+			return err
 		}
 		if err := t.positions().write(ctx, t.stored, next); err != nil {
 			return fmt.Errorf("write %s: %w", t.table.Positions(), err)

@@ -50,14 +50,14 @@ type Config struct {
 	GroupIDPrefix string
 	// GroupID replaces the group's whole name.
 	GroupID string
-	// GroupMode is "mirror" (the default) or "off".
+	// GroupMode is "mirror" (the default), "balance" or "off".
 	GroupMode string
 	// CommitInterval is the time between commits to the group; by default 5 s.
 	CommitInterval time.Duration
 	// CommitSync commits in each call of [Source.Mirror] instead.
 	CommitSync bool
 	// HeartbeatInterval may be at most a third of SessionTimeout, which is 45 s
-	// by default. A mirror never joins its group, so they are only checked.
+	// by default. They take effect with "balance": a mirror never joins its group.
 	HeartbeatInterval, SessionTimeout time.Duration
 
 	// ConnectionRetries is how often a failed request is tried again: -1 for

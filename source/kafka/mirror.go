@@ -24,6 +24,8 @@ type mirror struct {
 	group    string
 	interval time.Duration
 	eachCall bool
+	// member is nil unless the job is balanced.
+	member *cluster.Member
 
 	mu     sync.Mutex
 	wanted source.Offsets
@@ -44,7 +46,9 @@ func (m *mirror) update(ctx context.Context, committed source.Offsets) {
 		m.mu.Unlock()
 		return
 	}
-	m.wanted = maps.Clone(committed)
+	if m.wanted = maps.Clone(committed); m.member != nil {
+		m.wanted = m.member.Own(committed)
+	}
 	if m.stop == nil {
 		var life context.Context
 		life, m.stop = context.WithCancel(context.WithoutCancel(ctx))
@@ -88,6 +92,7 @@ func (m *mirror) publish(ctx context.Context) {
 	switch err, log := m.commit(ctx, wanted), m.client.Log(); {
 	case err == nil:
 		m.published, m.failing = wanted, false
+	case errors.Is(err, cluster.ErrRebalancing):
 	case errors.Is(err, cluster.ErrLiveGroup):
 		if !m.sawLive {
 			log.Warn("the consumer group has live members, so offsets are not mirrored until they leave; if they are to stay, use another groupId or groupMode: off", "group", m.group)
@@ -102,14 +107,21 @@ func (m *mirror) publish(ctx context.Context) {
 	}
 }
 
+func (m *mirror) send(ctx context.Context, offsets source.Offsets) error {
+	if m.member != nil {
+		return m.member.Commit(ctx, m.client, offsets)
+	}
+	return m.client.Commit(ctx, m.group, offsets)
+}
+
 // commit waits for a coordinator that is moving or loading, but not for one
 // that is down.
 func (m *mirror) commit(ctx context.Context, offsets source.Offsets) error {
 	ctx, cancel := context.WithTimeout(ctx, commitTimeout)
 	defer cancel()
 	for first := true; ; first = false {
-		err := m.client.Commit(ctx, m.group, offsets)
-		if err == nil || errors.Is(err, cluster.ErrLiveGroup) || cluster.Final(err) != nil {
+		err := m.send(ctx, offsets)
+		if err == nil || errors.Is(err, cluster.ErrLiveGroup) || errors.Is(err, cluster.ErrRebalancing) || cluster.Final(err) != nil {
 			return err
 		}
 		if !first && !cluster.IsUnsettled(err) || cluster.Sleep(ctx, commitPause) != nil {

@@ -1,7 +1,8 @@
 // Package kafka reads exact ranges of offsets from Apache Kafka.
 //
-// A [Source] joins no consumer group: it asks the partitions' leaders for their
-// offsets and records directly, and only mirrors a job's positions to a group.
+// A [Source] asks the partitions' leaders for their offsets and records directly.
+// It mirrors a job's positions to a consumer group, and joins that group only to
+// share the partitions among the workers of a balanced job.
 package kafka
 
 import (
@@ -27,6 +28,8 @@ type Source struct {
 	group  string
 	// mirror is nil if there is no group to write to.
 	mirror *mirror
+	// member is nil unless groupMode is balance.
+	member *cluster.Member
 
 	// surveying admits one call of Bounds at a time, and guards the rest.
 	surveying chan struct{}
@@ -47,8 +50,12 @@ func New(cfg Config) (*Source, error) {
 	s.span = c.interval(s.group)
 	c.checkHeartbeat()
 	every := c.duration("commitInterval", cfg.CommitInterval, defaultCommitInterval)
-	if c.choose("groupMode", cfg.GroupMode, "mirror", "off") == "mirror" && s.group != "" {
-		s.mirror = &mirror{client: s.client, group: s.group, interval: every, eachCall: cfg.CommitSync}
+	mode := c.choose("groupMode", cfg.GroupMode, "mirror", "balance", "off")
+	if mode == "balance" {
+		s.member = c.member(s.dialer, s.group)
+	}
+	if mode != "off" && s.group != "" {
+		s.mirror = &mirror{client: s.client, group: s.group, interval: every, eachCall: cfg.CommitSync, member: s.member}
 	}
 	if len(c.mistakes) > 0 {
 		return nil, errors.Join(c.mistakes...)
@@ -130,6 +137,9 @@ func (s *Source) Mirror(ctx context.Context, committed source.Offsets) {
 func (s *Source) Close() error {
 	if s.mirror != nil {
 		s.mirror.close()
+	}
+	if s.member != nil {
+		s.member.Leave()
 	}
 	s.client.Close()
 	return nil

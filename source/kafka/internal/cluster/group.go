@@ -63,6 +63,10 @@ func readCommitted(resp *kmsg.OffsetFetchResponse) (source.Offsets, error) {
 // the group, which a broker accepts only while the group has no members; so the
 // check and the write are one step.
 func (c *Client) Commit(ctx context.Context, group string, offsets source.Offsets) error {
+	return c.commitAs(ctx, group, "", -1, offsets)
+}
+
+func (c *Client) commitAs(ctx context.Context, group, member string, generation int32, offsets source.Offsets) error {
 	commits := map[string][]kmsg.OffsetCommitRequestTopicPartition{}
 	for p, offset := range offsets {
 		rp := kmsg.NewOffsetCommitRequestTopicPartition()
@@ -70,7 +74,7 @@ func (c *Client) Commit(ctx context.Context, group string, offsets source.Offset
 		commits[p.Topic] = append(commits[p.Topic], rp)
 	}
 	req := kmsg.NewPtrOffsetCommitRequest()
-	req.Group = group
+	req.Group, req.MemberID, req.Generation = group, member, generation
 	for topic, partitions := range commits {
 		req.Topics = append(req.Topics, kmsg.OffsetCommitRequestTopic{Topic: topic, Partitions: partitions})
 	}
