@@ -19,6 +19,14 @@ func (s *Sink) SparkRecord(ctx context.Context, _, queryID string) (sink.SparkRe
 // Orphans names the Parquet files that the log neither adds nor removes.
 // A batch that some writer has under way is among them.
 func (s *Sink) Orphans(ctx context.Context, _ string) ([]string, error) {
+	names, err := s.orphans(ctx)
+	for i, name := range names {
+		names[i] = s.store.Path(name)
+	}
+	return names, err
+}
+
+func (s *Sink) orphans(ctx context.Context) ([]string, error) {
 	found, err := datafile.List(ctx, s.store)
 	if err == nil {
 		err = s.refresh(ctx)
@@ -33,7 +41,7 @@ func (s *Sink) Orphans(ctx context.Context, _ string) ([]string, error) {
 	var orphans []string
 	for _, name := range found {
 		if !known[name] {
-			orphans = append(orphans, s.store.Path(name))
+			orphans = append(orphans, name)
 		}
 	}
 	return orphans, nil

@@ -111,7 +111,7 @@ func (s *Sink) Begin(ctx context.Context, b sink.Batch) (sink.Txn, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &txn{sink: s, layout: l, batch: b, id: uuid.NewString()}, nil
+	return &txn{sink: s, layout: l, batch: b, id: attemptID(b.Tag, uuid.NewString())}, nil
 }
 
 // Close waits for any checkpoint of the log that is being written.

@@ -1,0 +1,161 @@
+package engine
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+
+	"github.com/weir/weir/sink"
+	"github.com/weir/weir/source"
+)
+
+// The files of a plan's folder. Neither kind holds a secret.
+const (
+	planName = "plan.json"
+	// planVersion covers the tasks' results too.
+	planVersion = 1
+)
+
+func resultName(task int) string { return fmt.Sprintf("tasks/%d.json", task) }
+
+type storedPlan struct {
+	Version int    `json:"version"`
+	Name    string `json:"name"`
+	// End is the state after the backfill. Its origins are where that starts.
+	End *state `json:"end"`
+	// Inputs is sorted, and Sinks in commit order.
+	Inputs []plannedInput   `json:"sources"`
+	Sinks  []plannedSink    `json:"sinks"`
+	Tasks  [][]plannedRange `json:"tasks"`
+}
+
+type plannedInput struct {
+	ID string `json:"id"`
+	// Settings is a hash of those that the job's definition leaves out.
+	Settings string `json:"settings"`
+	Columns  string `json:"columns"`
+}
+
+type plannedSink struct {
+	Name string `json:"name"`
+	// Layout is a hash.
+	Layout string `json:"layout"`
+}
+
+type plannedRange struct {
+	Source string `json:"source"`
+	startPartition
+}
+
+// A taskResult is what the winning attempt of a task staged.
+type taskResult struct {
+	Version int    `json:"version"`
+	Job     string `json:"job"`
+	Task    int    `json:"task"`
+	Attempt string `json:"attempt"`
+	// Inputs is by id, and Sinks by name.
+	Inputs map[string]taskInput `json:"sources"`
+	Sinks  map[string]taskSink  `json:"sinks"`
+}
+
+type taskInput struct {
+	Records int64 `json:"records"`
+	// Bad is counted only for an input with a limit on it.
+	Bad int64 `json:"bad,omitempty"`
+}
+
+type taskSink struct {
+	Rows   int64         `json:"rows"`
+	Counts sink.Counts   `json:"offsets"`
+	Staged []sink.Staged `json:"staged"`
+}
+
+func (p *storedPlan) ranges(task int) (ranges []inputRange) {
+	for _, r := range p.Tasks[task] {
+		ranges = append(ranges, inputRange{r.Source, source.Range{Partition: r.partition(), TopicID: r.TopicID, From: r.From, Until: r.Until}})
+	}
+	return ranges
+}
+
+// validate makes sure that the tasks read each of the backfill's offsets once.
+func (p *storedPlan) validate() error {
+	if p.End == nil || p.End.BatchID != 0 || len(p.Tasks) == 0 {
+		return errors.New("it lacks its end or its tasks")
+	}
+	whole := between(unstarted(), p.End)
+	if !slices.EqualFunc(p.Tasks, cutTasks(whole, len(p.Tasks)), slices.Equal) {
+		return errors.New("its tasks do not share out its offsets")
+	}
+	return nil
+}
+
+func (s *scatter) readPlan(ctx context.Context) (found bool, err error) {
+	s.plan = &storedPlan{}
+	return s.read(ctx, planName, s.plan, s.plan.validate, "plan again in a new folder")
+}
+
+// readResult returns nil for a task that is not done.
+func (s *scatter) readResult(ctx context.Context, task int) (*taskResult, error) {
+	var r taskResult
+	found, err := s.read(ctx, resultName(task), &r, func() error {
+		if r.Job != s.identity || r.Task != task {
+			return fmt.Errorf("it is the result of task %d of %s, and the plan is for %s", r.Task, r.Job, s.identity)
+		}
+		for _, t := range s.targets {
+			c := r.Sinks[t.String()].Counts
+			if !started(t.held) && c.Written+c.Filtered+c.Rejected+c.Empty != (step{ranges: s.plan.ranges(task)}).size() {
+				return fmt.Errorf("it does not account for the task's offsets in %s", t)
+			}
+		}
+		return nil
+	}, "delete it and run the task again")
+	if !found {
+		return nil, err
+	}
+	return &r, nil
+}
+
+func (s *scatter) read(ctx context.Context, name string, into any, validate func() error, remedy string) (found bool, err error) {
+	var data []byte
+	err = s.retry(ctx, func() (err error) {
+		data, err = s.store.Get(ctx, name)
+		return err
+	})
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	} else if err != nil {
+		return false, err
+	}
+	var header struct {
+		Version int `json:"version"`
+	}
+	switch err = json.Unmarshal(data, &header); {
+	case header.Version > planVersion:
+		return false, fmt.Errorf("%s has format version %d, and this release reads up to %d; run every step with the same Weir",
+			s.store.Path(name), header.Version, planVersion)
+	case err != nil:
+	case header.Version < 1:
+		err = errors.New("it has no format version")
+	default:
+		if err = json.Unmarshal(data, into); err == nil {
+			err = validate()
+		}
+	}
+	if err != nil {
+		return false, fmt.Errorf("%s cannot be used: %w; %s", s.store.Path(name), err, remedy)
+	}
+	return true, nil
+}
+
+// create returns an error that wraps fs.ErrExist if the name is taken, which
+// after a lost reply it may be by this very call.
+func (s *scatter) create(ctx context.Context, name string, content any) error {
+	data, err := json.Marshal(content)
+	if err != nil {
+		return err
+	}
+	return s.retry(ctx, func() error { return s.store.Create(ctx, name, append(data, '\n')) })
+}
