@@ -77,8 +77,8 @@ func (f *fixture) wantAllRows() {
 	f.Helper()
 	for _, s := range []*memSink{f.a, f.b} {
 		f.wantRows(s, 0, f.produced)
-		wantEqual(f, "rows in the receipt", s.receipts["job"].Rows, f.produced)
-		wantEqual(f, "offsets written", s.receipts["job"].Totals.Written, f.produced)
+		wantEqual(f.T, "rows in the receipt", s.receipts["job"].Rows, f.produced)
+		wantEqual(f.T, "offsets written", s.receipts["job"].Totals.Written, f.produced)
 	}
 }
 
@@ -122,7 +122,7 @@ func TestWorkersWithWrongClaimsAndCrashesWriteEveryOffsetOnce(t *testing.T) {
 			}
 			f.must(f.work(0, 1, 2))
 			f.wantAllRows()
-			wantEqual(f, "dead letters", len(letters.letters()), rounds)
+			wantEqual(f.T, "dead letters", len(letters.letters()), rounds)
 		})
 	}
 }
@@ -179,13 +179,13 @@ func TestAJobChangesBetweenMirrorAndBalanceHalfWayThroughABatch(t *testing.T) {
 		f.dieAt(f.a, 1)
 		plan, err := engine.Preview(f.Context(), f.worker())
 		f.must(err)
-		wantEqual(f, "the plan is a catch-up", plan.Replay, true)
+		wantEqual(f.T, "the plan is a catch-up", plan.Replay, true)
 		f.a.before = func(b sink.Batch) error { return map[bool]error{false: errCrash}[b.Balanced] }
 		_ = f.fail("crash")
 		f.a.before = nil
 		f.run()
 		f.wantAllRows()
-		wantEqual(f, "the sinks' batch ids", f.a.receipts["job"].BatchID, f.b.receipts["job"].BatchID)
+		wantEqual(f.T, "the sinks' batch ids", f.a.receipts["job"].BatchID, f.b.receipts["job"].BatchID)
 		f.produceEach(1)
 		f.run()
 		f.wantAllRows()
@@ -252,7 +252,7 @@ func TestWorkersStopAtALossOrCountItOnce(t *testing.T) {
 		f.dieAt(f.b, 0)
 		f.must(f.work(0))
 		f.wantRows(f.b, 2, 5)
-		wantEqual(f, "totals", f.b.receipts["job"].Totals, sink.Counts{Written: 3, Lost: 2})
+		wantEqual(f.T, "totals", f.b.receipts["job"].Totals, sink.Counts{Written: 3, Lost: 2})
 
 		f.create("t", 3)
 		f.produce(0, 2)

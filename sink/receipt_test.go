@@ -12,7 +12,7 @@ import (
 
 // Every release must read this text as that receipt.
 const receiptVersion1 = `{"version":1,"job":"orders","queryId":"q","definition":"d","writer":"w","batchId":7,` +
-	`"time":"2026-01-01T00:00:00.123Z","run":2,"runEnded":true,"rowsBeforeRun":3,"recordsBeforeRun":4,"rows":9,"batchRows":1,` +
+	`"time":"2026-01-01T00:00:00.123Z","run":2,"runEnded":true,"rowsBeforeRun":3,"recordsBeforeRun":4,"balanced":true,"rows":9,"batchRows":1,` +
 	`"totals":{"written":9,"filtered":1,"rejected":2,"lost":3,"empty":4},"positions":[` +
 	`{"source":"s","topic":"a","topicId":"x","epoch":1,"partitions":[0,1],"offsets":[10,11],"origins":[0,2]},` +
 	`{"source":"s","topic":"b","epoch":1,"deleted":true,"partitions":[0],"offsets":[5],"origins":[5]}],` +
@@ -21,7 +21,7 @@ const receiptVersion1 = `{"version":1,"job":"orders","queryId":"q","definition":
 func TestTheStoredFormOfAReceipt(t *testing.T) {
 	key := func(topic string, index int32) Key { return Key{"s", source.Partition{Topic: topic, Index: index}} }
 	want := Receipt{
-		Stamp: Stamp{"orders", "q", "d", "w", 7, time.UnixMilli(1767225600123).UTC(), 2, true, 3, 4},
+		Stamp: Stamp{"orders", "q", "d", "w", 7, time.UnixMilli(1767225600123).UTC(), 2, true, 3, 4, true},
 		Positions: map[Key]Position{
 			key("a", 0): {"x", 10, 1, false}, key("a", 1): {"x", 11, 1, false}, key("b", 0): {"", 5, 1, true},
 		},
