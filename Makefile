@@ -10,10 +10,16 @@ python_files = $(shell git ls-files --cached --others --exclude-standard '*.py')
 concurrent = $(shell go list -f '{{.ImportPath}} {{join .Imports " "}} ' $(PKGS) | \
 	grep -E '[ /]sync[ /]' | cut -d ' ' -f 1)
 
-.PHONY: build test test-race test-integration lint lint-go lint-python bench
+# The systems that make dist builds for. Narrow it with, say: make dist PLATFORMS=linux/amd64
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+
+.PHONY: build dist test test-race test-integration lint lint-go lint-python bench
 
 build:
 	go build -o bin/weir ./cmd/weir
+
+dist:
+	.ci/dist $(PLATFORMS)
 
 test:
 	go test $(ARGS) $(PKGS)
@@ -23,7 +29,7 @@ test-race:
 
 # -count=1, because Go's test cache knows nothing of the servers.
 test-integration:
-	.ci/install system kafka python spark delta deltars s3
+	.ci/install system kafka python spark delta deltars kubernetes promtool s3
 	go run ./internal/testserver/withservers go test -tags integration -count=1 $(ARGS) $(PKGS)
 
 lint: lint-go lint-python

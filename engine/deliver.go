@@ -20,6 +20,8 @@ type delivery struct {
 	partial bool
 	// tolerant accepts any loss, whatever the inputs say.
 	tolerant bool
+	// shareOf, if set, has the limits on bad records of a batch that the step is only a part of.
+	shareOf map[string]*badCount
 	// memory, if set, is at the step's start. Without it, dedups and joins start
 	// empty and keep nothing. A delivery with a memory may have no targets.
 	memory *memory
@@ -86,7 +88,12 @@ func (j *job) deliver(ctx context.Context, d *delivery) error {
 			}
 			continue
 		}
-		if ctx.Err() != nil || (len(d.sent) == 0 && !errors.Is(err, sink.ErrTransient) && !errors.Is(err, errJournalLost)) {
+		// Any fault of a balanced batch may be the work of a worker that has overtaken it.
+		final := len(d.sent) == 0 && !errors.Is(err, sink.ErrTransient) && !errors.Is(err, errJournalLost)
+		if d.batch.Balanced {
+			final = errors.Is(err, sink.ErrFenced)
+		}
+		if ctx.Err() != nil || final {
 			return err
 		}
 		if backErr := j.readBack(ctx, d); backErr != nil {
@@ -223,7 +230,7 @@ func (j *job) readBack(ctx context.Context, d *delivery) error {
 			return err
 		}
 		o, sent := d.sent[t]
-		if d.has[t] = sent && r.Writer == j.writer && r.BatchID == d.to.BatchID; d.has[t] {
+		if d.has[t] = sent && j.landed(d.batch, r); d.has[t] {
 			// The commit that took effect may be that of an earlier attempt.
 			o.Refused = r.Refused
 			d.sent[t] = o

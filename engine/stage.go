@@ -30,7 +30,10 @@ func (j *job) stage(ctx context.Context, d *delivery, queue *taskQueue, open []*
 		return nil
 	}
 	var logged atomic.Int64
-	badCounts := newBadCounts(j.Inputs, d.step)
+	badCounts := d.shareOf
+	if badCounts == nil {
+		badCounts = newBadCounts(j.Inputs, d.step)
+	}
 	shifts := make([]*shift, queue.workers)
 	for i := range shifts {
 		s := &shift{
@@ -58,6 +61,9 @@ func (j *job) stage(ctx context.Context, d *delivery, queue *taskQueue, open []*
 		}
 	}
 	j.crew.measure(d.read.bytes, d.size())
+	if d.shareOf != nil {
+		return nil
+	}
 	for id, c := range badCounts {
 		if err := c.check(d.read.inputs[id].records, "records"); err != nil {
 			return err

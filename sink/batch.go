@@ -1,6 +1,7 @@
 package sink
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"time"
@@ -16,6 +17,7 @@ type Batch struct {
 	// Stamp goes into the next receipt unchanged.
 	Stamp
 	// After is the id of the batch that the sink must hold last, or [NoBatch].
+	// A balanced batch ignores it.
 	After int64
 	// Moves lists the partitions in the batch. Other positions stay as they are.
 	Moves []Move
@@ -27,6 +29,9 @@ type Batch struct {
 	Writers int
 	// Memory is how many bytes each writer may buffer.
 	Memory int64
+	// Tag, if set, is a word of letters and digits that all attempts at this
+	// batch share, and no other batch. See [Stager].
+	Tag string
 }
 
 // A Stamp says who committed a batch, and when in the life of the job.
@@ -50,6 +55,12 @@ type Stamp struct {
 	RunEnded bool
 	// RowsBeforeRun and RecordsBeforeRun are the job's totals when that run began.
 	RowsBeforeRun, RecordsBeforeRun int64
+	// Balanced says that other workers commit other partitions of the job at the
+	// same time. Only the batch's moves are then compared, and at least one of
+	// them changes a position. A sink applies [Batch.Next] to the receipt that it
+	// holds at the commit, and keeps the staged rows if it has to try again.
+	// The receipt gets a higher batch id than the stored one in any case.
+	Balanced bool
 }
 
 // A Move takes one partition from one position to the next.
@@ -67,6 +78,8 @@ type Outcome struct {
 	Rows   int64
 	Counts Counts
 	Gaps   []Gap
+	// Skipped counts the offsets that the batch passes over unread, though not lost.
+	Skipped int64
 	// Refused lists the refused rows that the dead-letter sink may still lack.
 	Refused []RefusedRows
 }
@@ -77,7 +90,7 @@ func (b Batch) Check(stored *Receipt) error {
 	if stored == nil {
 		stored = &Receipt{Stamp: Stamp{BatchID: NoBatch}}
 	}
-	if stored.BatchID != b.After {
+	if stored.BatchID != b.After && !b.Balanced {
 		return fmt.Errorf("%w: batch %d of job %s expects the sink to hold %s, but it holds %s",
 			ErrFenced, b.BatchID, b.Job, describeBatch(b.After), describeBatch(stored.BatchID))
 	}
@@ -111,6 +124,7 @@ func (b Batch) Next(stored *Receipt, o Outcome) (*Receipt, error) {
 		Rows:      o.Rows,
 		BatchRows: o.Rows,
 		Totals:    o.Counts,
+		Skipped:   o.Skipped,
 		Gaps:      o.Gaps,
 		Refused:   o.Refused,
 	}
@@ -118,16 +132,22 @@ func (b Batch) Next(stored *Receipt, o Outcome) (*Receipt, error) {
 		maps.Copy(next.Positions, stored.Positions)
 		maps.Copy(next.Origins, stored.Origins)
 		next.Rows += stored.Rows
+		next.Skipped, next.Rewound, next.Replaced = next.Skipped+stored.Skipped, stored.Rewound, stored.Replaced
 		next.Totals = next.Totals.Add(stored.Totals)
+		if b.Balanced {
+			next.BatchID, next.QueryID = max(b.BatchID, stored.BatchID+1), cmp.Or(stored.QueryID, b.QueryID)
+		}
 	}
 	for _, m := range b.Moves {
 		next.Positions[m.Key] = m.To
 		switch {
 		case m.New:
 			next.Origins[m.Key] = m.From.Offset
-		case m.From.TopicID != m.To.TopicID && m.From.TopicID != "":
+		case m.From.TopicID != m.To.TopicID && m.From.TopicID != "", m.From.Deleted && !m.To.Deleted && m.To.TopicID == "":
+			next.Replaced += m.From.Offset - next.Origins[m.Key]
 			next.Origins[m.Key] = 0
 		default:
+			next.Rewound += max(0, m.From.Offset-max(m.To.Offset, next.Origins[m.Key]))
 			next.Origins[m.Key] = min(next.Origins[m.Key], m.To.Offset)
 		}
 	}

@@ -1,5 +1,5 @@
-// Command weir moves records from Kafka into Parquet files and SQL tables,
-// exactly once. docs/commands.md describes it.
+// Command weir moves records from Kafka into Parquet files, Delta tables and SQL
+// tables, exactly once. docs/commands.md describes it.
 package main
 
 import (
@@ -68,8 +68,8 @@ func execute(args []string) int {
 func (a *app) rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "weir",
-		Short: "Move records from Kafka into Parquet files and SQL tables, exactly once",
-		Long: `Weir moves records from Kafka into Parquet files and SQL tables, exactly once.
+		Short: "Move records from Kafka into Parquet, Delta Lake and SQL tables, exactly once",
+		Long: `Weir moves records from Kafka into Parquet, Delta Lake and SQL tables, exactly once.
 Start with "weir demo", which needs no broker.
 
 Exit codes: 0 done, 1 failed, 2 bad job file or usage, 3 data loss,
@@ -78,7 +78,6 @@ Exit codes: 0 done, 1 failed, 2 bad job file or usage, 3 data loss,
 		SilenceErrors:     true,
 		SilenceUsage:      true,
 		PersistentPreRunE: func(*cobra.Command, []string) error { return a.startLog() },
-		CompletionOptions: cobra.CompletionOptions{HiddenDefaultCmd: true},
 	}
 	root.SetVersionTemplate("{{.Version}}\n")
 	root.SetFlagErrorFunc(suggestFlag)
@@ -86,7 +85,8 @@ Exit codes: 0 done, 1 failed, 2 bad job file or usage, 3 data loss,
 	root.PersistentFlags().Var(&a.logFormat, "log-format", "the `format` of the log on standard error: text or json")
 	cobra.EnableCommandSorting = false
 	root.AddCommand(a.demoCommand(), a.runCommand(), a.checkCommand(), a.detectCommand(), a.planCommand(),
-		a.statusCommand(), a.resetCommand(), a.adoptCommand(), a.versionCommand())
+		a.statusCommand(), a.stopCommand(), a.verifyCommand(), a.resetCommand(), a.adoptCommand(), a.backfillCommand(), a.versionCommand())
+	addCompletions(root)
 	return root
 }
 

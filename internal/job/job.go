@@ -49,8 +49,13 @@ type Job struct {
 	// formats has an entry for each input.
 	formats []*formatPlan
 	closers []func() error
+	// checkpointAt is empty unless the file names a checkpoint. It may hold S3's keys.
+	checkpointAt string
 	// checkSteps is nil without transforms.
 	checkSteps func() error
+	// definitions has those of the sources, and folders the locations of the file sinks.
+	definitions []sourceDefinition
+	folders     []string
 }
 
 // A File is the text of a job file. It can be loaded with one set of parameters

@@ -74,7 +74,7 @@ func (l *loader) consoleConfig(s *consoleSpec) console.Config {
 
 func (l *loader) parquetConfig(s *parquetSpec) parquet.Config {
 	return parquet.Config{
-		Path: l.location(place{&s.Path, &s.Connection}), PartitionBy: s.PartitionBy, TimeZone: l.job.TimeZone,
+		Path: l.sinkFolder(place{&s.Path, &s.Connection}), PartitionBy: s.PartitionBy, TimeZone: l.job.TimeZone,
 		Compression:    strings.Replace(s.Compression, "uncompressed", "none", 1),
 		TargetFileSize: int64(s.TargetFileSize), OnSchemaChange: schemaChanges[s.OnSchemaChange], Logger: l.Logger,
 		SparkMetadata: s.SparkMetadata,
@@ -83,7 +83,7 @@ func (l *loader) parquetConfig(s *parquetSpec) parquet.Config {
 
 func (l *loader) deltaConfig(s *deltaSpec) delta.Config {
 	return delta.Config{
-		Path: l.location(place{&s.Path, &s.Connection}), PartitionBy: s.PartitionBy, Compression: s.Compression,
+		Path: l.sinkFolder(place{&s.Path, &s.Connection}), PartitionBy: s.PartitionBy, Compression: s.Compression,
 		TargetFileSize: int64(s.TargetFileSize), OnSchemaChange: schemaChanges[s.OnSchemaChange], Logger: l.Logger,
 	}
 }

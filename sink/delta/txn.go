@@ -9,7 +9,6 @@ import (
 	"maps"
 	"math/rand/v2"
 	"path"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"sync"
@@ -49,16 +48,11 @@ func (t *txn) NewWriter(_ context.Context, worker int) (sink.Writer, error) {
 // Commit is a blind append: it has read no rows, so another writer's files never
 // conflict with it. What can is checked afresh for each version that it tries.
 func (t *txn) Commit(ctx context.Context, o sink.Outcome, staged []sink.Staged) error {
-	var files []stagedFile
-	for _, s := range staged {
-		var some []stagedFile
-		err := json.Unmarshal(s, &some)
-		if err != nil || slices.ContainsFunc(some, func(f stagedFile) bool { return !filepath.IsLocal(f.Name) }) {
-			return errors.Join(errors.New("a writer's list of files is damaged"), err)
-		}
-		files = append(files, some...)
+	files, err := parseStaged(staged)
+	if err != nil {
+		return err
 	}
-	if err := t.prepare(ctx, files); err != nil {
+	if err := t.sink.secure(ctx, files, vacuumed); err != nil {
 		return err
 	}
 	for attempt := range maxAttempts {
@@ -83,9 +77,13 @@ func (t *txn) Commit(ctx context.Context, o sink.Outcome, staged []sink.Staged) 
 	return fmt.Errorf("%w: other writers were first to %d versions of the table in a row", sink.ErrTransient, maxAttempts)
 }
 
-// prepare makes sure that the files will be there once the log names them.
-func (t *txn) prepare(ctx context.Context, files []stagedFile) error {
-	store, folders := t.sink.store, map[string]bool{}
+func vacuumed(file string) error {
+	return fmt.Errorf("%w: %s was deleted before its commit; give VACUUM a retention longer than a batch takes", sink.ErrTransient, file)
+}
+
+// secure makes sure that the files will be there once the log names them.
+func (s *Sink) secure(ctx context.Context, files []stagedFile, missing func(file string) error) error {
+	store, folders := s.store, map[string]bool{}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(16)
 	for _, f := range files {
@@ -95,8 +93,7 @@ func (t *txn) prepare(ctx context.Context, files []stagedFile) error {
 		group.Go(func() error {
 			switch there, err := store.Exists(ctx, f.Name); {
 			case err == nil && !there:
-				return fmt.Errorf("%w: %s was deleted before its commit; give VACUUM a retention longer than a batch takes",
-					sink.ErrTransient, store.Path(f.Name))
+				return missing(store.Path(f.Name))
 			case err == nil && first:
 				return store.Settle(ctx, folder)
 			default:
@@ -132,7 +129,7 @@ func (t *txn) entry(ctx context.Context, o sink.Outcome, files []stagedFile) ([]
 	if s.stored == t.batch.Job { // a sink's first commit repairs any that a checkpoint has dropped
 		maps.DeleteFunc(numbers, func(id string, n int64) bool { had, ok := s.log.Txns[id]; return ok && had == n })
 	}
-	if err := s.stampForSpark(numbers, t.batch.Stamp, len(files) > 0); err != nil {
+	if err := s.stampForSpark(numbers, receipt.Stamp, len(files) > 0); err != nil {
 		return nil, err
 	}
 

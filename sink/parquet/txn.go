@@ -2,7 +2,6 @@ package parquet
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -26,6 +25,8 @@ type txn struct {
 	id string
 	// offered says that the manifest may exist, or may yet come to.
 	offered bool
+	// claim is nil unless the batch is balanced. Its slot then moves on.
+	claim *claim
 
 	mu      sync.Mutex
 	writers []*writer
@@ -48,13 +49,12 @@ func (t *txn) Commit(ctx context.Context, o sink.Outcome, staged []sink.Staged) 
 	if err != nil {
 		return err
 	}
-	m := &manifest{Version: manifestVersion, Receipt: receipt, Files: []dataFile{}}
-	for _, s := range staged {
-		var files []dataFile
-		if err := errors.Join(json.Unmarshal(s, &files), validFiles(files)); err != nil {
-			return fmt.Errorf("a writer's list of files is damaged: %w", err)
-		}
-		m.Files = append(m.Files, files...)
+	m := &manifest{Version: manifestVersion, Receipt: receipt}
+	if m.Files, err = parseStaged(staged); err != nil {
+		return err
+	}
+	if t.claim != nil {
+		return t.commitBalanced(ctx, o, m)
 	}
 	if err := t.sink.admit(ctx, t.batch, m.Files); err != nil {
 		return t.fencedOr(ctx, err)
@@ -129,6 +129,9 @@ func (t *txn) Abort(ctx context.Context) error {
 	var staged []string
 	for _, w := range t.writers {
 		staged = append(staged, w.abandon()...)
+	}
+	if t.offered && t.claim != nil {
+		return t.sink.Recover(ctx, t.batch.Job)
 	}
 	if t.offered {
 		// Only the manifest in the slot can say that these files are unwanted.
