@@ -102,6 +102,18 @@ func (s step) lost() int64 {
 	return n
 }
 
+// skipped counts the offsets that a jump passes over, other than lost ones.
+func (s step) skipped() int64 {
+	if len(s.ranges) > 0 {
+		return 0
+	}
+	var n int64
+	for _, m := range s.moves {
+		n += max(0, m.To.Offset-new(step).crossLoss(m))
+	}
+	return n - s.lost()
+}
+
 func (s step) startsRun() bool { return s.to.Run > s.from.Run }
 
 func (s step) endsRun() bool { return s.to.RunEnded && (s.startsRun() || !s.from.RunEnded) }

@@ -78,7 +78,8 @@ func (t *tally) outcome(s step, index int) sink.Outcome {
 			Lost:     s.lost() + lost,
 			Empty:    s.size() - t.rows - t.filtered - t.rejected - lost,
 		},
-		Gaps: mergeGaps(slices.Concat(s.gaps, t.gaps)),
+		Gaps:    mergeGaps(slices.Concat(s.gaps, t.gaps)),
+		Skipped: s.skipped(),
 	}
 }
 

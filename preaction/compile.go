@@ -218,6 +218,7 @@ func (a *action) creates() (tables []string) {
 func (a *action) announce() {
 	calls := a.Call != "" || a.hasVerb(func(verb string) bool { return verb == "CALL" || verb == "DO" || verb == "SELECT" })
 	told := sqldb.Actions{Transactional: !a.NoTransaction, CallsOutside: calls && a.NoTransaction}
+	told.Changes, told.Calls = a.changes(), calls
 	var reshaped []string
 	for _, s := range a.statements {
 		told.Replaces, reshaped = append(told.Replaces, s.Replaces...), append(reshaped, s.Reshapes...)

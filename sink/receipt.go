@@ -23,6 +23,11 @@ type Receipt struct {
 	Rows, BatchRows int64
 	// Totals accounts for every offset that the job has passed.
 	Totals Counts
+	// Skipped counts the offsets that a reset or an adoption passed over, Rewound
+	// those that a reset or a shorter log took the job back across, and Replaced
+	// those that it had passed in topics since recreated. The distance from Origins
+	// to Positions, plus the last two, equals Totals plus Skipped.
+	Skipped, Rewound, Replaced int64
 	// Gaps lists the losses that the last batch moved across.
 	Gaps []Gap
 	// Refused is [Outcome.Refused] of the last batch.

@@ -27,9 +27,13 @@ type storedReceipt struct {
 	RunEnded   bool          `json:"runEnded,omitempty"`
 	RunRows    int64         `json:"rowsBeforeRun,omitempty"`
 	RunRecords int64         `json:"recordsBeforeRun,omitempty"`
+	Balanced   bool          `json:"balanced,omitempty"`
 	Rows       int64         `json:"rows"`
 	BatchRows  int64         `json:"batchRows"`
 	Totals     Counts        `json:"totals"`
+	Skipped    int64         `json:"skipped,omitempty"`
+	Rewound    int64         `json:"rewound,omitempty"`
+	Replaced   int64         `json:"replaced,omitempty"`
 	Positions  []storedTopic `json:"positions"`
 	Gaps       []storedGap   `json:"gaps,omitempty"`
 	Refused    []RefusedRows `json:"refused,omitempty"`
@@ -65,8 +69,9 @@ func (r Receipt) MarshalJSON() ([]byte, error) {
 	s := storedReceipt{
 		Version: receiptVersion, Job: r.Job, QueryID: r.QueryID, Definition: r.Definition,
 		Writer: r.Writer, BatchID: r.BatchID, Time: r.Time.UTC(), Run: r.Run, RunEnded: r.RunEnded,
-		RunRows: r.RowsBeforeRun, RunRecords: r.RecordsBeforeRun,
+		RunRows: r.RowsBeforeRun, RunRecords: r.RecordsBeforeRun, Balanced: r.Balanced,
 		Rows: r.Rows, BatchRows: r.BatchRows, Totals: r.Totals, Positions: []storedTopic{}, Refused: r.Refused,
+		Skipped: r.Skipped, Rewound: r.Rewound, Replaced: r.Replaced,
 	}
 	for _, k := range slices.SortedFunc(maps.Keys(r.Positions), Key.Compare) {
 		p := r.Positions[k]
@@ -102,10 +107,11 @@ func (r *Receipt) UnmarshalJSON(data []byte) error {
 		Stamp: Stamp{
 			Job: s.Job, QueryID: s.QueryID, Definition: s.Definition, Writer: s.Writer,
 			BatchID: s.BatchID, Time: s.Time.UTC(), Run: s.Run, RunEnded: s.RunEnded,
-			RowsBeforeRun: s.RunRows, RecordsBeforeRun: s.RunRecords,
+			RowsBeforeRun: s.RunRows, RecordsBeforeRun: s.RunRecords, Balanced: s.Balanced,
 		},
 		Positions: map[Key]Position{}, Origins: map[Key]int64{},
 		Rows: s.Rows, BatchRows: s.BatchRows, Totals: s.Totals,
+		Skipped: s.Skipped, Rewound: s.Rewound, Replaced: s.Replaced,
 		Refused: append([]RefusedRows(nil), s.Refused...),
 	}
 	for _, t := range s.Positions {

@@ -2,6 +2,7 @@ package datafile
 
 import (
 	"context"
+	"hash/crc32"
 
 	"github.com/weir/weir/internal/parquetfile"
 	"github.com/weir/weir/internal/storage"
@@ -14,6 +15,10 @@ const maxRowGroupBytes = 32 << 20
 // fileOverhead is the memory of a file beside its buffers, for each column.
 const fileOverhead = 1 << 10
 
+// ChecksumTable is that of CRC-32C. Pages have checksums of their own, but their
+// headers and the footer have none.
+var ChecksumTable = crc32.MakeTable(crc32.Castagnoli)
+
 // A File is a finished Parquet file.
 type File struct {
 	// Name is where it is in the store, and Folder the partition of its rows.
@@ -21,6 +26,8 @@ type File struct {
 	// Number counts the files that its writer began before it.
 	Number      int
 	Rows, Bytes int64
+	// Checksum is that of all its bytes, by [ChecksumTable].
+	Checksum uint32
 	// Columns is set if [Config.Summarize] is.
 	Columns []parquetfile.Summary
 }
@@ -45,6 +52,7 @@ func (f *file) Write(p []byte) (n int, err error) {
 	}
 	n, err = f.upload.Write(p)
 	f.Bytes += int64(n)
+	f.Checksum = crc32.Update(f.Checksum, ChecksumTable, p[:n])
 	return n, err
 }
 

@@ -44,6 +44,10 @@ type Actions struct {
 	CallsOutside bool
 	// Transactional says that some action runs inside it.
 	Transactional bool
+	// Changes holds, in upper case, texts that may name a table whose rows an
+	// action changes. Calls says that one calls code, which may change any.
+	Changes []string
+	Calls   bool
 }
 
 // Names reports whether a list such as [Actions.Creates] holds the table.
@@ -113,6 +117,7 @@ func (db *DB) Announce(a Actions) {
 	all.Creates = append(all.Creates, a.Creates...)
 	all.Prepares = append(all.Prepares, a.Prepares...)
 	all.Replaces = append(all.Replaces, a.Replaces...)
+	all.Changes, all.Calls = append(all.Changes, a.Changes...), all.Calls || a.Calls
 	all.Supplies = all.Supplies || a.Supplies
 	all.CallsOutside = all.CallsOutside || a.CallsOutside
 	all.Transactional = all.Transactional || a.Transactional

@@ -66,6 +66,9 @@ func (s *Sink) layoutFor(ctx context.Context, schema *arrow.Schema) (*layout, er
 
 // mergeWithFolder returns the folder's schema once it has these rows.
 func (s *Sink) mergeWithFolder(ctx context.Context, schema *arrow.Schema, partitionBy []string) (merged *arrow.Schema, changed bool, err error) {
+	if err := s.refuseDelta(ctx); err != nil {
+		return nil, false, err
+	}
 	var have table
 	var stored *arrow.Schema
 	err = readVersioned(ctx, s.store, tableName, tableVersion, &have, func() (err error) {
@@ -91,6 +94,16 @@ func (s *Sink) mergeWithFolder(ctx context.Context, schema *arrow.Schema, partit
 		s.config.Logger.Warn("leaving out a column that the folder lacks", "column", path, "sink", s.String())
 	}
 	return merged, changed || ddl.Format(merged) != ddl.Format(stored), nil
+}
+
+// refuseDelta keeps files out of a table whose readers would never see them.
+func (s *Sink) refuseDelta(ctx context.Context) error {
+	entries, err := s.store.List(ctx, "_delta_log")
+	if err == nil && len(entries) > 0 {
+		err = errors.New("the folder has _delta_log, so it is a Delta table: its readers would not see plain Parquet files, " +
+			"and VACUUM would delete them; use a delta sink, or write to another folder")
+	}
+	return err
 }
 
 // save comes before the first commit of files in this layout.

@@ -29,6 +29,8 @@ type dataFile struct {
 	Staged string `json:"staged"`
 	Rows   int64  `json:"rows"`
 	Bytes  int64  `json:"bytes"`
+	// Checksum may be absent.
+	Checksum *uint32 `json:"crc32c,omitempty"`
 }
 
 func (f dataFile) move() storage.Move {
@@ -57,6 +59,8 @@ func readManifest(ctx context.Context, store storage.Store, name string) (*manif
 	return &m, err
 }
 
+var errDamaged = errors.New("is damaged")
+
 // readVersioned reads one of the sink's own JSON files.
 func readVersioned(ctx context.Context, store storage.Store, name string, newest int, into any, validate func() error) error {
 	data, err := store.Get(ctx, name)
@@ -79,7 +83,7 @@ func readVersioned(ctx context.Context, store storage.Store, name string, newest
 		}
 	}
 	if err != nil {
-		return fmt.Errorf("%s is damaged: %w; restore it from a copy", store.Path(name), err)
+		return fmt.Errorf("%s %w: %w; restore it from a copy", store.Path(name), errDamaged, err)
 	}
 	return nil
 }

@@ -99,17 +99,27 @@ func (l *Log) Read(ctx context.Context, id int64) ([]File, error) {
 
 // Names returns the set of all files that the log lists.
 func (l *Log) Names(ctx context.Context) (map[string]bool, error) {
-	names := map[string]bool{}
+	files, err := l.Files(ctx)
+	names := make(map[string]bool, len(files))
+	for name := range files {
+		names[name] = true
+	}
+	return names, err
+}
+
+// Files returns all files that the log lists, by name.
+func (l *Log) Files(ctx context.Context) (map[string]File, error) {
+	all := map[string]File{}
 	for _, id := range l.needed() {
 		files, err := l.Read(ctx, id)
 		if err != nil {
 			return nil, err
 		}
 		for _, f := range files {
-			names[f.Name] = true
+			all[f.Name] = f
 		}
 	}
-	return names, nil
+	return all, nil
 }
 
 // Newest returns the last file that the log lists, or nil.

@@ -1,0 +1,116 @@
+package delta
+
+import (
+	"context"
+	"net/url"
+	"path"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/weir/weir/internal/audit"
+	"github.com/weir/weir/internal/audit/fileaudit"
+	"github.com/weir/weir/internal/units"
+	"github.com/weir/weir/sink"
+	"github.com/weir/weir/sink/delta/internal/deltalog"
+)
+
+// Audit serves engine.Verify, and writes nothing. It examines the whole of the
+// newest version, since a compaction mixes the job's rows with any others.
+func (s *Sink) Audit(ctx context.Context, r audit.Request, judge func(audit.Content) error) error {
+	found, err := fileaudit.List(ctx, s.store)
+	if err != nil {
+		return err
+	}
+	c := audit.Content{Stored: r.Columns}
+	if c.Receipt, err = s.Receipt(ctx, r.Job); err != nil {
+		return err
+	}
+	if c.Receipt == nil {
+		return judge(c)
+	}
+	c.Others = s.otherReceipts(r)
+	if err := s.auditStrays(ctx, r, found); err != nil {
+		return err
+	}
+	live, err := s.log.Files(ctx)
+	if err != nil {
+		return err
+	}
+	var files []fileaudit.File
+	hidden := map[string]int64{}
+	for _, f := range live {
+		if !filepath.IsLocal(f.Name) || strings.Contains(f.Name, ":/") {
+			c.PositionsOnly = "the table has files outside its folder, as a shallow clone does"
+			return judge(c)
+		}
+		if files = append(files, listed(f)); f.Deleted > 0 {
+			hidden[f.Name] = f.Deleted
+		}
+	}
+	if files, c.Rows, err = fileaudit.Check(ctx, s.store, files, r); err != nil {
+		return err
+	}
+	for _, f := range files {
+		c.Files, c.Rows = c.Files+1, c.Rows-hidden[f.Name]
+	}
+	if len(hidden) > 0 {
+		r.Addf(audit.NotChecked, "which rows are there, because deletion vectors hide some; REORG TABLE ... APPLY (PURGE) removes the vectors")
+	} else {
+		c.Scan = fileaudit.Scanner(s.store, files, r.Columns)
+	}
+	return judge(c)
+}
+
+func listed(f deltalog.File) fileaudit.File {
+	file := fileaudit.File{Name: f.Name, Lister: "the table's log", Bytes: f.Size, Rows: audit.Unknown, Values: map[string]string{}}
+	if f.Rows != nil {
+		file.Rows = *f.Rows
+	}
+	for column := range f.PartitionValues {
+		file.Values[strings.ToLower(column)] = f.PartitionValues.Get(column)
+	}
+	return file
+}
+
+func (s *Sink) otherReceipts(r audit.Request) (others []*sink.Receipt) {
+	for id := range s.log.Txns {
+		job, err := url.PathUnescape(path.Base(path.Dir(id)))
+		if err != nil || job == r.Job || id != jobPrefix(job)+"check" {
+			continue
+		}
+		if receipt, err := decodeReceipt(s.log.Txns, job); err != nil {
+			r.Addf(audit.NotChecked, "the rows of another job: %v", err)
+		} else {
+			others = append(others, receipt)
+		}
+	}
+	return others
+}
+
+// writersName matches what Delta clients call their files: each has a UUID.
+var writersName = regexp.MustCompile(`^[\w.-]*[[:xdigit:]]{8}(-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}[\w.-]*\.(parquet|bin)$`)
+
+// auditStrays looks at the files that the log does not know. One that a client
+// may be writing, or may have left when it was killed, is no fault.
+func (s *Sink) auditStrays(ctx context.Context, r audit.Request, found []string) error {
+	known, err := s.log.Paths(ctx)
+	if err != nil {
+		return err
+	}
+	var leftovers []string
+	for _, name := range found {
+		switch {
+		case known[name]:
+		case !writersName.MatchString(path.Base(name)):
+			r.Filef(audit.ForeignFile, s.store.Path(name), "is not in the table's log, so its rows are not in the table, and VACUUM will delete it")
+		case strings.HasSuffix(name, ".parquet"):
+			leftovers = append(leftovers, name)
+		}
+	}
+	if len(leftovers) > 0 {
+		r.Filef(audit.Note, s.store.Path(leftovers[0]), "is not in the table's log, like %s: readers ignore those of a batch under way or "+
+			"a killed writer, and VACUUM deletes them", units.Plural(int64(len(leftovers)-1), "more file", "more files"))
+	}
+	return nil
+}
