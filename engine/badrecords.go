@@ -102,9 +102,15 @@ func (s *shift) reject(l letter, refuser int) error {
 	if s.logged.Load() < maxLoggedRejects && s.logged.Add(1) <= maxLoggedRejects {
 		doing := map[BadRecordPolicy]string{SkipBadRecord: "skipping", DeadLetterBadRecord: "dead-lettering"}[in.OnBadRecord]
 		s.job.Logger.Warn(doing+" a bad record at "+l.asError().describe(), "batch", s.delivery.to.BatchID)
+		if s.job.OnReject != nil {
+			s.job.OnReject(l.asError())
+		}
 	}
 	if in.OnBadRecord != DeadLetterBadRecord {
 		return nil
+	}
+	if err := s.checkRefuser(l, refuser); err != nil {
+		return err
 	}
 	if s.postbox != nil {
 		s.letters = append(s.letters, l)

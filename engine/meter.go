@@ -68,6 +68,7 @@ func (r *run) report(d *delivery) {
 	p := Progress{
 		Name: r.Name, QueryID: d.to.QueryID, RunID: r.writer, BatchID: d.to.BatchID,
 		Started: r.lap.started, SinceLast: r.lap.sinceLast, Durations: r.lap.Durations, DeadLetters: letters,
+		Bytes: d.read.bytes,
 	}
 	if s := d.read.state; r.hasSteps() {
 		p.State = &s

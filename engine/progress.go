@@ -21,6 +21,8 @@ type Progress struct {
 	// Sinks lists the sinks that took the batch now; a replay leaves out those
 	// that had it already.
 	Sinks []SinkProgress
+	// Bytes counts the keys and values that were read, uncompressed.
+	Bytes int64
 	// DeadLetters counts those that were committed with the batch.
 	DeadLetters int64
 	// State is nil for a job without a dedup or a join.

@@ -41,7 +41,8 @@ type Query struct {
 	Hook Hook
 
 	Trigger Trigger
-	// Checkpoint is required unless the trigger is [Batch].
+	// Checkpoint is required unless the trigger is [Batch]. A job whose sources
+	// are balanced, as package source describes, has none.
 	Checkpoint *checkpoint.Log
 	// StopWhen ends the run early.
 	StopWhen StopWhen
@@ -65,6 +66,12 @@ type Query struct {
 	Logger *slog.Logger
 	// OnProgress, if set, is called after each committed batch.
 	OnProgress func(Progress)
+	// OnPlan, if set, is called before each batch is written, and with a plan that
+	// is not due if the run starts with nothing to do. Replay and Tasks are not set.
+	OnPlan func(Plan)
+	// OnReject, if set, is told of the first few bad records that each attempt at a
+	// batch skips or dead-letters. Several workers may call it at once.
+	OnReject func(*BadRecordError)
 	// OnAdvance, if set, is told several times a second how many of a bounded
 	// run's offsets have been read. It is never called at the same time as
 	// itself or OnProgress.

@@ -52,6 +52,9 @@ type run struct {
 }
 
 func (r *run) run(ctx, waiting context.Context) error {
+	if r.balanced() {
+		return r.balance(ctx, waiting)
+	}
 	if err := r.diagnose(); err != nil {
 		return err
 	}
@@ -90,6 +93,7 @@ func (r *run) run(ctx, waiting context.Context) error {
 // trigger runs a batch if one is due, and waits for the next trigger unless
 // the run is over.
 func (r *run) trigger(ctx, waiting context.Context) (over bool, err error) {
+	first := r.ends == nil
 	r.lap = newLap(r.lap)
 	p, err := r.plan(waiting)
 	if err != nil {
@@ -97,6 +101,9 @@ func (r *run) trigger(ctx, waiting context.Context) (over bool, err error) {
 	}
 	if err := r.saveStarts(ctx); err != nil {
 		return false, err
+	}
+	if first && !p.due {
+		r.announce(p.step, false)
 	}
 	if p.due {
 		if err := r.runBatch(ctx, p.step, r.views(r.ends)); err != nil {
@@ -151,6 +158,7 @@ func (r *run) plan(ctx context.Context) (proposal, error) {
 // runBatch takes every sink through one step from the leading state.
 // The views say what is left to read, and are nil for a batch that only ends a run.
 func (r *run) runBatch(ctx context.Context, s step, views []view) error {
+	r.announce(s, true)
 	if err := r.claim(ctx); err != nil {
 		return err
 	}

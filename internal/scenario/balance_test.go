@@ -153,8 +153,8 @@ func (f *fleet) wantEveryOffsetOnce() {
 	}
 }
 
-// weir runs another command on the job.
-func (f *fleet) weir(args ...string) string {
+// ask runs another command on the job.
+func (f *fleet) ask(args ...string) string {
 	f.t.Helper()
 	cmd := f.command("DB=" + f.db.URL)
 	cmd.Args = slices.Concat(cmd.Args[:1], args, []string{"job.yaml"})
@@ -167,8 +167,11 @@ func (f *fleet) weir(args ...string) string {
 
 func TestBalancedWorkersComeAndGoAndOneProcessTakesTheJobBack(t *testing.T) {
 	f := newFleet(t, sqltest.SQLite)
+	job := balancedJob + "postActions: [{connection: db, when: batch, sql: 'INSERT INTO tally VALUES (:rows)'}]\n"
+	f.writeJob(job)
+	f.db.Exec("CREATE TABLE tally (n BIGINT)")
 	f.feed()
-	f.weir("check")
+	f.ask("check")
 	first, second := f.start(), f.start()
 	f.awaitMembers(2)
 	f.stop(first)
@@ -176,13 +179,15 @@ func TestBalancedWorkersComeAndGoAndOneProcessTakesTheJobBack(t *testing.T) {
 	f.awaitNoLag(false)
 	f.stop(second)
 	f.wantEveryOffsetOnce()
-	f.wantIn(f.weir("status"), "is 0 offsets behind")
-	f.weir("verify")
+	f.wantIn(f.ask("status"), "is 0 offsets behind")
+	f.ask("verify")
 	f.feed()
-	f.wantIn(f.weir("plan"), "121 offsets")
-	f.weir("reset", "--skip-lost", "--yes")
+	f.wantIn(f.ask("plan"), "121 offsets")
+	f.ask("reset", "--skip-lost", "--yes")
 
-	f.writeJob(strings.Replace(balancedJob, "balance", "mirror", 1) + "checkpoint: state\ntrigger: availableNow\n")
+	f.writeJob(strings.Replace(job, "balance", "mirror", 1) + "checkpoint: state\ntrigger: availableNow\n")
 	f.wantIn(f.run(0, "DB="+f.db.URL), "taking the job back")
 	f.wantEveryOffsetOnce()
+	// A batch counts the rows of its first sink, which refuses none unless it is the table being caught up.
+	f.db.Want(fmt.Sprintf("SELECT sum(n) BETWEEN %d AND %d FROM tally", f.next-1, f.next), "1")
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os/exec"
 	"path/filepath"
-	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -73,9 +72,6 @@ func TestWorkersThatJoinLeaveDieAndSleepWriteEveryOffsetOnce(t *testing.T) {
 	f.awaitNoLag(false)
 	f.stop(a, b, c)
 	f.wantEveryOffsetOnce()
-	f.weir("verify")
+	f.ask("verify")
 	f.wantIn(fmt.Sprint(c.Stderr), "another worker was first")
-	logs := fmt.Sprint(a.Stderr, b.Stderr, c.Stderr)
-	t.Logf("%d records; the last three workers committed %d batches, caught up %d times and were refused %d times", f.next,
-		strings.Count(logs, "batch committed"), strings.Count(logs, "catching a sink up"), strings.Count(logs, "another worker was first"))
 }

@@ -130,7 +130,7 @@ func (s *Sink) Begin(ctx context.Context, b sink.Batch) (sink.Txn, error) {
 	if err := s.refreshSpark(ctx, false); err != nil {
 		return nil, err
 	}
-	if c.published != c.length {
+	if c.published != c.length && !b.Balanced {
 		if err := s.sweep(ctx, c); err != nil {
 			return nil, err
 		}
@@ -142,7 +142,13 @@ func (s *Sink) Begin(ctx context.Context, b sink.Batch) (sink.Txn, error) {
 	if err != nil {
 		return nil, err
 	}
-	return newTxn(s, c, l, b), nil
+	t := newTxn(s, c, l, b)
+	if b.Balanced {
+		if err := t.stake(); err != nil {
+			return nil, err
+		}
+	}
+	return t, nil
 }
 
 // Close does nothing: a sink holds no file open between batches.
