@@ -16,7 +16,7 @@ func TestTheManifestsPassKubernetesSchemas(t *testing.T) {
 	const release = "1.34"
 	paths, _ := filepath.Glob(manifests + "*.yaml")
 	out, err := testserver.ValidateManifests(t, release, paths...)
-	if passed := strings.Count(out, "Validated"); err != nil || passed != 7 {
+	if passed := strings.Count(out, "passed for resource"); err != nil || passed != 7 {
 		t.Fatalf("%d of 7 resources passed (%v):\n%s", passed, err, out)
 	}
 	text, err := os.ReadFile(manifests + "backfill.yaml")
