@@ -14,12 +14,14 @@ import (
 	"github.com/weir/weir/engine"
 	"github.com/weir/weir/internal/heap"
 	"github.com/weir/weir/internal/job"
+	"github.com/weir/weir/internal/monitor"
 	"github.com/weir/weir/internal/progress"
 	"github.com/weir/weir/internal/units"
 )
 
 type runFlags struct {
 	jobFlags
+	listen           listenFlags
 	each, cpuProfile string
 	force            bool
 	progress         choice
@@ -35,11 +37,13 @@ SIGINT or SIGTERM finishes the batch in hand and exits 0. A second signal
 abandons the batch, which the next run takes up again.`,
 		Example: `  weir run job.yaml
   weir run job.yaml --param TOPIC=orders --progress json
+  weir run job.yaml --listen 9090
   weir run backfill.yaml --each days.jsonl`,
 		SuggestFor: []string{"start", "submit"},
 	}
 	f := runFlags{progress: choice{"auto", []string{"auto", "log", "json", "none"}}}
 	f.addTo(cmd)
+	f.listen.addTo(cmd)
 	cmd.Flags().StringVar(&f.each, "each", "", "run once for each JSON line of a `FILE` (- is standard input), with its fields as parameters")
 	cmd.Flags().BoolVar(&f.force, "force", false, "go on although the job was edited while a batch is in only some sinks")
 	cmd.Flags().Var(&f.progress, "progress", "`how` to report batches: auto (a bar on a terminal, else log), log, json or none")
@@ -53,6 +57,11 @@ abandons the batch, which the next run takes up again.`,
 		}
 		if r.progress == "json" {
 			o.Console = a.stderr
+		}
+		if r.server, err = r.listen(cmd, f.listen); err != nil {
+			return err
+		} else if r.server != nil {
+			defer r.server.Close()
 		}
 		return profiled(f.cpuProfile, func() error {
 			if cmd.Flags().Changed("each") {
@@ -85,6 +94,8 @@ type runner struct {
 	interrupt
 	force    bool
 	progress string
+	// server is nil without --listen.
+	server *monitor.Server
 }
 
 func (r runner) runAlone(j *job.Job) error {
@@ -102,7 +113,14 @@ func (r runner) runAndSummarize(j *job.Job) error {
 	return err
 }
 
-func (r runner) run(j *job.Job) (engine.Summary, error) {
+func (r runner) run(j *job.Job) (summary engine.Summary, err error) {
+	box, err := j.StopBox()
+	if err != nil {
+		return engine.Summary{}, err
+	}
+	answer := box.Watch(r.log, r.stopFor("weir stop"))
+	defer func() { answer(err) }()
+
 	if err := j.FetchSchemas(r.stopping); err != nil {
 		if r.stopped() {
 			return engine.Summary{Interrupted: true}, nil
@@ -128,7 +146,8 @@ func (r runner) run(j *job.Job) (engine.Summary, error) {
 		q.OnProgress = r.logBatch
 	}
 
-	summary, err := engine.Run(r.abandoning, q)
+	defer r.show(&q, j.Notes)()
+	summary, err = engine.Run(r.abandoning, q)
 	if err != nil && r.abandoning.Err() != nil {
 		err = context.Cause(r.abandoning)
 	}

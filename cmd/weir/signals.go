@@ -19,6 +19,8 @@ const echoWindow = 100 * time.Millisecond
 // second abandoning too. A third has its usual effect.
 type interrupt struct {
 	stopping, abandoning context.Context
+	// stop ends stopping without a signal.
+	stop func()
 }
 
 func (a *app) watchSignals(parent context.Context) interrupt {
@@ -39,7 +41,7 @@ func (a *app) watchSignals(parent context.Context) interrupt {
 		signal.Stop(signals)
 		abandon(errAbandoned)
 	}()
-	return interrupt{stopping, abandoning}
+	return interrupt{stopping, abandoning, stop}
 }
 
 func (i interrupt) stopped() bool { return i.stopping.Err() != nil }

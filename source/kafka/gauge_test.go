@@ -15,7 +15,7 @@ import (
 )
 
 func gaugeOf(t *testing.T, c *kafkatest.Cluster, topic string) lag.Gauge {
-	s, err := kafka.New(kafka.Config{Brokers: c.Brokers, Subscribe: []string{topic}, GroupMode: "off"})
+	s, err := kafka.New(kafka.Config{Brokers: c.Brokers, Subscribe: []string{topic}, Start: kafka.Earliest(), GroupMode: "off"})
 	if err != nil {
 		t.Fatal(err)
 	}
