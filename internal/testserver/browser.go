@@ -18,7 +18,7 @@ func Promtool(t testing.TB, args ...string) *exec.Cmd {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return exec.CommandContext(t.Context(), filepath.Join(dir, "env", "bin", "promtool"), args...)
+	return exec.CommandContext(t.Context(), filepath.Join(dir, "promtool"), args...)
 }
 
 // browserPatience bounds each wait for the browser.

@@ -153,7 +153,7 @@ function showHeat(partitions) {
   const most = Math.max(1, ...worst.map(p => p.lag.records));
   worst.forEach((p, i) => {
     const cell = heat.children[i];
-    cell.style.setProperty("--heat", `${Math.round(100 * Math.sqrt(p.lag.records / most))}%`);
+    cell.style.setProperty("--heat", `${p.lag.records && Math.round(20 + 80 * Math.sqrt(p.lag.records / most))}%`);
     cell.title = `${cell.dataset.name = nameOf(p)}: ${count(p.lag.records)} behind`;
   });
 }
