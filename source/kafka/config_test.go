@@ -52,7 +52,7 @@ func TestEachMistakeNamesItsKey(t *testing.T) {
 		{"fallbackOffsets", "its own fallback", func(c *config) { c.GroupID, c.Start, c.Fallback = "g", kafka.Group(), kafka.Group() }},
 		{"startingOffsetsByTimestampStrategy", "not error or latest", func(c *config) { c.TimestampStrategy = "earliest" }},
 		{"groupId", "longer than", func(c *config) { c.GroupID = strings.Repeat("g", 40_000) }},
-		{"groupMode", "not mirror or off", func(c *config) { c.GroupMode = "join" }},
+		{"groupMode", "not mirror or balance or off", func(c *config) { c.GroupMode = "join" }},
 		{"commitInterval", "negative", func(c *config) { c.CommitInterval = -1 }},
 		{"heartbeatInterval", "sessionTimeout (45s); use 15s or less", func(c *config) { c.HeartbeatInterval = 16 * time.Second }},
 		{"heartbeatInterval", "sessionTimeout (6s)", func(c *config) { c.HeartbeatInterval, c.SessionTimeout = 2001*time.Millisecond, 6*time.Second }},
