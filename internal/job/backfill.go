@@ -44,7 +44,8 @@ func (j *Job) PlanFolder(path string) (string, error) {
 			return "", fmt.Errorf("readers of %s would take the plan for data; choose a folder outside it", sink.Path(""))
 		}
 		if storage.IsS3(location) && storage.IsS3(path) && (options == "" || storage.Bucket(location) == storage.Bucket(path)) {
-			options = location[strings.Index(location, "?"):]
+			_, query, _ := strings.Cut(location, "?")
+			options = "?" + query
 		}
 	}
 	return path + options, nil
