@@ -32,10 +32,12 @@ type mockSpark struct {
 	config parquet.Config
 	// root is the output folder as Spark spells it.
 	root string
+	// schema is what Spark's Parquet files say of their columns.
+	schema string
 }
 
 func newSpark(f *fixture, format string) *mockSpark {
-	return &mockSpark{fixture: f, format: format, root: "file:///spark's%20mount"}
+	return &mockSpark{fixture: f, format: format, root: "file:///spark's%20mount", schema: sparkSchema}
 }
 
 func (s *mockSpark) location() string { return cmp.Or(s.config.Path, s.mount("out")) }
@@ -176,7 +178,7 @@ func (s *mockSpark) dataFile(from, until int64) (name string, size int) {
 		rows = append(rows, row{id, "spark"})
 	}
 	var content bytes.Buffer
-	s.must(parquetgo.Write(&content, rows, parquetgo.KeyValueMetadata("org.apache.spark.sql.parquet.row.metadata", sparkSchema)))
+	s.must(parquetgo.Write(&content, rows, parquetgo.KeyValueMetadata("org.apache.spark.sql.parquet.row.metadata", s.schema)))
 	name = "part-00000-" + rand.Text() + "-c000.snappy.parquet"
 	s.put(s.out(), name, content.String())
 	return name, content.Len()

@@ -231,6 +231,10 @@ func TestWhatCannotBeAdoptedIsRefusedAndLeftAlone(t *testing.T) {
 			s.batch(sparkPlans)
 			s.config.Path = s.mount("elsewhere")
 		},
+		"id is INT in the folder's files": func(s *mockSpark) {
+			s.schema = strings.Replace(sparkSchema, "long", "integer", 1)
+			s.batches(1)
+		},
 		"partitionBy []": func(s *mockSpark) { s.config.PartitionBy = []string{"name"} },
 		"_spark_metadata/0 of Spark's log is damaged": func(s *mockSpark) {
 			s.must(s.out().Put(s.Context(), "_spark_metadata/0", []byte("v1\n{")))

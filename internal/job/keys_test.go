@@ -128,6 +128,7 @@ var keyCases = []keyCase{
 	{section: "", others: aRejecter + ", deadLetter: console", key: "deadLetter: {parquet: {path: bad}}", want: "jobs/bad] OnBadRecord:2"},
 	{section: "deadLetter", others: "parquet: {path: a}", key: "parquet: {path: bad}", want: "jobs/bad] "},
 	{section: "deadLetter", others: "parquet: {path: a}", replaces: "parquet", key: "sql: {connection: b, table: bad}", want: "DeadLetter:table bad in postgres://h/b"},
+	{section: "deadLetter", others: "parquet: {path: a}", replaces: "parquet", key: "delta: {path: bad}", want: "DeadLetter:DeltaSink["},
 	{section: "deadLetter", others: "parquet: {path: a}", replaces: "parquet", key: "console: {}", want: "DeadLetter:console"},
 	{section: "sources", others: aTopic, key: "onTombstone: skip", want: "SkipTombstones:true"},
 	{section: "sources", others: aJSON, key: "onTombstone: keep", want: "SkipTombstones:false"},
@@ -177,6 +178,7 @@ var keyCases = []keyCase{
 	{section: "parquet", others: "path: p", key: "compression: uncompressed", want: "Compression:none"},
 	{section: "parquet", others: "path: p", key: "targetFileSize: 64MB", want: "TargetFileSize:64000000"},
 	{section: "parquet", others: "path: p", key: "onSchemaChange: add_columns", want: "OnSchemaChange:1"},
+	{section: "parquet", others: "path: p", key: "sparkMetadata: true", want: "SparkMetadata:true"},
 
 	{section: "delta", others: "path: 's3a://lake/a'", key: "connection: s", want: "{Path:s3a://lake/a?buffer=33554432&region=r "},
 	{section: "delta", others: "path: p", key: "path: lake/orders", want: "{Path:jobs/lake/orders "},

@@ -9,6 +9,7 @@ import (
 
 	"github.com/weir/weir/internal/storage"
 	"github.com/weir/weir/internal/storage/faultfs"
+	"github.com/weir/weir/internal/storage/s3test"
 )
 
 func must(t *testing.T, err error) {
@@ -70,6 +71,18 @@ func TestTheNextCompactionIsWhereSparkExpectsIt(t *testing.T) {
 		if got := entryName(l.Last(), true); got != want {
 			t.Errorf("after %q came %s, want %s", names, got, want)
 		}
+	}
+}
+
+func TestAnEmptyLogIsFoundInS3(t *testing.T) {
+	store, err := storage.Open(s3test.New(t).URL("out"))
+	must(t, err)
+	l := New(store)
+	for _, want := range []bool{false, true} {
+		if must(t, l.Refresh(t.Context())); l.Present != want || l.Last() != -1 {
+			t.Fatalf("the log is %+v, want present: %t", l, want)
+		}
+		must(t, store.Put(t.Context(), Dir+"/", nil))
 	}
 }
 
