@@ -98,9 +98,7 @@ func (f *fixture) lakeRows(folder string) (all []map[string]any) {
 			if err != nil {
 				f.Fatalf("%s: %v", name, err)
 			}
-			for _, row := range rows {
-				all = append(all, row)
-			}
+			all = append(all, rows...)
 		}
 	}
 	return all

@@ -122,7 +122,7 @@ func (s *scene) killWhen(cmd *exec.Cmd, pause time.Duration, wanted func() bool)
 		if signal(syscall.SIGSTOP); wanted() {
 			if time.Sleep(200 * time.Millisecond); wanted() {
 				signal(syscall.SIGKILL)
-				<-ended
+				s.wantIn(fmt.Sprint(<-ended), "killed")
 				return
 			}
 		}

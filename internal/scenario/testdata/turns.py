@@ -3,7 +3,7 @@
 import sys
 
 from pyspark.sql import SparkSession, functions
-from pyspark.sql.streaming import StreamingQuery
+from pyspark.sql.streaming.query import StreamingQuery
 
 FORMATS = {"parquet": "parquet", "delta": "delta", "began": "parquet"}
 SCHEMA = "id BIGINT, ts TIMESTAMP, part STRING"

@@ -19,24 +19,23 @@ func (l *Log) Paths(ctx context.Context) (map[string]bool, error) {
 			paths[plain] = true
 		}
 	}
-	use := func(a Action) error {
+	note := func(a Action) {
 		if a.Add != nil {
 			add(a.Add.Path)
 		}
 		if a.Remove != nil {
 			add(a.Remove.Path)
 		}
-		return nil
 	}
 	found := parseListing(names)
 	found.starts = slices.DeleteFunc(found.starts, func(c checkpoint) bool { return c.Version > l.Version })
 	return paths, found.fromNewestStart(func(start checkpoint) error {
-		err := l.readCheckpoint(ctx, start, true, use)
+		err := l.readCheckpoint(ctx, start, true, func(a Action) error { note(a); return nil })
 		for version := start.Version + 1; version <= l.Version && err == nil; version++ {
 			var actions []Action
 			_, actions, err = l.readEntry(ctx, version)
 			for _, a := range actions {
-				_ = use(a)
+				note(a)
 			}
 		}
 		return err

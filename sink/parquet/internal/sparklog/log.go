@@ -32,8 +32,11 @@ func New(store storage.Store) *Log { return &Log{store: store} }
 // String says where the log is.
 func (l *Log) String() string { return l.store.Path(Dir) }
 
-// Refresh lists the log, and refuses one that has lost an entry.
+// Refresh finds the log's end, and refuses a log that has lost an entry.
 func (l *Log) Refresh(ctx context.Context) error {
+	if current, err := l.isCurrent(ctx); current || err != nil {
+		return err
+	}
 	// A listing made beside a writer may lack an entry and show a later one.
 	for tries := 3; ; tries-- {
 		names, err := l.store.List(ctx, Dir)
@@ -54,6 +57,23 @@ func (l *Log) Refresh(ctx context.Context) error {
 			return l.damaged(name, errMissing)
 		}
 	}
+}
+
+// isCurrent spares a listing, whose cost grows with the entries that are kept.
+func (l *Log) isCurrent(ctx context.Context) (bool, error) {
+	if _, lost := l.missing(); lost || !l.Begun() {
+		return false, nil
+	}
+	last, next := l.Last(), l.Last()+1
+	if there, err := l.store.Exists(ctx, Dir+"/"+entryName(last, l.isCompact(last))); !there {
+		return false, err
+	}
+	for _, compact := range []bool{false, true} {
+		if there, err := l.store.Exists(ctx, Dir+"/"+entryName(next, compact)); there || err != nil {
+			return false, err
+		}
+	}
+	return true, nil
 }
 
 func (l *Log) damaged(name string, why error) error {

@@ -98,6 +98,7 @@ func TestCleanUpKeepsEveryFileAndRecentEntries(t *testing.T) {
 	must(t, err)
 	for _, step := range []struct{ id, first int64 }{{1, 0}, {99, 0}, {300, 1}, {1500, 500}} {
 		must(t, l.Append(t.Context(), step.id, []File{{Name: fmt.Sprint(step.id)}}))
+		l = New(l.store)
 		if must(t, l.Refresh(t.Context())); l.First() != step.first {
 			t.Errorf("at batch %d the first entry is %d, want %d", step.id, l.First(), step.first)
 		}
