@@ -89,6 +89,18 @@ func load(ctx context.Context, q Query) (*job, error) {
 }
 
 func (j *job) readReceipts(ctx context.Context) error {
+	err := j.readEachReceipt(ctx)
+	// A live copy may have committed its first batches between two of the reads.
+	if err == nil && j.at.BatchID > 0 && slices.ContainsFunc(j.keepers(), func(t *target) bool { return !started(t.held) }) {
+		err = j.readEachReceipt(ctx)
+	}
+	if err == nil {
+		j.placeNewDeadLetter()
+	}
+	return err
+}
+
+func (j *job) readEachReceipt(ctx context.Context) error {
 	for _, t := range slices.Backward(j.targets) {
 		if isEphemeral(t.Sink) {
 			continue
@@ -99,7 +111,6 @@ func (j *job) readReceipts(ctx context.Context) error {
 		}
 	}
 	j.at = j.leading()
-	j.placeNewDeadLetter()
 	return nil
 }
 
