@@ -9,6 +9,7 @@ import (
 
 	"github.com/weir/weir/internal/storage"
 	"github.com/weir/weir/internal/storage/faultfs"
+	"github.com/weir/weir/internal/storage/s3test"
 )
 
 func must(t *testing.T, err error) {
@@ -73,6 +74,18 @@ func TestTheNextCompactionIsWhereSparkExpectsIt(t *testing.T) {
 	}
 }
 
+func TestAnEmptyLogIsFoundInS3(t *testing.T) {
+	store, err := storage.Open(s3test.New(t).URL("out"))
+	must(t, err)
+	l := New(store)
+	for _, want := range []bool{false, true} {
+		if must(t, l.Refresh(t.Context())); l.Present != want || l.Last() != -1 {
+			t.Fatalf("the log is %+v, want present: %t", l, want)
+		}
+		must(t, store.Put(t.Context(), Dir+"/", nil))
+	}
+}
+
 func TestALostEntryIsNamed(t *testing.T) {
 	_, err := logWith(t, "/out", map[string]string{"9.compact": "v1", "11": "v1"})
 	if !strings.Contains(fmt.Sprint(err), "_spark_metadata/10 of Spark's log is damaged") {
@@ -85,6 +98,7 @@ func TestCleanUpKeepsEveryFileAndRecentEntries(t *testing.T) {
 	must(t, err)
 	for _, step := range []struct{ id, first int64 }{{1, 0}, {99, 0}, {300, 1}, {1500, 500}} {
 		must(t, l.Append(t.Context(), step.id, []File{{Name: fmt.Sprint(step.id)}}))
+		l = New(l.store)
 		if must(t, l.Refresh(t.Context())); l.First() != step.first {
 			t.Errorf("at batch %d the first entry is %d, want %d", step.id, l.First(), step.first)
 		}
