@@ -40,6 +40,11 @@ type sourceDefinition struct {
 	TimestampFormat string            `json:"timestampFormat,omitempty"`
 	Rescued         string            `json:"rescuedDataColumn,omitempty"`
 	Permissive      bool              `json:"permissive,omitempty"`
+
+	Envelope         string            `json:"envelope,omitempty"`
+	Encodings        map[string]string `json:"encodings,omitempty"`
+	SourceColumns    []string          `json:"sourceColumns,omitempty"`
+	DeleteTombstones bool              `json:"deleteTombstones,omitempty"`
 }
 
 // A payloadDefinition has what the columns do not show. Of a registry it has only
@@ -81,6 +86,7 @@ func (l *loader) define(plan *formatPlan, in engine.Input, c kafka.Config) sourc
 
 		Value: plan.value.define(s.Subject), KeyFormat: s.KeyFormat, Key: plan.key.define(s.KeySubject),
 		TimestampFormat: s.TimestampFormat, Rescued: s.RescuedDataColumn, Permissive: s.isPermissive(),
+		Envelope: s.Envelope, Encodings: s.encodings(), SourceColumns: s.SourceColumns, DeleteTombstones: s.OnTombstone == "delete",
 	}
 	for _, p := range c.Assign {
 		d.Assign = append(d.Assign, fmt.Sprintf("%s/%d", p.Topic, p.Index))

@@ -76,7 +76,7 @@ var requiredParameter = regexp.MustCompile(`\$\{(\w+)\}|[ (,"]:([A-Za-z]\w*)`)
 
 // load gives each parameter without a default a value that suits its name.
 func (s sample) load(t *testing.T) (*loader, error) {
-	file, err := parse(s.path, s.text)
+	file, err := Parse(s.path, s.text)
 	if err != nil {
 		return nil, err
 	}

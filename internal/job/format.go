@@ -32,7 +32,7 @@ type formatPlan struct {
 func (l *loader) format(s *sourceSpec, from kafka.Config, groupID string) *formatPlan {
 	p := &formatPlan{spec: s, extra: l.extraColumns(s, groupID), logger: l.Logger}
 	client, ok := l.registry(s)
-	if !ok || !l.checkFormatKeys(s) {
+	if !ok || !l.checkFormatKeys(s) || !l.checkChangeKeys(s) {
 		return nil
 	}
 	shared := json.Config{Registry: client, TimeZone: l.job.TimeZone, TimestampFormat: s.TimestampFormat, Logger: l.Logger}
@@ -42,8 +42,8 @@ func (l *loader) format(s *sourceSpec, from kafka.Config, groupID string) *forma
 		forKey.Registry = nil
 	}
 	var valueOK, keyOK bool
-	p.value, valueOK = l.payload(s.valueKeys(), from, forValue)
-	p.key, keyOK = l.payload(s.keyKeys(), from, forKey)
+	p.value, valueOK = l.payload(s.valueKeys(), from, forValue, s.envelope(s.valueKeys()))
+	p.key, keyOK = l.payload(s.keyKeys(), from, forKey, s.envelope(s.keyKeys()))
 	if !valueOK || !keyOK || !l.Sound(&s.Metadata, &s.Headers, &s.Constants) {
 		return nil
 	}
@@ -110,6 +110,9 @@ func (p *formatPlan) assemble(open func(*payload) (source.Format, error)) (forma
 	}
 	if err == nil && s.decodesKeys() {
 		format, err = metadata.WithKey(format, key)
+	}
+	if err == nil && s.OnTombstone == "delete" {
+		format, err = metadata.WithDeletes(format, s.Envelope == "")
 	}
 	if err != nil {
 		return nil, err

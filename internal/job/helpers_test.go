@@ -25,7 +25,7 @@ type fixture struct {
 // build returns the loader with its mistakes, for a look at what it configured.
 func (f fixture) build(t testing.TB, text string) (*loader, error) {
 	t.Helper()
-	file, err := parse("jobs/job.yaml", text)
+	file, err := Parse("jobs/job.yaml", text)
 	if err != nil {
 		return nil, err
 	}
@@ -107,7 +107,7 @@ func settings(l *loader) string {
 			c.Logger = nil
 			fmt.Fprintf(&b, "%+v\n", c)
 		case s.SQL != nil:
-			c := l.sqlConfig(s.SQL)
+			c := l.sqlConfig(&s)
 			c.Logger = nil
 			fmt.Fprintf(&b, "%+v URL:%s\n", c, l.databaseURL(l.connections[s.SQL.Connection].spec))
 		case s.Console != nil:

@@ -65,10 +65,11 @@ func Read(path string) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	return parse(path, text)
+	return Parse(path, text)
 }
 
-func parse(path, text string) (*File, error) {
+// Parse is [Read] for text that [document.Text] has prepared.
+func Parse(path, text string) (*File, error) {
 	root, err := document.Parse(path, text)
 	if err != nil {
 		return nil, err

@@ -209,7 +209,8 @@ func TestOnlyWhatDecidesTheRowsIsInTheDefinition(t *testing.T) {
 	decides := []string{"id", "subscribe", "subscribePattern", "patternMatch", "assign", "isolationLevel",
 		"format", "schema", "metadata", "includeHeaders", "headers", "constants", "onTombstone",
 		"schemaFile", "schemaFields", "messageType", "schemaRegistry", "subject", "version", "timestampFormat", "rescuedDataColumn",
-		"keyFormat", "keySchema", "keySchemaFile", "keyMessageType", "keySubject", "keyVersion", "keyFramed"}
+		"keyFormat", "keySchema", "keySchemaFile", "keyMessageType", "keySubject", "keyVersion", "keyFramed",
+		"envelope", "encodings", "sourceColumns"}
 	for _, c := range allKeyCases() {
 		without, with := c.jobs(t)
 		before, _ := fixture{}.build(t, without)
@@ -219,7 +220,7 @@ func TestOnlyWhatDecidesTheRowsIsInTheDefinition(t *testing.T) {
 		}
 		changed := before.job.Query.Definition != after.job.Query.Definition
 		want := c.section == "sources" && slices.Contains(decides, c.name()) || c.section == "schemaFields" || c.key == "onBadRecord: permissive"
-		if want = want || transformJobs[c.section] != ""; changed != want {
+		if want = want || transformJobs[c.section] != "" || c.name() == "deleteWhen"; changed != want {
 			t.Errorf("%s changes the definition: %t, want %t", c.key, changed, want)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/weir/weir/internal/schemaconv"
 	"github.com/weir/weir/source"
 	"github.com/weir/weir/source/decode/avro"
+	"github.com/weir/weir/source/decode/debezium"
 	"github.com/weir/weir/source/decode/json"
 	"github.com/weir/weir/source/decode/protobuf"
 	"github.com/weir/weir/source/decode/registry"
@@ -53,16 +54,24 @@ type payload struct {
 	format, messageType, importDir string
 	// json holds what the formats share, and JSON's own settings.
 	json json.Config
+	// envelope is nil unless the records are change events.
+	envelope *debezium.Config
 	// ready is the format, unless its schema has to be fetched.
 	ready source.Format
 }
 
 func (p *payload) open(ctx context.Context) (source.Format, error) {
-	switch c := p.json; {
+	c := p.json
+	forAvro := avro.Config{Schema: c.Schema, Registry: c.Registry, Subject: c.Subject, Version: c.Version, Logger: c.Logger}
+	switch {
 	case p.ready != nil:
 		return p.ready, nil
+	case p.envelope != nil && p.format == "avro":
+		return debezium.Avro(ctx, forAvro, *p.envelope)
+	case p.envelope != nil:
+		return debezium.JSON(c, *p.envelope)
 	case p.format == "avro":
-		return avro.New(ctx, avro.Config{Schema: c.Schema, Registry: c.Registry, Subject: c.Subject, Version: c.Version, Logger: c.Logger})
+		return avro.New(ctx, forAvro)
 	case p.format == "protobuf":
 		return protobuf.New(ctx, protobuf.Config{
 			Schema: c.Schema, ImportDir: p.importDir, MessageType: p.messageType,
@@ -82,11 +91,11 @@ func (p *payload) outline() source.Format {
 // payload checks one part's keys, and compiles a schema that the job itself has.
 // Config brings the registry, if the part is framed, and JSON's settings.
 // The result is nil for a format without a schema, and after a mistake.
-func (l *loader) payload(k payloadKeys, from kafka.Config, c json.Config) (_ *payload, ok bool) {
+func (l *loader) payload(k payloadKeys, from kafka.Config, c json.Config, envelope *debezium.Config) (_ *payload, ok bool) {
 	if !l.checkPayloadKeys(k, c.Registry) || !hasSchema(*k.format) {
 		return nil, l.Sound(k.all()...)
 	}
-	p := &payload{format: *k.format, messageType: *k.messageType, json: c}
+	p := &payload{format: *k.format, messageType: *k.messageType, json: c, envelope: envelope}
 	p.json.Schema, p.json.Version = string(*k.schema), int(*k.version)
 	for _, f := range *k.fields {
 		p.json.Fields = append(p.json.Fields, json.Field(f))

@@ -48,7 +48,8 @@ func (l *loader) sink(s *sinkSpec) sink.Sink {
 		}
 		l.reportAll(s.Parquet, err)
 	case s.SQL != nil:
-		c, config := l.connection(&s.SQL.Connection, true), l.sqlConfig(s.SQL)
+		l.onlyWith(&s.SQL.DeleteWhen, l.deletes(s), "mode: upsert, in one of the job's sinks")
+		c, config := l.connection(&s.SQL.Connection, true), l.sqlConfig(s)
 		if c == nil || !l.Sound(keys.Fields(s.SQL)...) {
 			return nil
 		}
@@ -73,7 +74,8 @@ func (l *loader) parquetConfig(s *parquetSpec) parquet.Config {
 	}
 }
 
-func (l *loader) sqlConfig(s *sqlSpec) sql.Config {
+func (l *loader) sqlConfig(entry *sinkSpec) sql.Config {
+	s := entry.SQL
 	c := sql.Config{
 		Table: s.Table, Key: s.Key, SequenceBy: s.SequenceBy, RequireTable: !s.CreateTable,
 		OnSchemaChange: schemaChanges[s.OnSchemaChange], Logger: l.Logger,
@@ -81,6 +83,7 @@ func (l *loader) sqlConfig(s *sqlSpec) sql.Config {
 	if s.Mode == "upsert" {
 		c.Mode = sql.Upsert
 	}
+	l.followChanges(entry, &c)
 	for _, entry := range s.Mapping {
 		c.Mapping = append(c.Mapping, sql.Mapping{Field: entry.Name, Column: entry.Value})
 	}

@@ -120,6 +120,10 @@ type sourceSpec struct {
 	TimestampFormat   string        `key:"timestampFormat" doc:"How json writes timestamps: a Java pattern such as dd/MM/yyyy HH:mm, or epochSeconds, epochMillis, epochMicros or epochNanos. By default ISO 8601 or epoch seconds."`
 	RescuedDataColumn string        `key:"rescuedDataColumn" doc:"For json, a column that keeps the keys that the schema lacks, as JSON text."`
 
+	Envelope      string           `key:"envelope" enum:"debezium" doc:"The records are [change events](change-data.md). The columns are the changed table's, which for json the schema describes, and _op."`
+	Encodings     keys.Map[string] `key:"encodings" doc:"For change events in json without an embedded schema, how columns are written: {created_at: MicroTimestamp, price: Decimal(2)}."`
+	SourceColumns []string         `key:"sourceColumns" doc:"Fields of a change event's source block that become columns: lsn gives _source_lsn."`
+
 	KeyFormat      string    `key:"keyFormat" enum:"binary,string,json,avro,protobuf" doc:"Adds the column kafka_key, decoded in this format."`
 	KeySchema      keys.JSON `key:"keySchema,typed" doc:"Like schema, for the key."`
 	KeySchemaFile  string    `key:"keySchemaFile" doc:"Like schemaFile, for the key."`
@@ -134,7 +138,7 @@ type sourceSpec struct {
 	Constants      keys.Map[any]  `key:"constants,secret" doc:"Columns with one value: {region: eu, version: 2}."`
 	OnBadRecord    string         `key:"onBadRecord" enum:"fail,skip,deadLetter,permissive" default:"fail" doc:"What happens to a record that cannot be decoded, or whose row a sink refuses."`
 	MaxBadRecords  badRecordLimit `key:"maxBadRecords" like:"maxErrors" doc:"The most bad records in one batch, as a count or a share such as 5%. With more, the job stops and commits nothing of the batch. By default no limit."`
-	OnTombstone    string         `key:"onTombstone" enum:"skip,keep" doc:"What happens to a record whose value is null; by default keep for binary and string, else skip."`
+	OnTombstone    string         `key:"onTombstone" enum:"skip,keep,delete" doc:"What happens to a record whose value is null; by default keep for binary and string, else skip. With delete, an upsert deletes the row of the record's key."`
 }
 
 // fieldSpec converts to a json.Field.
@@ -179,6 +183,7 @@ type sqlSpec struct {
 	Mode           string           `key:"mode" enum:"append,upsert" default:"append" doc:"Whether every row is added, or one is kept for each key."`
 	Key            []string         `key:"key" like:"primaryKey" doc:"The columns that identify a row. Required for upsert."`
 	SequenceBy     string           `key:"sequenceBy" doc:"The column whose highest value wins an upsert; by default the last offset wins."`
+	DeleteWhen     string           `key:"deleteWhen,sql" like:"deleteIf,applyAsDeletes" doc:"For upsert: a row for which this is true deletes the row of its key. For [change data](change-data.md), by default _op = 'd'."`
 	Mapping        keys.Map[string] `key:"mapping" doc:"The only fields to write, each with its column: {customer.id: customer_id}."`
 	CreateTable    bool             `key:"createTable" default:"true" doc:"Whether a missing table is created from the schema."`
 	OnSchemaChange string           `key:"onSchemaChange" enum:"fail,addColumns,ignore" default:"fail" doc:"What happens when the job has columns that the table lacks."`

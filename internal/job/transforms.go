@@ -14,7 +14,7 @@ import (
 )
 
 func (l *loader) hasTransforms() bool {
-	routed := func(s sinkSpec) bool { return len(s.From)+len(s.Transforms) > 0 }
+	routed := func(s sinkSpec) bool { return len(s.From)+len(s.Transforms) > 0 || l.deletes(&s) }
 	return len(l.spec.Transforms) > 0 || slices.ContainsFunc(l.spec.Sinks, routed)
 }
 
@@ -29,8 +29,8 @@ func (l *loader) deadLettersLate() bool {
 type stepReader struct {
 	*loader
 	params map[string]string
-	// sound is false once a step has a mistake in its keys.
-	sound bool
+	// faults rises with each mistake in a step's keys.
+	faults int
 }
 
 func (l *loader) buildTransforms() {
@@ -42,14 +42,17 @@ func (l *loader) buildTransforms() {
 	if !l.hasTransforms() {
 		return
 	}
-	r := &stepReader{loader: l, params: map[string]string{}, sound: true}
+	r := &stepReader{loader: l, params: map[string]string{}}
 	c := transform.Config{Steps: r.steps(l.spec.Transforms), TimeZone: l.job.TimeZone, Params: r.params}
 	for i := range l.spec.Sinks {
 		s := &l.spec.Sinks[i]
 		c.Routes = append(c.Routes, transform.Route{From: s.From, Steps: r.steps(s.Transforms)})
+		if l.deletes(s) {
+			c.Routes[i].Steps = append(c.Routes[i].Steps, r.deleteStep(s.SQL))
+		}
 	}
 	built, err := transform.New(c)
-	if l.reportSteps(err); err != nil || !r.sound {
+	if l.reportSteps(err); err != nil || r.faults > 0 {
 		return
 	}
 	q := &l.job.Query
@@ -95,7 +98,7 @@ func (l *loader) buildState(checkpoint string) {
 func (r *stepReader) steps(specs []stepSpec) []transform.Step {
 	steps := make([]transform.Step, len(specs))
 	for i := range specs {
-		s := &specs[i]
+		s, faults := &specs[i], r.faults
 		if r.exactlyOne(s, "filter, derive, select, drop, explode, dedup or join", keys.Fields(s)[:7]...) {
 			steps[i] = r.step(s)
 		}
@@ -107,9 +110,9 @@ func (r *stepReader) steps(specs []stepSpec) []transform.Step {
 		} else if s.Join != nil {
 			fields = append(fields, keys.Fields(s.Join)...)
 		}
-		if !r.Sound(fields...) {
+		if !r.Sound(fields...) || r.faults > faults {
 			// A sound step in its place lets the syntax of the others be checked.
-			steps[i], r.sound = transform.Step{Filter: "true"}, false
+			steps[i], r.faults = transform.Step{Filter: "true"}, r.faults+1
 		}
 	}
 	return steps
@@ -119,7 +122,6 @@ func (r *stepReader) step(s *stepSpec) transform.Step {
 	step := transform.Step{From: s.From, Filter: r.expression(&s.Filter), Select: r.expressions(&s.Select), Drop: s.Drop}
 	for i, entry := range s.Derive {
 		step.Derive = append(step.Derive, transform.Column{Name: entry.Name, Expr: r.expression(&s.Derive[i].Value)})
-		r.sound = r.sound && r.Sound(&s.Derive[i].Value)
 	}
 	for _, field := range r.given(&s.Derive, &s.Select, &s.Drop) {
 		if len(s.Derive)+len(s.Select)+len(s.Drop) == 0 {
@@ -182,7 +184,7 @@ func (r *stepReader) bind(field any, text string) string {
 	if m := replacement.FindStringSubmatchIndex(text); m != nil {
 		hint := "${…} is not replaced in an expression; write :" + text[m[2]:m[3]] + " without quotes, which is bound as a value"
 		r.Errorf(field, "%v", syntax.ErrorAt(text, m[0], hint))
-		r.sound = false
+		r.faults++
 	}
 	var visit func(*syntax.Node)
 	visit = func(n *syntax.Node) {
@@ -197,6 +199,9 @@ func (r *stepReader) bind(field any, text string) string {
 	}
 	if tree, err := syntax.Parse(text); err == nil {
 		visit(tree)
+	} else if strings.Count(text, "(") > strings.Count(text, ")") {
+		r.Errorf(field, "%v; inside […] or {…} a comma ends the value, so put such an expression in double quotes", err)
+		r.faults++
 	}
 	return text
 }
@@ -232,7 +237,9 @@ func (l *loader) reportSteps(err error) {
 		return
 	}
 	for _, cause := range causes(err) {
-		if m, ok := errors.AsType[*flow.Mistake](cause); ok {
+		if m, ok := errors.AsType[*flow.Mistake](cause); ok && m.Sink != flow.Shared && m.Step == len(l.spec.Sinks[m.Sink].Transforms) {
+			l.reportDeleteWhen(l.spec.Sinks[m.Sink].SQL, m.Err)
+		} else if ok {
 			l.Errorf(l.fieldOf(m), "%v", m.Err)
 		} else {
 			l.Errorf(&l.spec.Sinks, "%v", cause)

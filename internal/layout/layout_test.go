@@ -33,6 +33,7 @@ func TestImportsRunFromImplementationsToContracts(t *testing.T) {
 		"source/decode/avro":     {"source", "source/decode/registry"},
 		"source/decode/protobuf": {"source", "source/decode/registry"},
 		"source/decode/json":     {"source", "source/decode/registry"},
+		"source/decode/debezium": {"source", "source/decode/registry", "source/decode/json", "source/decode/avro"},
 		"source/decode/raw":      {"source", "source/decode/registry"},
 		"sink/sinktest":          {"source", "sink"},
 		"sink/parquet":           {"source", "sink"},

@@ -35,6 +35,9 @@ type Config struct {
 	// Version pins the subject's version. Zero takes the latest, and a later
 	// one that adds columns makes Decode return a [*source.SchemaChange].
 	Version int
+	// ConnectTypes reads Debezium's dates and times as their connect.name says,
+	// and puts that attribute in each field's metadata.
+	ConnectTypes bool
 	// Logger hears of fields that are left out. Nil means [slog.Default].
 	Logger *slog.Logger
 }
@@ -42,7 +45,7 @@ type Config struct {
 // New returns the Avro format. It asks the registry for the reader schema
 // unless c has one.
 func New(ctx context.Context, c Config) (source.Format, error) {
-	f := &format{}
+	f := &format{parser: parser{connect: c.ConnectTypes}}
 	reader := &registry.Schema{Text: c.Schema}
 	switch {
 	case c.Registry != nil:
@@ -61,7 +64,7 @@ func New(ctx context.Context, c Config) (source.Format, error) {
 		return nil, errors.New("format avro needs a schema or a schemaRegistry")
 	}
 	var err error
-	if f.plain, err = parse(reader.Text, reader.References); err == nil {
+	if f.plain, err = f.parser.parse(reader.Text, reader.References); err == nil {
 		err = f.adopt(f.plain, reader.Version)
 	}
 	if err != nil {
@@ -74,6 +77,7 @@ func New(ctx context.Context, c Config) (source.Format, error) {
 }
 
 type format struct {
+	parser parser
 	// reader is nil if records have no frame. They are then written with plain.
 	reader *framing.Reader
 	plain  *schema
@@ -101,11 +105,11 @@ func (f *format) adopt(s *schema, number int) error {
 }
 
 func (f *format) evolve(reader *framing.Reader) (source.Format, error) {
-	s, err := parse(reader.Schema.Text, reader.Schema.References)
+	s, err := f.parser.parse(reader.Schema.Text, reader.Schema.References)
 	if err != nil {
 		return nil, err
 	}
-	next := &format{reader: reader, versions: f.versions}
+	next := &format{parser: f.parser, reader: reader, versions: f.versions}
 	return next, next.adopt(s, reader.Schema.Version)
 }
 
@@ -123,7 +127,7 @@ func (f *format) NewDecoder() source.Decoder {
 }
 
 func (f *format) compile(w framing.Writer, table *column.Builder) (_ *plan, dropped []string, _ error) {
-	written, err := parse(w.Text, w.References)
+	written, err := f.parser.parse(w.Text, w.References)
 	if err != nil {
 		return nil, nil, err
 	}

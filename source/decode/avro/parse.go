@@ -16,8 +16,8 @@ import (
 const maxSchemaBytes = 16 << 20
 
 // parse reads a schema that may use the named types of its references.
-func parse(text string, references []registry.Reference) (*schema, error) {
-	p := parser{named: map[string]*schema{}}
+func (p parser) parse(text string, references []registry.Reference) (*schema, error) {
+	p.named = map[string]*schema{}
 	for _, r := range references {
 		if _, err := p.document(r.Text); err != nil {
 			return nil, fmt.Errorf("the reference %s: %w", r.Name, err)
@@ -27,7 +27,9 @@ func parse(text string, references []registry.Reference) (*schema, error) {
 }
 
 type parser struct {
-	named map[string]*schema
+	// connect is [Config.ConnectTypes].
+	connect bool
+	named   map[string]*schema
 	// defined has the names of the current document. It may define again what
 	// a reference did, as tools that inline references leave such schemas.
 	defined map[string]bool
@@ -137,6 +139,7 @@ func (p *parser) object(o map[string]any, namespace string) (s *schema, err erro
 	}
 	if s, err = p.lookUp(name, namespace); err == nil && s.name == "" {
 		s.setLogical(o)
+		p.setConnectName(s, o)
 	}
 	return s, err
 }
@@ -170,6 +173,7 @@ func (p *parser) define(k kind, o map[string]any, namespace string) (*schema, er
 			s.fallback = fallback
 		}
 	default:
+		p.setConnectName(s, o)
 		return s, p.fields(s, o["fields"])
 	}
 	return s, nil

@@ -54,6 +54,8 @@ type schema struct {
 	unit             string // of a time
 	precision, scale int    // of a decimal
 
+	connectName string
+
 	name     string // in full
 	aliases  []string
 	size     int      // of a fixed

@@ -157,7 +157,7 @@ func (s *shape) columns() []arrow.Field {
 func (s *shape) arrowFields() []arrow.Field {
 	fields := make([]arrow.Field, len(s.members))
 	for i, m := range s.members {
-		fields[i] = arrow.Field{Name: m.label, Type: m.arrowType(), Nullable: true}
+		fields[i] = arrow.Field{Name: m.label, Type: m.arrowType(), Nullable: true, Metadata: m.metadata()}
 	}
 	return fields
 }

@@ -1,0 +1,140 @@
+package job
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/weir/weir/engine/transform"
+	"github.com/weir/weir/internal/expr/syntax"
+	"github.com/weir/weir/sink/sql"
+	"github.com/weir/weir/source/decode/debezium"
+)
+
+const (
+	opColumn = "_op"
+	// deleteColumn holds the value of deleteWhen, from a last step on the way to the sink.
+	deleteColumn      = "_delete"
+	defaultDeleteWhen = opColumn + " = 'd'"
+)
+
+// hasDeletes reports whether the source's rows have an [opColumn].
+func (s *sourceSpec) hasDeletes() bool { return s.Envelope != "" || s.OnTombstone == "delete" }
+
+// checkChangeKeys checks the keys of change data against the source's others.
+func (l *loader) checkChangeKeys(s *sourceSpec) bool {
+	if !l.Sound(&s.Envelope, &s.OnTombstone, &s.Encodings, &s.SourceColumns) {
+		return false
+	}
+	l.onlyWith(&s.Envelope, s.Format == "json" || s.Format == "avro", "format: json or avro")
+	l.onlyWith(&s.SourceColumns, s.Envelope != "", "envelope: debezium")
+	l.onlyWith(&s.Encodings, s.Envelope != "" && s.Format == "json", "envelope: debezium and format: json")
+	sound := true
+	for i, entry := range s.Encodings {
+		if err := debezium.CheckEncoding(entry.Value); err != nil {
+			l.Errorf(&s.Encodings[i].Value, "%q %v", entry.Value, err)
+			sound = false
+		}
+	}
+	switch {
+	case s.hasDeletes() && s.isPermissive():
+		l.Errorf(&s.OnBadRecord, "permissive would write nulls over a row of change data; use deadLetter")
+	case s.OnTombstone == "delete" && hasSchema(s.Format) && s.KeyFormat == "":
+		l.Errorf(&s.OnTombstone, "delete takes the row's key from the record's; add keyFormat, and for json or avro its schema")
+	case s.Envelope == "":
+		return sound
+	case s.OnTombstone == "keep":
+		l.Errorf(&s.OnTombstone, "keep would write an empty row after each of Debezium's deletes; use skip or delete")
+	case l.Given(&s.TimestampFormat):
+		l.Errorf(&s.TimestampFormat, "Debezium's columns each have their own unit; name them under encodings, as in {created_at: MicroTimestamp}")
+	case s.SchemaRegistry != nil && (s.Format == "json" || s.KeyFormat == "json" && s.KeyFramed):
+		l.Errorf(&s.SchemaRegistry, "envelope: debezium reads framed records only in Avro; use the connector's JsonConverter or an Avro converter")
+	default:
+		return sound
+	}
+	return false
+}
+
+// envelope is nil for a part that is not Debezium's.
+func (s *sourceSpec) envelope(k payloadKeys) *debezium.Config {
+	if s.Envelope == "" || *k.format == "protobuf" {
+		return nil
+	}
+	c := &debezium.Config{Key: k.part == "key"}
+	if !c.Key {
+		c.SourceColumns = s.SourceColumns
+	}
+	if *k.format == "json" {
+		c.Encodings = s.encodings()
+	}
+	return c
+}
+
+func (s *sourceSpec) encodings() map[string]string {
+	encodings := map[string]string{}
+	for _, entry := range s.Encodings {
+		encodings[entry.Name] = entry.Value
+	}
+	return encodings
+}
+
+// feeds reports whether a sink gets rows of a source for which something holds.
+func (l *loader) feeds(s *sinkSpec, holds func(*sourceSpec) bool) bool {
+	if s == l.spec.DeadLetter {
+		return false
+	}
+	for i := range l.spec.Sources {
+		source := &l.spec.Sources[i]
+		named := func(id string) bool { return strings.EqualFold(id, source.ID) }
+		if holds(source) && (len(s.From) == 0 || source.ID == "" || slices.ContainsFunc(s.From, named)) {
+			return true
+		}
+	}
+	return false
+}
+
+// deletes reports whether a sink has a deleteWhen, be it the default one.
+func (l *loader) deletes(s *sinkSpec) bool {
+	return s.SQL != nil && s.SQL.Mode == "upsert" && s != l.spec.DeadLetter &&
+		(s.SQL.DeleteWhen != "" || l.feeds(s, (*sourceSpec).hasDeletes))
+}
+
+// deleteStep gives the step that computes a sink's deleteWhen.
+func (r *stepReader) deleteStep(s *sqlSpec) transform.Step {
+	text := defaultDeleteWhen
+	if s.DeleteWhen != "" {
+		text = r.expression(&s.DeleteWhen)
+	}
+	// The AND refuses any type but BOOLEAN. Ending in it keeps a mistake's position.
+	if _, err := syntax.Parse(text); err == nil {
+		text += "\nAND true"
+	}
+	return transform.Step{Derive: []transform.Column{{Name: deleteColumn, Expr: text}}}
+}
+
+// reportDeleteWhen reports a mistake in the step of [stepReader.deleteStep].
+func (l *loader) reportDeleteWhen(s *sqlSpec, err error) {
+	if s.DeleteWhen != "" {
+		l.Errorf(&s.DeleteWhen, "%v", err)
+	} else {
+		l.Errorf(&s.Mode, "an upsert of change data deletes where %s; keep %s in the transforms, or set deleteWhen: %v", defaultDeleteWhen, opColumn, err)
+	}
+}
+
+// followChanges sets what makes a table follow its source.
+func (l *loader) followChanges(s *sinkSpec, c *sql.Config) {
+	if l.deletes(s) {
+		c.DeleteField = deleteColumn
+	}
+	if c.Mode != sql.Upsert {
+		return
+	}
+	if l.feeds(s, func(s *sourceSpec) bool { return s.Envelope != "" }) {
+		c.Unchanged = debezium.Unavailable
+	}
+	if l.feeds(s, (*sourceSpec).hasDeletes) {
+		c.Omit = []string{opColumn}
+	}
+	if l.feeds(s, func(s *sourceSpec) bool { return s.OnTombstone == "delete" }) {
+		c.Omit = append(c.Omit, "kafka_key")
+	}
+}

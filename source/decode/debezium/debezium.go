@@ -1,0 +1,100 @@
+// Package debezium turns Debezium's change events into rows of the table that
+// they describe: the row after the change, or for a delete the row before it.
+// A further column, _op, holds c, u, d or r. docs/change-data.md has the rules.
+package debezium
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/apache/arrow/go/v17/arrow"
+
+	"github.com/weir/weir/internal/gather"
+	"github.com/weir/weir/source"
+	"github.com/weir/weir/source/decode/internal/recordcols"
+)
+
+// Unavailable is what Debezium sends for a large value that an update did not
+// change. It stays in STRING and BINARY columns, for a sink to recognise.
+const Unavailable = "__debezium_unavailable_value"
+
+const sourcePrefix = "_source_"
+
+// Config says what to take from the events.
+type Config struct {
+	// Key says that the records are the events' keys, which have Debezium's
+	// encodings but no envelope.
+	Key bool
+	// SourceColumns names fields of the source block, such as lsn. Each becomes
+	// a column, such as _source_lsn.
+	SourceColumns []string
+	// Encodings gives the encodings of columns, for JSON without an embedded
+	// schema. [CheckEncoding] tells which there are.
+	Encodings map[string]string
+}
+
+// image names the part of an event that is its row, or says why it has none.
+func image(op string) (part, fault string) {
+	switch op {
+	case "c", "u", "r":
+		return "after", ""
+	case "d":
+		return "before", ""
+	case "t":
+		return "", "the source table was truncated, which no row can express; " +
+			"to go on, empty the target and pass this record with onBadRecord: skip or deadLetter"
+	case "m":
+		return "", "the event is a logical decoding message, not a change of a row; leave its topic out, or set onBadRecord: skip"
+	case "":
+		return "", "the record has no op, so it is not a Debezium change event; if the connector flattens its events, remove envelope"
+	}
+	return "", fmt.Sprintf("unknown operation %.20q; expected c, u, d or r", op)
+}
+
+func noImage(op string) string {
+	if op == "d" {
+		return "a delete needs the old row's key, and this is null; give the source table a replica identity"
+	}
+	return "the event has no row"
+}
+
+func nullable(name string, t arrow.DataType) arrow.Field {
+	return arrow.Field{Name: name, Type: t, Nullable: true}
+}
+
+// A sieve takes back rows that a decoder has made.
+type sieve struct {
+	// faults have the index of a row, not of a record.
+	faults  []source.Reject
+	places  []int32
+	rejects []source.Reject
+}
+
+func (s *sieve) fail(row int, field, reason string) {
+	s.faults = append(s.faults, source.Reject{Index: row, Field: field, Reason: reason})
+}
+
+// apply gives the rows without faults, and the first fault of each other
+// record. Earlier lists those of the records that made no row.
+func (s *sieve) apply(rows arrow.Record, earlier []source.Reject) (arrow.Record, []source.Reject) {
+	faults := s.faults
+	if s.faults = s.faults[:0]; len(faults) == 0 {
+		return rows, earlier
+	}
+	slices.SortStableFunc(faults, func(a, b source.Reject) int { return a.Index - b.Index })
+	faults = slices.CompactFunc(faults, func(a, b source.Reject) bool { return a.Index == b.Index })
+	s.places, s.rejects = recordcols.Places(s.places, int(rows.NumRows())+len(earlier), earlier), s.rejects[:0]
+	kept := s.places[:0]
+	for record, row := range s.places {
+		switch {
+		case row == recordcols.NoRow:
+			s.rejects, earlier = append(s.rejects, earlier[0]), earlier[1:]
+		case len(faults) > 0 && faults[0].Index == int(row):
+			faults[0].Index = record
+			s.rejects, faults = append(s.rejects, faults[0]), faults[1:]
+		default:
+			kept = append(kept, row)
+		}
+	}
+	return gather.Rows(rows, kept), s.rejects
+}

@@ -1,0 +1,214 @@
+package debezium
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"unsafe"
+
+	"github.com/apache/arrow/go/v17/arrow"
+
+	"github.com/weir/weir/internal/ddl"
+	"github.com/weir/weir/internal/expr/jsontext"
+	"github.com/weir/weir/source"
+	"github.com/weir/weir/source/decode/internal/recordcols"
+	"github.com/weir/weir/source/decode/json"
+)
+
+// sourceNumbers lists the fields of the connectors' source blocks that are numbers.
+var sourceNumbers = []string{"ts_ms", "ts_us", "ts_ns", "lsn", "xmin", "txId", "server_id", "pos", "row", "thread", "event_serial_no"}
+
+// JSON returns the format for events from Kafka Connect's JsonConverter, with
+// or without an embedded schema. Table describes the table's columns, not the envelope.
+//
+// Each event is rewritten as a plain object, which the JSON format then reads.
+func JSON(table json.Config, c Config) (source.Format, error) {
+	if table.Registry != nil || table.Permissive || table.TimestampFormat != "" {
+		return nil, errors.New("events in JSON take no registry, permissive mode or timestamp format")
+	}
+	bare, err := json.New(json.Config{Schema: table.Schema, Fields: table.Fields})
+	if err != nil {
+		return nil, err
+	}
+	// A delete may have only its key.
+	fields := recordcols.Nullable(bare.Schema().Fields())
+	f := &jsonFormat{Config: c, row: arrow.StructOf(fields...), given: map[string]encoding{}}
+	for _, name := range slices.Sorted(maps.Keys(c.Encodings)) {
+		at := slices.IndexFunc(fields, func(f arrow.Field) bool { return strings.EqualFold(f.Name, name) })
+		if at < 0 && !c.Key {
+			return nil, fmt.Errorf("encodings names the column %q, which the schema lacks", name)
+		} else if at >= 0 {
+			if f.given[fields[at].Name], err = parseEncoding(c.Encodings[name]); err != nil {
+				return nil, fmt.Errorf("encodings: %q %w", c.Encodings[name], err)
+			}
+		}
+	}
+	if !c.Key {
+		fields = append(fields, nullable(recordcols.Op, arrow.BinaryTypes.String))
+		for _, name := range c.SourceColumns {
+			field := nullable(sourcePrefix+name, arrow.BinaryTypes.String)
+			if slices.Contains(sourceNumbers, name) {
+				field.Type = arrow.PrimitiveTypes.Int64
+			}
+			fields = append(fields, field)
+		}
+	}
+	schema := arrow.NewSchema(fields, nil)
+	if err := recordcols.Distinct(schema); err != nil {
+		return nil, err
+	}
+	table.Schema, table.Fields = ddl.Format(schema), nil
+	if f.plain, err = json.New(table); err != nil {
+		return nil, err
+	}
+	return f, nil
+}
+
+type jsonFormat struct {
+	Config
+	plain source.Format
+	row   *arrow.StructType
+	given map[string]encoding
+}
+
+func (f *jsonFormat) Schema() *arrow.Schema { return f.plain.Schema() }
+
+func (f *jsonFormat) NewDecoder() source.Decoder {
+	return &jsonDecoder{jsonFormat: f, rows: f.plain.NewDecoder(), plans: map[string]*plan{}}
+}
+
+type jsonDecoder struct {
+	*jsonFormat
+	rewriter
+	sieve
+	rows source.Decoder
+	// plans has one for each embedded schema that was met, and one for none.
+	plans map[string]*plan
+
+	chunk source.Chunk
+	ends  []int
+	// broken lists the records that could not be rewritten.
+	broken []source.Reject
+}
+
+func (d *jsonDecoder) UnknownKeys() int64 { return recordcols.UnknownKeys(d.rows) }
+
+func (d *jsonDecoder) Decode(ctx context.Context, c *source.Chunk) (arrow.Record, []source.Reject, error) {
+	// The byte makes an empty value differ from a null one.
+	d.out, d.ends, d.broken = append(d.out[:0], ' '), d.ends[:0], d.broken[:0]
+	for i := range c.Records {
+		start := len(d.out)
+		if fault := d.event(c.Records[i].Value); fault != nil {
+			// The JSON format rejects an empty value, which keeps the indexes as they are.
+			fault.Index, d.out = i, d.out[:start]
+			d.broken = append(d.broken, *fault)
+		}
+		d.ends = append(d.ends, len(d.out))
+	}
+	d.chunk = source.Chunk{Partition: c.Partition, Records: d.chunk.Records[:0]}
+	start := 1
+	for i, end := range d.ends {
+		d.chunk.Records = append(d.chunk.Records, source.Record{Offset: c.Records[i].Offset, Value: d.out[start:end]})
+		start = end
+	}
+	rows, rejects, err := d.rows.Decode(ctx, &d.chunk)
+	if err != nil {
+		return nil, nil, err
+	}
+	for i, broken := 0, d.broken; len(broken) > 0; i++ {
+		if rejects[i].Index == broken[0].Index {
+			rejects[i], broken = broken[0], broken[1:]
+		}
+	}
+	if !d.Key {
+		d.screen(rows)
+	}
+	rows, rejects = d.apply(rows, rejects)
+	return rows, rejects, nil
+}
+
+// An envelope holds the JSON text of an object's members.
+type envelope struct{ schema, payload, op, before, after, source string }
+
+func open(text string) (e envelope) {
+	if !isObject(text) {
+		return e
+	}
+	for key, value := range jsontext.Items(text) {
+		switch key {
+		case `"schema"`:
+			e.schema = value
+		case `"payload"`:
+			e.payload = value
+		case `"op"`:
+			e.op = value
+		case `"before"`:
+			e.before = value
+		case `"after"`:
+			e.after = value
+		case `"source"`:
+			e.source = value
+		}
+	}
+	return e
+}
+
+func isObject(text string) bool { return strings.HasPrefix(text, "{") }
+
+func view(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
+
+// event appends the plain object for a record.
+func (d *jsonDecoder) event(value []byte) *source.Reject {
+	if value == nil {
+		d.out = append(d.out, `{"`+recordcols.Op+`":"d"}`...)
+		return nil
+	}
+	text, valid := jsontext.Value(strings.TrimPrefix(view(value), "\uFEFF"))
+	if !valid || !isObject(text) {
+		if len(value) > 0 && value[0] == 0 {
+			return &source.Reject{Reason: "the value starts with a zero byte, as Schema Registry framing does; set format: avro and schemaRegistry"}
+		}
+		return &source.Reject{Reason: "the value is not one valid JSON object"}
+	}
+	e, schema := open(text), ""
+	if e.op == "" && isObject(e.payload) && (e.schema != "" || !d.Key) {
+		text, schema = e.payload, e.schema
+		e = open(text)
+	}
+	p, err := d.plan(schema)
+	if err != nil {
+		return &source.Reject{Field: "schema", Reason: err.Error()}
+	}
+	if d.Key {
+		return d.value(text, p)
+	}
+	op := strings.Trim(e.op, `"`)
+	part, reason := image(op)
+	if text = e.after; part == "before" {
+		text = e.before
+	}
+	if reason != "" {
+		return &source.Reject{Field: "op", Reason: reason}
+	} else if !isObject(text) {
+		return &source.Reject{Field: part, Reason: noImage(op)}
+	}
+	if fault := d.value(text, p); fault != nil {
+		return fault
+	}
+	d.out = d.out[:len(d.out)-1]
+	d.member(`"` + recordcols.Op + `"`)
+	d.out = append(d.out, e.op...)
+	if len(d.SourceColumns) > 0 && isObject(e.source) {
+		for key, value := range jsontext.Items(e.source) {
+			if slices.Contains(d.SourceColumns, key[1:len(key)-1]) {
+				d.member(`"` + sourcePrefix)
+				d.out = append(append(append(d.out[:len(d.out)-1], key[1:]...), ':'), value...)
+			}
+		}
+	}
+	d.out = append(d.out, '}')
+	return nil
+}

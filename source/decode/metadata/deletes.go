@@ -1,0 +1,96 @@
+package metadata
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/apache/arrow/go/v17/arrow"
+	"github.com/apache/arrow/go/v17/arrow/array"
+
+	"github.com/weir/weir/internal/ddl"
+	"github.com/weir/weir/internal/gather"
+	"github.com/weir/weir/source"
+	"github.com/weir/weir/source/decode/internal/recordcols"
+)
+
+// WithDeletes returns a format in which a tombstone's row says what to delete:
+// if format has a STRUCT kafka_key from [WithKey], its members fill the columns
+// of their names. With addOp, a further column _op is d for a tombstone and u
+// for any other record.
+func WithDeletes(format source.Format, addOp bool) (source.Format, error) {
+	if addOp {
+		format = recordcols.Format(format, recordcols.Operation())
+	}
+	if err := recordcols.Distinct(format.Schema()); err != nil {
+		return nil, err
+	}
+	f, fields := &deleting{Format: format}, format.Schema().Fields()
+	f.key = slices.IndexFunc(fields, func(f arrow.Field) bool { return f.Name == keyColumn && f.Type.ID() == arrow.STRUCT })
+	if f.key < 0 {
+		return format, nil
+	}
+	for _, member := range fields[f.key].Type.(*arrow.StructType).Fields() {
+		at := slices.IndexFunc(fields, func(f arrow.Field) bool { return strings.EqualFold(f.Name, member.Name) })
+		if at >= 0 && !arrow.TypeEqual(member.Type, fields[at].Type) {
+			return nil, fmt.Errorf("onTombstone: %s is %s in the key, and %s in the value; give both one type",
+				member.Name, ddl.FormatType(member.Type), ddl.FormatType(fields[at].Type))
+		}
+		f.columns = append(f.columns, at)
+	}
+	return f, nil
+}
+
+type deleting struct {
+	source.Format
+	// key is the place of kafka_key, and columns has that of each member's column, or -1.
+	key     int
+	columns []int
+}
+
+func (f *deleting) NewDecoder() source.Decoder {
+	return &deletingDecoder{deleting: f, inner: f.Format.NewDecoder()}
+}
+
+type deletingDecoder struct {
+	*deleting
+	inner      source.Decoder
+	places     []int32
+	tombstones []bool
+}
+
+func (d *deletingDecoder) Decode(ctx context.Context, c *source.Chunk) (arrow.Record, []source.Reject, error) {
+	rows, rejects, err := d.inner.Decode(ctx, c)
+	if err != nil {
+		var misfit error
+		err = recordcols.Rewrap(err, "", func(inner source.Format) source.Format {
+			var next source.Format
+			if next, misfit = WithDeletes(inner, false); misfit != nil {
+				return inner
+			}
+			return next
+		})
+		return nil, nil, cmp.Or(misfit, err)
+	}
+	d.places, d.tombstones = recordcols.Places(d.places, len(c.Records), rejects), d.tombstones[:0]
+	for i, place := range d.places {
+		if place != recordcols.NoRow {
+			d.tombstones = append(d.tombstones, c.Records[i].Value == nil)
+		}
+	}
+	columns, key := slices.Clone(rows.Columns()), rows.Column(d.key).(*array.Struct)
+	for member, at := range d.columns {
+		if at < 0 {
+			continue
+		}
+		if columns[at], err = gather.Either(columns[at], key.Field(member), d.tombstones); err != nil {
+			return nil, nil, err
+		}
+	}
+	return array.NewRecord(rows.Schema(), columns, rows.NumRows()), rejects, nil
+}
+
+// UnknownKeys forwards the inner decoder's count.
+func (d *deletingDecoder) UnknownKeys() int64 { return recordcols.UnknownKeys(d.inner) }
