@@ -86,7 +86,7 @@ Exit codes: 0 done, 1 failed, 2 bad job file or usage, 3 data loss,
 	root.PersistentFlags().Var(&a.logFormat, "log-format", "the `format` of the log on standard error: text or json")
 	cobra.EnableCommandSorting = false
 	root.AddCommand(a.demoCommand(), a.runCommand(), a.checkCommand(), a.detectCommand(), a.planCommand(),
-		a.statusCommand(), a.resetCommand(), a.adoptCommand(), a.versionCommand())
+		a.statusCommand(), a.resetCommand(), a.adoptCommand(), a.importCommand(), a.versionCommand())
 	return root
 }
 
