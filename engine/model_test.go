@@ -47,12 +47,13 @@ func newTrial(t *testing.T, seed int) *trial {
 		w.DeadLetterLate = c.deadLetter
 		return c, w
 	}
-	var steps []transform.Step
+	// Large rows make the store take tables, and sweep.
+	steps := []transform.Step{derive("pad", fmt.Sprintf("repeat('x', %d)", 12_000*r.IntN(2)))}
 	if shape := seed % 6; shape < 2 {
 		c, w := newClock("left", "right")
-		r.before, steps = &referenceDedup{clock: c}, append(steps, dedupStep(w, "k"))
+		r.before, steps = &referenceDedup{clock: c}, append(steps, dedupStep(w, "k", "pad"))
 		if r.IntN(2) == 0 {
-			steps[0].Dedup.EventTime = "timestamp_seconds(t)"
+			steps[1].Dedup.EventTime = "timestamp_seconds(t)"
 		}
 	}
 	if seed%6 > 0 {
@@ -67,7 +68,7 @@ func newTrial(t *testing.T, seed int) *trial {
 		c.after, c.deadLetter, w.DeadLetterLate = &r.join.clock, false, false
 		r.after, steps = &referenceDedup{clock: c}, append(steps, dedupStep(w, "k"))
 	}
-	r.steps(steps...)
+	r.steps(append(steps, transform.Step{Select: r.columns})...)
 	return r
 }
 

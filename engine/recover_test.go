@@ -161,7 +161,7 @@ func TestAnEditReplansABatchThatNoSinkHas(t *testing.T) {
 func TestARenamedJobIsToldSo(t *testing.T) {
 	f := twoSinks(t)
 	f.run()
-	f.Query.Name = "renamed"
+	f.Name = "renamed"
 	_ = f.fail("belongs to job job", "weir adopt")
 	f.adopt()
 	f.produce(0, 1)

@@ -191,7 +191,7 @@ func TestAdvanceRisesToTheTotal(t *testing.T) {
 
 func TestAQueryThatCannotRunSaysAllThatIsWrong(t *testing.T) {
 	f := newFixture(t, 1)
-	f.Query.Name, f.folder, f.in.MaxOffsetsPerTrigger = "", "", -1
+	f.Name, f.folder, f.in.MaxOffsetsPerTrigger = "", "", -1
 	if err := f.fail("name", "needs a checkpoint", "negative"); !errors.Is(err, engine.ErrInvalidQuery) {
 		t.Fatalf("%v does not wrap ErrInvalidQuery", err)
 	}

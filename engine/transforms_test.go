@@ -48,6 +48,7 @@ func TestExplodeTakesMapsExpressionsAndEmptyValues(t *testing.T) {
 		{transform.Explode{Column: "m"}, "id,key,value", "1,a,1 1,b,<nil>"},
 		{transform.Explode{Column: "m", As: []string{"k", "v"}, Outer: true}, "id,k,v", "1,a,1 1,b,<nil> 2,<nil>,<nil> 3,<nil>,<nil>"},
 		{transform.Explode{Column: "s.xs", Outer: true}, "id,xs", "1,<nil> 1,map[n:5] 2,<nil> 3,<nil>"},
+		{transform.Explode{Column: "array(id)"}, "id,col", "1,1 2,2 3,3"},
 		{transform.Explode{Column: "array(id, 9)", As: []string{"id"}}, "id", "1 2 3 9 9 9"},
 	} {
 		f := newFlowing(t, 1, "t")

@@ -9,6 +9,7 @@ import (
 	"github.com/apache/arrow/go/v17/arrow"
 
 	"github.com/weir/weir/engine/transform/internal/temporal"
+	"github.com/weir/weir/internal/column"
 	"github.com/weir/weir/internal/expr"
 	"github.com/weir/weir/internal/flow"
 	"github.com/weir/weir/internal/reshape"
@@ -216,6 +217,13 @@ func (c *compiler) compile(s *stream, items []expr.Item, where func(item int) (s
 		c.report(key, entry, err)
 	}
 	return p
+}
+
+// refuseForeignTypes is for the steps that copy whole rows. A program's own
+// format may have Arrow types that Spark lacks.
+func (c *compiler) refuseForeignTypes(key string, s *stream) {
+	_, err := column.NewTable(s.schema)
+	c.refuse(err != nil, key, "%w; drop it before this step", err)
 }
 
 func at(key string) func(int) (string, int) { return func(item int) (string, int) { return key, item } }

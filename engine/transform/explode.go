@@ -10,6 +10,7 @@ import (
 	"github.com/weir/weir/internal/column"
 	"github.com/weir/weir/internal/ddl"
 	"github.com/weir/weir/internal/expr"
+	"github.com/weir/weir/internal/expr/syntax"
 	"github.com/weir/weir/internal/flow"
 	"github.com/weir/weir/internal/reshape"
 )
@@ -30,7 +31,12 @@ func (c *compiler) explode(e *Explode, s *stream) {
 		c.refuse(true, "explode.column", "needs one array or map")
 		return
 	}
-	whole := program.Schema().Field(0)
+	whole, fields := program.Schema().Field(0), s.schema.Fields()
+	tree, _ := syntax.Parse(e.Column) // it has compiled
+	if pathOf(tree) == nil {
+		whole.Name = "col" // as in Spark
+	}
+	c.refuseForeignTypes("explode", s)
 	var parts []arrow.Field
 	switch t := whole.Type.(type) {
 	case *arrow.ListType:
@@ -45,13 +51,13 @@ func (c *compiler) explode(e *Explode, s *stream) {
 		c.refuse(true, "explode.as", "needs one name for an array's element, and two for a map's key and value")
 		return
 	}
-	fields := s.schema.Fields()
 	for i := range parts {
 		if len(e.As) > 0 {
 			parts[i].Name = unquoted(e.As[i])
 		} else {
-			c.refuse(len(parts) == 2 && fieldNamed(fields, parts[i].Name) >= 0, "explode.as",
-				"the rows have a column %s already; name the map's key and value, as in [k, v]", parts[i].Name)
+			replaces := len(parts) == 1 && tree.Kind == syntax.Name
+			c.refuse(!replaces && fieldNamed(fields, parts[i].Name) >= 0, "explode.as",
+				"the rows have a column %s already; name the element, or a map's key and value", parts[i].Name)
 		}
 	}
 	_, twice := repeated(parts)

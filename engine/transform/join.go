@@ -119,7 +119,8 @@ func addKeys(sides [2]*joinSide, entry int, text string, tree *syntax.Node) erro
 func pathOf(n *syntax.Node) []string {
 	if n.Kind == syntax.Name {
 		return []string{n.Text}
-	} else if n.Kind == syntax.Field {
+	}
+	if n.Kind == syntax.Field {
 		if outer := pathOf(n.Args[0]); outer != nil {
 			return append(outer, n.Text)
 		}

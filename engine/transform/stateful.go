@@ -94,6 +94,7 @@ func (c *compiler) enter(s *stream, kind string, spec *temporal.Spec, keys []str
 	if program == nil {
 		return nil
 	}
+	c.refuseForeignTypes(kind, s)
 	for _, i := range s.inputs {
 		c.keepsState[i] = true
 	}

@@ -66,7 +66,8 @@ type Explode struct {
 	// Column is an expression.
 	Column string `json:"column"`
 	// As names the element, or a map's key and value. By default the element
-	// takes the array's place, and a map's entry is called key and value.
+	// takes its column's place, that of an expression is called col, and a map's
+	// entry key and value.
 	As []string `json:"as,omitempty"`
 	// Outer keeps a row that has no elements, with a null.
 	Outer bool `json:"outer,omitempty"`

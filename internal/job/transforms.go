@@ -103,11 +103,12 @@ func (r *stepReader) steps(specs []stepSpec) []transform.Step {
 			steps[i] = r.step(s)
 		}
 		fields := append(keys.Fields(s), s)
-		if s.Explode != nil {
+		switch {
+		case s.Explode != nil:
 			fields = append(fields, keys.Fields(s.Explode)...)
-		} else if s.Dedup != nil {
+		case s.Dedup != nil:
 			fields = append(fields, keys.Fields(s.Dedup)...)
-		} else if s.Join != nil {
+		case s.Join != nil:
 			fields = append(fields, keys.Fields(s.Join)...)
 		}
 		if !r.Sound(fields...) || r.faults > faults {

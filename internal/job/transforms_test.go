@@ -69,6 +69,7 @@ func TestAMistakeInAStepNamesItsLineAndColumn(t *testing.T) {
 		{one + "- derive: {}", "4: derive: is empty"},
 		{one + "- select:\n  - n\n  - 1 + q", "6: select: column 5 of the expression: "},
 		{one + "- select: n, m AS N", "4: select: two columns are called N"},
+		{one + "- select: [n, nvl(m, n)]", `4: select: column 6 of the expression: expected "," or ")", found the end; inside […]`},
 		{one + "- drop: n\n- filter: n > 1", "5: filter: column 1 of the expression: "},
 		{one + "- drop: q", "4: drop: there is no column q; the columns are n, m, ts, xs"},
 		{one + "- drop: n, m, ts, xs", "4: drop: it leaves no column"},

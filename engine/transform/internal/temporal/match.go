@@ -166,8 +166,8 @@ func (m *matcher) matchLatest() {
 }
 
 func (m *matcher) setTimer(key, value []byte) {
-	m.lane.key = append(appendTime(m.lane.key[:0], m.left.time), key...)
-	m.note(m.timers.Add(m.lane.key, value))
+	m.key = append(appendTime(m.key[:0], m.left.time), key...)
+	m.note(m.timers.Add(m.key, value))
 }
 
 // storeRight keeps the right row in hand if a later batch may need it.
@@ -218,8 +218,8 @@ func (m *matcher) pair(right *rightRow) {
 		}
 	}
 	// The partition and the offset fit the prefix that a sorter is quickest with.
-	key := appendOrdered(m.lane.key[:0], 2*m.ranks[left.partition]+int64(^left.flags&earlier))
+	key := appendOrdered(m.key[:0], 2*m.ranks[left.partition]+int64(^left.flags&earlier))
 	m.count++
-	m.lane.key = appendOrdered(appendOrdered(key, left.offset), m.count)
-	m.note(m.pairs.Add(m.lane.key, m.value))
+	m.key = appendOrdered(appendOrdered(key, left.offset), m.count)
+	m.note(m.pairs.Add(m.key, m.value))
 }
