@@ -140,7 +140,7 @@ func TestNothingIsGuessedWithoutASchema(t *testing.T) {
 
 func TestAPlaceholderPassesOnlyWhereASinkCanKeepTheValue(t *testing.T) {
 	text, lost := `"`+debezium.Unavailable+`"`, ": Debezium did not send"
-	numbers := strings.ReplaceAll(fmt.Sprint([]byte(debezium.Unavailable)), " ", ",")
+	numbers := strings.ReplaceAll(fmt.Sprintf("%d", []byte(debezium.Unavailable)), " ", ",")
 	wantEach(t, events(t, "s STRING, a ARRAY<STRING>, n ARRAY<INT>, m MAP<STRING, STRING>", debezium.Config{}),
 		`{"op":"u","after":{"s":`+text+`}}`, debezium.Unavailable+"|-|-|-|u",
 		`{"op":"c","after":{"s":`+text+`}}`, "s"+lost,
