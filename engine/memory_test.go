@@ -237,3 +237,17 @@ func TestStateOnDiskShrinksAsTimePasses(t *testing.T) {
 		}
 	}
 }
+
+func TestRowsThatWaitAreNotReadAsAnotherType(t *testing.T) {
+	f := newFlowing(t, 1, "left", "right")
+	f.steps(leftJoin(window(5, 0)))
+	f.event("left", 0, 1, 100)
+	f.run()
+	f.in.Format = f.format("id BIGINT, k BIGINT, t DOUBLE")
+	f.event("left", 0, 1, 100)
+	f.event("right", 0, 1, 100)
+	_ = f.fail("holds rows of the left join of left by k", "column k was INT and is now BIGINT", "--force")
+	f.Force = true
+	wantEqual(t, "waiting", f.run().Waiting, 0)
+	f.want(f.out, "left_id,right_id", "1,2")
+}
