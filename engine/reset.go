@@ -47,7 +47,9 @@ func Reset(ctx context.Context, q Query, to Target, apply bool) (Change, error) 
 	}
 	change.Epoch = epochOf(next)
 	change.Moves = append(change.Moves, j.describeReset(next, len(catchUps) > 0)...)
-	if change.ClearsState = j.remembers(); change.ClearsState {
+	// A preview may come without the transforms, whose columns are in a registry.
+	outlined := !apply && j.Transforms == nil && j.State != nil
+	if change.ClearsState = j.remembers() || outlined; change.ClearsState {
 		// State that cannot be read is cleared all the same.
 		if s, _ := j.parseStamp(j.State.Peek()); s != nil {
 			change.Waiting = s.Waiting
