@@ -1,19 +1,21 @@
 package job
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/weir/weir/engine/transform"
 	"github.com/weir/weir/internal/expr/syntax"
 	"github.com/weir/weir/sink/sql"
+	"github.com/weir/weir/source"
 	"github.com/weir/weir/source/decode/debezium"
 )
 
 const (
 	opColumn = "_op"
 	// deleteColumn holds the value of deleteWhen, from a last step on the way to the sink.
-	deleteColumn      = "_delete"
+	deleteColumn      = "_weir_delete"
 	defaultDeleteWhen = opColumn + " = 'd'"
 )
 
@@ -52,6 +54,16 @@ func (l *loader) checkChangeKeys(s *sourceSpec) bool {
 		return sound
 	}
 	return false
+}
+
+// takesTombstones refuses a JSON schema under which every delete would be a bad record.
+func takesTombstones(format source.Format) error {
+	for _, f := range format.Schema().Fields() {
+		if !f.Nullable {
+			return fmt.Errorf("onTombstone: a delete has no value for %s, which is NOT NULL; let the schema take nulls there", f.Name)
+		}
+	}
+	return nil
 }
 
 // envelope is nil for a part that is not Debezium's.

@@ -16,7 +16,7 @@ var changeCases = []keyCase{
 	{section: "sources", others: someEvents, key: "encodings: {n: Timestamp}", want: `"encodings":{"n":"Timestamp"}`},
 	{section: "sources", others: someEvents, key: "sourceColumns: [lsn, table]", want: "_op STRING, _source_lsn BIGINT, _source_table STRING\n"},
 	{section: "sources", others: aJSON + ", keyFormat: string", key: "onTombstone: delete", want: "kafka_key STRING, _op STRING\n"},
-	{section: "sql", others: aTable + ", key: id, mode: upsert", key: "deleteWhen: offset > 7", want: "DeleteField:_delete"},
+	{section: "sql", others: aTable + ", key: id, mode: upsert", key: "deleteWhen: offset > 7", want: "DeleteField:_weir_delete"},
 	{section: "sql", others: aTable + ", key: id, mode: upsert", key: "deleteWhen: offset > 7", want: `"expr":"offset \u003e 7`},
 }
 
@@ -30,6 +30,7 @@ func TestChangeDataMistakes(t *testing.T) {
 		{someEvents + ", onBadRecord: permissive", anUpsert, "use deadLetter"},
 		{aJSON + ", onTombstone: delete", anUpsert, "add keyFormat"},
 		{aJSON + ", onTombstone: delete, keyFormat: json, keySchema: n BIGINT", anUpsert, "BIGINT in the key, and INT in the value"},
+		{aTopic + ", format: json, schema: n INT NOT NULL, onTombstone: delete, keyFormat: json, keySchema: n INT", anUpsert, "no value for n, which is NOT NULL"},
 		{someEvents, anUpsert + ", transforms: [select: [n]]", "keep _op in the transforms"},
 		{aJSON, "sinks: [sql: {connection: a, table: t, deleteWhen: n > 1}]", "only with mode: upsert"},
 		{aJSON, strings.Replace(anUpsert, "}", ", deleteWhen: m > 1}", 1), "deleteWhen: "},

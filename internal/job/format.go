@@ -111,6 +111,9 @@ func (p *formatPlan) assemble(open func(*payload) (source.Format, error)) (forma
 	if err == nil && s.decodesKeys() {
 		format, err = metadata.WithKey(format, key)
 	}
+	if err == nil && s.OnTombstone == "delete" && s.Format == "json" {
+		err = takesTombstones(format)
+	}
 	if err == nil && s.OnTombstone == "delete" {
 		format, err = metadata.WithDeletes(format, s.Envelope == "")
 	}
