@@ -136,8 +136,9 @@ func (r runner) run(j *job.Job) (engine.Summary, error) {
 }
 
 func (r runner) logBatch(p engine.Progress) {
-	var lag int64
+	var lag, unknownKeys int64
 	for _, in := range p.Inputs {
+		unknownKeys += in.UnknownKeys
 		for _, part := range in.Partitions {
 			lag += max(part.Latest-part.Until, 0)
 		}
@@ -149,6 +150,9 @@ func (r runner) logBatch(p engine.Progress) {
 	}
 	if p.DeadLetters > 0 {
 		attrs = append(attrs, "deadLetters", p.DeadLetters)
+	}
+	if unknownKeys > 0 {
+		attrs = append(attrs, "unknownKeys", unknownKeys)
 	}
 	if s := p.State; s != nil {
 		attrs = append(attrs, "late", s.Late, "waiting", s.Waiting)

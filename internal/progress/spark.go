@@ -63,7 +63,8 @@ type sourceReport struct {
 	EndOffset    offsets `json:"endOffset"`
 	LatestOffset offsets `json:"latestOffset"`
 	rates
-	Metrics map[string]string `json:"metrics,omitempty"`
+	Metrics     map[string]string `json:"metrics,omitempty"`
+	UnknownKeys int64             `json:"numUnknownKeys,omitempty"`
 }
 
 type sinkReport struct {
@@ -122,7 +123,7 @@ func ratesOf(n int64, p engine.Progress) rates {
 func reportSource(in engine.InputProgress, p engine.Progress) sourceReport {
 	r := sourceReport{
 		ID: in.ID, Description: in.Description, rates: ratesOf(in.Records, p),
-		StartOffset: offsets{}, EndOffset: offsets{}, LatestOffset: offsets{},
+		StartOffset: offsets{}, EndOffset: offsets{}, LatestOffset: offsets{}, UnknownKeys: in.UnknownKeys,
 	}
 	var behind []int64
 	var sum int64
