@@ -141,6 +141,7 @@ func (d *detection) choose(ctx context.Context, chunks []source.Chunk) (format s
 	switch {
 	case err != nil:
 	case format != nil:
+		d.noteEnvelope(format.Schema())
 		d.noteKeys(keys)
 	case (found == textKind || found == objectKind) && !slices.ContainsFunc(keys, func(k []byte) bool { return !utf8.Valid(k) }):
 		d.Format, d.Settings, format = "string", "format: string\n", raw.String()
@@ -169,6 +170,21 @@ func (d *detection) inferred(objects [][]byte, c json.Config) (source.Format, er
 	c.Schema = strings.Join(lines, ",\n  ")
 	d.setting("schema", "|\n  "+c.Schema)
 	return json.New(c)
+}
+
+// noteEnvelope knows change events by their fields, which a payload may wrap.
+func (d *detection) noteEnvelope(schema *arrow.Schema) {
+	event := arrow.StructOf(schema.Fields()...)
+	if payload, ok := event.FieldByName("payload"); ok && payload.Type.ID() == arrow.STRUCT {
+		event = payload.Type.(*arrow.StructType)
+	}
+	for _, name := range []string{"op", "before", "after"} {
+		if _, ok := event.FieldByName(name); !ok {
+			return
+		}
+	}
+	d.note("The values look like Debezium's change events. To get the table's rows, set envelope: debezium%s.",
+		map[string]string{"json": ", and let the schema hold only the fields of after"}[d.Format])
 }
 
 func (d *detection) noteKeys(keys [][]byte) {
