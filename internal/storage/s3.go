@@ -89,7 +89,9 @@ func (s *s3Store) List(ctx context.Context, dir string) ([]string, error) {
 	for {
 		var page *s3.ListObjectsV2Output
 		err := s.do(ctx, "list", dir, func(api *s3.Client) (err error) {
-			page, err = api.ListObjectsV2(ctx, in)
+			if page, err = api.ListObjectsV2(ctx, in); err == nil && page.Name == nil && page.IsTruncated == nil {
+				return errCutShort
+			}
 			return err
 		})
 		if err != nil {
@@ -197,7 +199,10 @@ func (s *s3Store) move(ctx context.Context, m Move) error {
 	// A plus is escaped too, since stores differ on whether it is a space.
 	source := strings.ReplaceAll((&url.URL{Path: s.bucket + "/" + s.key(m.From)}).EscapedPath(), "+", "%2B")
 	err := s.do(ctx, "copy", m.From, func(api *s3.Client) error {
-		_, err := api.CopyObject(ctx, &s3.CopyObjectInput{Bucket: &s.bucket, Key: new(s.key(m.To)), CopySource: &source})
+		out, err := api.CopyObject(ctx, &s3.CopyObjectInput{Bucket: &s.bucket, Key: new(s.key(m.To)), CopySource: &source})
+		if err == nil && (out.CopyObjectResult == nil || out.CopyObjectResult.ETag == nil) {
+			return errCutShort
+		}
 		return err
 	})
 	if err == nil {

@@ -8,6 +8,7 @@ import (
 	"io"
 	"log/slog"
 	"math/rand/v2"
+	"net"
 	"net/http"
 	"slices"
 	"sync"
@@ -19,19 +20,20 @@ import (
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/credentials"
+	"github.com/aws/aws-sdk-go-v2/credentials/processcreds"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/smithy-go"
 	"github.com/aws/smithy-go/logging"
 )
 
 const (
-	// A store that has never answered gets few tries, so that a wrong endpoint
-	// fails soon. Later, an outage is waited out for s3Patience.
+	// A store that has never answered, or refuses a token, gets few tries, so that
+	// a wrong setting fails soon. Later, an outage is waited out for s3Patience.
 	s3FirstTries = 4
 	s3Patience   = 5 * time.Minute
 	s3FirstPause = 25 * time.Millisecond
 	s3MaxPause   = 5 * time.Second
-	// s3Timeout bounds one request, which carries at most one part.
+	// s3Timeout bounds one request.
 	s3Timeout = 2 * time.Minute
 	// s3Parallel is how many requests one operation has in flight.
 	s3Parallel = 16
@@ -66,7 +68,7 @@ func (c *s3Client) connect(ctx context.Context) (*s3.Client, error) {
 		return nil, fmt.Errorf("read the AWS configuration: %w", err)
 	}
 	if _, err := loaded.Credentials.Retrieve(ctx); err != nil {
-		return nil, fmt.Errorf("found no AWS credentials; give accessKey and secretKey in a connection, or set AWS_PROFILE: %w", err)
+		return nil, fmt.Errorf("found no AWS credentials; give accessKey and secretKey in a connection, or set AWS_PROFILE: %w", withoutOutput(err))
 	}
 	c.api = s3.NewFromConfig(loaded, func(o *s3.Options) {
 		o.Region, o.Retryer = cmp.Or(o.Region, "us-east-1"), aws.NopRetryer{}
@@ -93,7 +95,7 @@ func (c *s3Client) do(ctx context.Context, verb, name string, request func(*s3.C
 		if err != nil {
 			return fmt.Errorf("%s: %w", c.Path(""), err)
 		}
-		if err = request(api); err == nil || status(err)/100 == 4 {
+		if err = request(api); err == nil || status(err)/100 == 4 || status(err) == http.StatusServiceUnavailable {
 			c.answered.Store(true)
 		}
 		switch {
@@ -103,7 +105,7 @@ func (c *s3Client) do(ctx context.Context, verb, name string, request func(*s3.C
 			return ctx.Err()
 		case try < s3FirstTries && c.followRegion(api, err):
 			continue
-		case !mayPass(err), !c.answered.Load() && try >= s3FirstTries, time.Since(start) > s3Patience:
+		case !mayPass(err), (!c.answered.Load() || refusedLogin(err)) && try >= s3FirstTries, time.Since(start) > s3Patience:
 			return fmt.Errorf("%s %s: %w", verb, c.Path(name), s3Error{err, c.server()})
 		case !warned && time.Since(start) > 2*time.Second:
 			slog.Warn("waiting for the object store", "path", c.Path(name), "error", s3Error{err, c.server()}.Error())
@@ -134,12 +136,16 @@ func (c *s3Client) followRegion(api *s3.Client, err error) bool {
 	return true
 }
 
-// errCutShort marks an answer whose body did not arrive whole.
+// errCutShort marks an answer whose body did not arrive whole. S3 may send 200
+// before it has done the work, and the SDK takes an empty body for a success.
 var errCutShort = errors.New("the answer was cut short")
 
 func mayPass(err error) bool {
 	passing := []string{"ConditionalRequestConflict", "OperationAborted", "InternalError", "BadDigest", "IncompleteBody"}
-	return errors.Is(err, errCutShort) || errors.Is(err, io.ErrUnexpectedEOF) || status(err) == http.StatusTooManyRequests ||
+	unreadable := status(err) == http.StatusOK
+	// The name of a store in a container may vanish while it restarts.
+	_, unnamed := errors.AsType[*net.DNSError](err)
+	return unreadable || unnamed || errors.Is(err, errCutShort) || errors.Is(err, io.ErrUnexpectedEOF) || status(err) == http.StatusTooManyRequests ||
 		slices.Contains(passing, code(err)) || retry.IsErrorRetryables(retry.DefaultRetryables).IsErrorRetryable(err).Bool()
 }
 
@@ -156,6 +162,18 @@ func code(err error) string {
 		return api.ErrorCode()
 	}
 	return ""
+}
+
+func refusedLogin(err error) bool {
+	return slices.Contains([]string{"InvalidAccessKeyId", "SignatureDoesNotMatch", "InvalidToken", "ExpiredToken"}, code(err))
+}
+
+// withoutOutput hides what a credential_process has printed, which the SDK quotes.
+func withoutOutput(err error) error {
+	if _, ok := errors.AsType[*processcreds.ProviderError](err); ok {
+		return errors.New("the credential_process of the AWS profile failed, or printed no valid credentials; run it to see why")
+	}
+	return err
 }
 
 func isMissing(err error) bool {
@@ -179,11 +197,11 @@ func (e s3Error) Error() string {
 		if send, ok := errors.AsType[*awshttp.ResponseError](cause); ok {
 			cause = send.Err
 		}
-		return fmt.Sprintf("no answer from %s: %v", e.server, cause)
+		return fmt.Sprintf("no answer from %s: %v", e.server, withoutOutput(cause))
 	case code == "NoSuchBucket":
 		return "the bucket does not exist; create it, or check the endpoint"
-	case slices.Contains([]string{"InvalidAccessKeyId", "SignatureDoesNotMatch", "InvalidToken", "ExpiredToken"}, code):
-		return fmt.Sprintf("%s refused the credentials (%s); check accessKey and secretKey", e.server, code)
+	case refusedLogin(e.cause):
+		return fmt.Sprintf("%s refused the credentials (%s); check accessKey, secretKey and any sessionToken", e.server, code)
 	case status(e.cause) == http.StatusForbidden && code != "RequestTimeTooSkewed":
 		return fmt.Sprintf("%s denied access (%s); check the credentials, which must be allowed to list the bucket "+
 			"and to get, put and delete objects", e.server, code)

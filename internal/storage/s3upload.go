@@ -144,10 +144,13 @@ func (u *s3Upload) begin() error {
 	}
 	return s.do(u.ctx, "write", u.name, func(api *s3.Client) error {
 		out, err := api.CreateMultipartUpload(u.ctx, in)
-		if err == nil {
-			u.id = out.UploadId
+		if err != nil {
+			return err
 		}
-		return err
+		if u.id = out.UploadId; u.id == nil {
+			return errCutShort
+		}
+		return nil
 	})
 }
 
@@ -168,9 +171,12 @@ func (u *s3Upload) Close() error {
 func (u *s3Upload) complete() error {
 	s := u.store
 	err := s.do(u.ctx, "write", u.name, func(api *s3.Client) error {
-		_, err := api.CompleteMultipartUpload(u.ctx, &s3.CompleteMultipartUploadInput{
+		out, err := api.CompleteMultipartUpload(u.ctx, &s3.CompleteMultipartUploadInput{
 			Bucket: &s.bucket, Key: new(s.key(u.name)), UploadId: u.id, MultipartUpload: &types.CompletedMultipartUpload{Parts: u.parts},
 		})
+		if err == nil && out.ETag == nil && out.Key == nil {
+			return errCutShort
+		}
 		return err
 	})
 	// A try whose reply was lost may have completed the upload.
