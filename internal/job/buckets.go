@@ -71,7 +71,10 @@ func (l *loader) fileSinks() (places []place) {
 
 // location gives a place as the path or URL that a constructor takes.
 func (l *loader) location(p place) string {
-	path := l.path(p.path)
+	path := *p.path
+	if !storage.IsURL(path) {
+		path = l.path(p.path)
+	}
 	l.onlyWith(p.connection, storage.IsS3(path), "an s3:// path")
 	if !storage.IsS3(path) {
 		return path

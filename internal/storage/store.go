@@ -62,6 +62,10 @@ var (
 	mounts       sync.Map // location -> Store
 )
 
+// IsURL reports whether a location starts with a scheme. Hadoop puts only one
+// slash after some, as in file:/data.
+func IsURL(location string) bool { return schemePrefix.MatchString(location) }
+
 // Open returns the store at a path, a file: URL or an S3 URL. It does no I/O.
 func Open(location string) (Store, error) {
 	if s, ok := mounts.Load(location); ok {

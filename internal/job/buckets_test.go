@@ -1,0 +1,50 @@
+package job
+
+import (
+	"fmt"
+	"net/url"
+	"strings"
+	"testing"
+)
+
+func TestACheckpointBorrowsOnlyTheConnectionOfASinkInItsBucket(t *testing.T) {
+	const job = aSource + `
+connections: {a: {region: first}, b: {region: second}, c: {region: own}}
+sinks: [parquet: {path: 's3://one/out', connection: a}, delta: {path: 's3a://two/out', connection: b}]
+checkpoint: `
+	for checkpoint, want := range map[string]string{
+		"s3a://one/state": "first", "s3://two/state": "second", "s3://three/state": "",
+		"s3://one/state\ncheckpointConnection: c": "own",
+	} {
+		l := fixture{}.mustBuild(t, job+checkpoint)
+		u, err := url.Parse(l.location(place{&l.spec.Checkpoint, &l.spec.CheckpointConnection}))
+		if err != nil || u.Query().Get("region") != want {
+			t.Errorf("%s is at %v (%v), want the region %q", checkpoint, u, err, want)
+		}
+	}
+}
+
+func TestStateIsRefusedOnlyWithACheckpointInS3(t *testing.T) {
+	const job = aSource + `
+connections: {s: {accessKey: k, secretKey: hunter2}}
+transforms: [dedup: {key: key, within: 1h}]
+sinks: [parquet: {path: 's3://lake/out', connection: s}]
+checkpoint: `
+	fixture{}.mustBuild(t, job+"state")
+	_, err := fixture{}.build(t, job+"s3://lake/state")
+	const want = "jobs/job.yaml:5: checkpoint: dedup and join keep their state under the checkpoint, so s3://lake/state must be on a local or mounted disk"
+	if fmt.Sprint(err) != want {
+		t.Errorf("got  %v\nwant %s", err, want)
+	}
+}
+
+func TestASchemeWithOneSlashIsNoRelativeFolder(t *testing.T) {
+	for path, want := range map[string]string{
+		"file:/lake/out": "FileSink[/lake/out]", "dbfs:/mnt/out": "dbfs: paths are not supported", "s3:/lake/out": "must look like s3://BUCKET/FOLDER",
+	} {
+		l, err := fixture{}.build(t, aSource+"\ntrigger: batch\nsinks: [parquet: {path: '"+path+"'}]")
+		if got := fmt.Sprint(l.job.Query.Sinks, err); !strings.Contains(got, want) {
+			t.Errorf("%s gives %s, want %s", path, got, want)
+		}
+	}
+}
