@@ -97,10 +97,22 @@ func (s *Sink) Receipt(ctx context.Context, job string) (*sink.Receipt, error) {
 // Check holds the schema against the folder's.
 func (s *Sink) Check(ctx context.Context, _ string, schema *arrow.Schema) error {
 	s.layout = nil
+	if err := s.refuseDeltaTable(ctx); err != nil {
+		return err
+	}
 	if err := s.refreshSpark(ctx, true); err != nil {
 		return err
 	}
 	_, err := s.layoutFor(ctx, schema)
+	return err
+}
+
+func (s *Sink) refuseDeltaTable(ctx context.Context) error {
+	names, err := s.store.List(ctx, "_delta_log")
+	if len(names) > 0 {
+		return errors.New("the folder holds a Delta table, whose readers would miss these files and whose VACUUM would delete them; " +
+			"use a delta sink, or write to another folder")
+	}
 	return err
 }
 
