@@ -114,7 +114,8 @@ func (s *Sink) Begin(ctx context.Context, b sink.Batch) (sink.Txn, error) {
 	return &txn{sink: s, layout: l, batch: b, id: uuid.NewString()}, nil
 }
 
-// Close waits for any checkpoint of the log that is being written.
+// Close waits for any checkpoint of the log that is being written, unless the
+// context of the commit that began it has ended.
 func (s *Sink) Close() error {
 	s.log.Wait()
 	return nil

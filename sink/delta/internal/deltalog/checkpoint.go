@@ -41,19 +41,28 @@ func (l *Log) checkpointIfDue(ctx context.Context) {
 		}
 	}
 	version, hint, settings, done := l.Version, l.hint, l.Metadata.Configuration, make(chan struct{})
-	l.attempted, l.building = version, done
+	lasting, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	l.attempted, l.building, l.unwanted, l.giveUp = version, done, ctx.Done(), cancel
 	go func() {
 		defer close(done)
-		if err := l.writeCheckpoint(context.WithoutCancel(ctx), version, hint, settings); err != nil {
+		defer cancel()
+		if err := l.writeCheckpoint(lasting, version, hint, settings); err != nil {
 			l.logger.Warn("could not write a checkpoint of a Delta log, so reading the table may be slower",
 				"table", l.store.Path(""), "version", version, "error", err)
 		}
 	}()
 }
 
-// Wait returns once no checkpoint is being written.
+// Wait returns once no checkpoint is being written. It gives one up if the
+// context of its commit ends, since a store in an outage could hold it for minutes.
 func (l *Log) Wait() {
-	if l.building != nil {
+	if l.building == nil {
+		return
+	}
+	select {
+	case <-l.building:
+	case <-l.unwanted:
+		l.giveUp()
 		<-l.building
 	}
 }

@@ -84,6 +84,9 @@ type Log struct {
 	// closed when that has ended.
 	attempted int64
 	building  chan struct{}
+	// unwanted is closed with the context of the commit that began it, and giveUp ends it.
+	unwanted <-chan struct{}
+	giveUp   context.CancelFunc
 }
 
 // New returns the log of the table at the store's root. It does no I/O.

@@ -2,12 +2,14 @@ package deltalog
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"log/slog"
 	"reflect"
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/weir/weir/internal/storage"
@@ -110,6 +112,32 @@ func TestACheckpointKeepsTheNewestActionOnEachSubject(t *testing.T) {
 	if slices.Sort(got); !slices.Equal(got, want) || hint != (checkpoint{Version: 2, Size: 7}) {
 		t.Errorf("checkpoint %+v holds %q, want %q", hint, got, want)
 	}
+}
+
+// A stalledStore never answers a write of a checkpoint.
+type stalledStore struct{ storage.Store }
+
+func (s stalledStore) Create(ctx context.Context, name string, data []byte) error {
+	if strings.HasSuffix(name, ".parquet") {
+		<-ctx.Done()
+		return ctx.Err()
+	}
+	return s.Store.Create(ctx, name, data)
+}
+
+func TestAnAbandonedJobDoesNotWaitForAStalledCheckpoint(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l := newLog()
+		commit(t, l, first)
+		l.store = stalledStore{l.store}
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+		defer cancel()
+		began := time.Now()
+		must(0, l.Commit(ctx, must(parseEntry([]byte(`{"add":{"path":"4"}}`)))(t)))(t)
+		if l.Wait(); time.Since(began) != time.Minute {
+			t.Errorf("it waited %s, want until the context ended", time.Since(began))
+		}
+	})
 }
 
 func TestOnlyACompleteMultiPartCheckpointIsRead(t *testing.T) {
