@@ -198,8 +198,12 @@ func (j *job) occasion(s step) Occasion {
 // abort runs even when ctx has ended. What a failed abort leaves is invisible
 // to readers, and cleared by a later run.
 func (j *job) abort(ctx context.Context, open []*staging) {
+	timeout := abortTimeout
+	if ctx.Err() != nil {
+		timeout = hastyAbortTimeout
+	}
 	for _, s := range open {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), abortTimeout)
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), timeout)
 		if err := s.txn.Abort(ctx); err != nil {
 			j.Logger.Warn("could not discard an uncommitted batch", "sink", s.target.String(), "error", err.Error())
 		}

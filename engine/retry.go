@@ -17,6 +17,8 @@ const (
 	firstRetryPause = 100 * time.Millisecond
 	maxRetryPause   = 10 * time.Second
 	abortTimeout    = 30 * time.Second
+	// hastyAbortTimeout applies once the run is cancelled, and someone waits for its end.
+	hastyAbortTimeout = 3 * time.Second
 )
 
 // patience paces the retries of one operation. The first is immediate.
