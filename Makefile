@@ -24,7 +24,7 @@ test-race:
 # -count=1, because Go's test cache knows nothing of the servers.
 test-integration:
 	.ci/install system kafka python spark delta deltars s3
-	go run ./internal/testserver/withservers go test -tags integration -count=1 $(ARGS) $(PKGS)
+	go run ./internal/testserver/withservers go test -tags integration -count=1 -timeout 20m $(ARGS) $(PKGS)
 
 lint: lint-go lint-python
 
