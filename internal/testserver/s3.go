@@ -47,6 +47,7 @@ func StartS3() (string, error) {
 		if err != nil {
 			return err
 		}
+		request.Close = true
 		response, err := http.DefaultClient.Do(request)
 		if err != nil {
 			return err

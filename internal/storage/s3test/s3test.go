@@ -63,7 +63,10 @@ func connect(t testing.TB, address string) *Folder {
 	f.SecretKey, _ = server.User.Password()
 	server.User = nil
 
+	transport := &http.Transport{MaxIdleConnsPerHost: 32}
+	t.Cleanup(transport.CloseIdleConnections)
 	f.direct = s3.New(s3.Options{
+		HTTPClient:   &http.Client{Transport: transport},
 		BaseEndpoint: new(server.String()), UsePathStyle: true, Region: "us-east-1", RetryMaxAttempts: 10,
 		Credentials: credentials.NewStaticCredentialsProvider(f.AccessKey, f.SecretKey, ""),
 	})
@@ -73,7 +76,7 @@ func connect(t testing.TB, address string) *Folder {
 	}
 
 	store := httputil.NewSingleHostReverseProxy(server)
-	store.ErrorLog = log.New(io.Discard, "", 0)
+	store.Transport, store.ErrorLog = transport, log.New(io.Discard, "", 0)
 	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if meddle := f.meddling.Load(); meddle != nil && *meddle != nil {
 			(*meddle)(w, r, store)
