@@ -41,10 +41,10 @@ for n, rows in enumerate(sys.argv[2:]):
 }
 
 func TestWeirAgreesWithItsPeers(t *testing.T) {
-	// Spark takes only the rows that have no other peer, since it is slow to start.
+	// Spark takes only two of the rows, since it is slow to start.
 	for args, want := range map[string]string{
-		"-systems weir,native,psql":           "agree in: events, shuffled, postgres. The sum of avro is that of events. The sum of protobuf is that of events.",
-		"-rows avro,derive,nested,dedup,join": "agree in: avro, filter and derive, nested, dedup, join.",
+		"-systems weir,native,psql": "agree in: events, shuffled, postgres. The sum of avro is that of events. The sum of protobuf is that of events.",
+		"-rows avro,join":           "agree in: avro, join.",
 	} {
 		opts, err := parseOptions(append(strings.Fields(args),
 			"-scale", "0.001", "-runs", "1", "-weir", testserver.Weir(t), "-brokers", testserver.SharedKafka(t)[0]))

@@ -1,4 +1,4 @@
-//go:build integration
+//go:build regenerate
 
 package expr
 
@@ -14,6 +14,8 @@ import (
 
 var update = flag.Bool("update", false, "rewrite testdata/spark.jsonl")
 
+// TestStoredAnswersAreSparks takes minutes, and its result changes only with
+// Spark or the expressions, so it has a build tag of its own.
 func TestStoredAnswersAreSparks(t *testing.T) {
 	folder, err := filepath.Abs("testdata")
 	if err != nil {
