@@ -22,8 +22,8 @@ transforms:
   - {dedup: {key: id, within: 1h}, from: b}
   - join: {left: a, right: b, on: id, within: 1h}
 sinks:
-  - {parquet: {path: even}, transforms: [filter: id % 2 = 0]}
-  - {parquet: {path: odd}, transforms: [filter: id % 2 = 1]}
+  - {parquet: {path: out/even}, transforms: [filter: id % 2 = 0]}
+  - {parquet: {path: out/odd}, transforms: [filter: id % 2 = 1]}
 trigger: ${TRIGGER:-availableNow}
 checkpoint: checkpoint
 `
