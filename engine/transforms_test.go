@@ -48,6 +48,7 @@ func TestExplodeTakesMapsExpressionsAndEmptyValues(t *testing.T) {
 		{transform.Explode{Column: "m"}, "id,key,value", "1,a,1 1,b,<nil>"},
 		{transform.Explode{Column: "m", As: []string{"k", "v"}, Outer: true}, "id,k,v", "1,a,1 1,b,<nil> 2,<nil>,<nil> 3,<nil>,<nil>"},
 		{transform.Explode{Column: "s.xs", Outer: true}, "id,xs", "1,<nil> 1,map[n:5] 2,<nil> 3,<nil>"},
+		{transform.Explode{Column: "array(id)"}, "id,col", "1,1 2,2 3,3"},
 		{transform.Explode{Column: "array(id, 9)", As: []string{"id"}}, "id", "1 2 3 9 9 9"},
 	} {
 		f := newFlowing(t, 1, "t")
@@ -136,6 +137,16 @@ func TestANewerSchemaRecompilesTheStepsAndFitsTheRowsThatWait(t *testing.T) {
 	f.run()
 	f.wantLog("a newer schema adds user.email")
 	f.want(f.out, "user,whole", `map[email:<nil> name:old],{"id":1,"user":{"name":"old"}} map[email:e name:new],{"id":2,"user":{"name":"new","email":"e"}}`)
+}
+
+func TestANewerSchemaThatRenamesAColumnOfAJoinStopsTheJob(t *testing.T) {
+	f := newFlowing(t, 1, "left", "right")
+	f.in.Format = versioned(1)
+	join := leftJoin(window(10, 0))
+	join.Join.On = []string{"id = k"}
+	f.steps(transform.Step{From: []string{"right"}, Select: []string{"k", "id AS tier"}}, join)
+	f.send("left", 0, 100, `{"id":1,"tier":"gold"}`)
+	_ = f.fail("would no longer get tier")
 }
 
 func TestAQueryThatCannotRunItsTransformsIsInvalid(t *testing.T) {
