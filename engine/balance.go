@@ -74,7 +74,7 @@ func (r *run) balance(ctx, waiting context.Context) error {
 		case errors.Is(err, errStopped):
 		case errors.Is(err, sink.ErrFenced) && ctx.Err() == nil && m.mayBeOvertaken():
 			r.Logger.Info("another worker was first, so the positions are read again", "reason", err.Error())
-			m.read, m.inherited = time.Time{}, true
+			m.read, m.inherited, m.announced = time.Time{}, true, false
 			_ = sleep(waiting, minIdlePause) // the loop sees a stop, and the next trigger any other end
 		case err != nil || over:
 			return err

@@ -290,3 +290,28 @@ func TestARefusalThatNoWorkerExplainsEndsTheRun(t *testing.T) {
 		f.wantError(f.work(0), "sink b", "another writer owns the job")
 	})
 }
+
+func TestAnOvertakenWorkerAnnouncesThatItsBatchIsGone(t *testing.T) {
+	balancing(t, func(f *fixture) {
+		f.must(f.work(0))
+		q, rival := f.worker(0), f.worker(0)
+		q.StopWhen.After = 10 * time.Second
+		var last engine.Plan
+		q.OnPlan = func(p engine.Plan) {
+			switch first := last.Ranges == nil; {
+			case first:
+				f.produce(0, 5)
+			case p.Due:
+				_, err := engine.Run(f.Context(), rival)
+				f.must(err)
+			}
+			last = p
+		}
+		s, err := engine.Run(f.Context(), q)
+		f.must(err)
+		f.wantAllRows()
+		wantEqual(f.T, "rows of the overtaken worker", s.Rows, 0)
+		wantEqual(f.T, "a batch in hand", last.Due, false)
+		wantEqual(f.T, "the position", last.Ranges[0].From, 5)
+	})
+}
