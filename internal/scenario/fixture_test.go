@@ -45,12 +45,14 @@ type scene struct {
 	*kafkatest.Cluster
 	topic, dir string
 	next       int64
+	// patience is how long a process may run.
+	patience time.Duration
 	// bucket is nil for a job that writes to dir.
 	bucket *s3test.Folder
 }
 
 func newScene(t *testing.T, partitions int32) *scene {
-	s := &scene{t: t, Cluster: kafkatest.New(t), dir: t.TempDir()}
+	s := &scene{t: t, Cluster: kafkatest.New(t), dir: t.TempDir(), patience: 2 * time.Minute}
 	s.topic = s.Topic(partitions)
 	s.writeJob(jobFile)
 	return s
@@ -78,7 +80,7 @@ func (s *scene) produce(partition int32, n int) { s.Produce(s.topic, s.records(p
 // command returns weir run, with NAME=VALUE parameters. It logs to a buffer.
 func (s *scene) command(params ...string) *exec.Cmd {
 	binary := testserver.Weir(s.t)
-	ctx, cancel := context.WithTimeout(s.t.Context(), 2*time.Minute)
+	ctx, cancel := context.WithTimeout(s.t.Context(), s.patience)
 	s.t.Cleanup(cancel)
 	cmd := exec.CommandContext(ctx, binary, "run", "job.yaml", "--progress", "json")
 	cmd.Dir, cmd.Stderr = s.dir, new(bytes.Buffer)
