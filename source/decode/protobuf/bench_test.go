@@ -75,6 +75,9 @@ func BenchmarkDecode(b *testing.B) {
 }
 
 func TestNoAllocationPerRecord(t *testing.T) {
+	if testing.Short() {
+		t.Skip("the short run is for the race detector, under which the same code allocates more")
+	}
 	for _, schema := range fuzzSchemas {
 		f := formatFor(t, schema)
 		r := rand.New(rand.NewPCG(1, 2))
