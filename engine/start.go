@@ -139,28 +139,20 @@ func (j *job) checkSubscription(ctx context.Context, i int) error {
 	if !ok {
 		return nil
 	}
-	known := liveOrDeleted(j.at, in.ID)
-	if j.starts[i] != nil {
-		known = slices.AppendSeq(known, maps.Keys(j.starts[i].positions()))
-	}
 	seen := source.Bounds{}
-	for _, p := range known {
-		if in.Source.Covers(p) {
-			seen[p] = source.Span{}
+	for k := range j.at.Positions {
+		if k.Source == in.ID {
+			seen[k.Partition] = source.Span{}
 		}
 	}
+	if s := j.starts[i]; s != nil {
+		for _, p := range s.Partitions {
+			seen[p.partition()] = source.Span{}
+		}
+	}
+	maps.DeleteFunc(seen, func(p source.Partition, _ source.Span) bool { return !in.Source.Covers(p) })
 	maps.Copy(seen, j.bounds[i])
 	return checker.Check(ctx, seen)
-}
-
-func liveOrDeleted(s *state, input string) []source.Partition {
-	var partitions []source.Partition
-	for k := range s.Positions {
-		if k.Source == input {
-			partitions = append(partitions, k.Partition)
-		}
-	}
-	return partitions
 }
 
 // endOf says where a bounded run that starts now ends.
