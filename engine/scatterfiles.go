@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"slices"
 
+	"github.com/weir/weir/internal/storage"
 	"github.com/weir/weir/sink"
 	"github.com/weir/weir/source"
 )
@@ -129,20 +130,10 @@ func (s *scatter) read(ctx context.Context, name string, into any, validate func
 	} else if err != nil {
 		return false, err
 	}
-	var header struct {
-		Version int `json:"version"`
-	}
-	switch err = json.Unmarshal(data, &header); {
-	case header.Version > planVersion:
+	version, err := storage.DecodeVersioned(data, planVersion, into, validate)
+	if version > planVersion {
 		return false, fmt.Errorf("%s has format version %d, and this release reads up to %d; run every step with the same Weir",
-			s.store.Path(name), header.Version, planVersion)
-	case err != nil:
-	case header.Version < 1:
-		err = errors.New("it has no format version")
-	default:
-		if err = json.Unmarshal(data, into); err == nil {
-			err = validate()
-		}
+			s.store.Path(name), version, planVersion)
 	}
 	if err != nil {
 		return false, fmt.Errorf("%s cannot be used: %w; %s", s.store.Path(name), err, remedy)

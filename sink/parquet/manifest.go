@@ -2,7 +2,6 @@ package parquet
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -67,20 +66,10 @@ func readVersioned(ctx context.Context, store storage.Store, name string, newest
 	if err != nil {
 		return err
 	}
-	var header struct {
-		Version int `json:"version"`
-	}
-	switch err = json.Unmarshal(data, &header); {
-	case header.Version > newest:
+	version, err := storage.DecodeVersioned(data, newest, into, validate)
+	if version > newest {
 		return fmt.Errorf("%s has format version %d, and this release reads up to %d; upgrade Weir",
-			store.Path(name), header.Version, newest)
-	case err != nil:
-	case header.Version < 1:
-		err = errors.New("it has no format version")
-	default:
-		if err = json.Unmarshal(data, into); err == nil {
-			err = validate()
-		}
+			store.Path(name), version, newest)
 	}
 	if err != nil {
 		return fmt.Errorf("%s %w: %w; restore it from a copy", store.Path(name), errDamaged, err)
