@@ -37,6 +37,9 @@ type decoder struct {
 	// padded is the current record, of size bytes, and then the padding.
 	padded []byte
 	size   int
+	// marks describes the current record if marked is set.
+	marks  marks
+	marked bool
 	// fill is how many more nulls the current record may cause.
 	fill  int
 	fault fault
@@ -79,7 +82,7 @@ func (d *decoder) Decode(ctx context.Context, c *source.Chunk) (arrow.Record, []
 		}
 	}
 	if cap(d.padded) > max(keptBytes, 4*longest) {
-		d.padded, d.unescaped, d.decoded, d.addedText = nil, nil, nil, nil
+		d.padded, d.marks, d.unescaped, d.decoded, d.addedText = nil, nil, nil, nil, nil
 	}
 	rows, err := d.table.Record()
 	return rows, d.rejects, err

@@ -83,11 +83,10 @@ func (d *decoder) salvage(n *node, t text, keyStart int) int {
 		return failed
 	}
 	// Finding the member again spares readStruct from holding on to it.
-	member, _ := d.findKey(&n.members, t, keyStart)
-	if member == unknown {
+	m, _ := d.findKey(&n.members, t, keyStart)
+	if m == nil {
 		return failed
 	}
-	m := n.children[member]
 	if d.fill -= m.undoCost; d.fill < 0 {
 		return failed
 	}

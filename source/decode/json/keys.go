@@ -35,31 +35,30 @@ func (k *key) startsAt(t text, i int) bool {
 	return (t.word(i)&k.masks[0]^k.words[0])|(t.word(i+8)&k.masks[1]^k.words[1]) == 0
 }
 
-func (k *key) endsAt(padded []byte, i int) bool {
-	return k.size <= 16 || bytes.HasPrefix(padded[i+16:], k.rest)
-}
+// endsAt compares the others.
+func (k *key) endsAt(padded []byte, i int) bool { return bytes.HasPrefix(padded[i+16:], k.rest) }
 
 // A keyIndex finds a struct's member by name.
 type keyIndex struct {
 	// slots is a hash table of the keys that fit two words.
 	slots  []slot
 	shift  uint
-	byName map[string]int
+	byName map[string]*node
 }
 
 type slot struct {
 	words  [2]uint64
-	member int
+	member *node
 }
 
 func newKeyIndex(members []*node) keyIndex {
 	size := bits.Len(uint(len(members))) + 3 // sparse, so that a probe seldom collides
-	x := keyIndex{slots: make([]slot, 1<<size), shift: uint(64 - size), byName: map[string]int{}}
-	for i, m := range members {
+	x := keyIndex{slots: make([]slot, 1<<size), shift: uint(64 - size), byName: map[string]*node{}}
+	for _, m := range members {
 		m.key = newKey(m.name)
-		x.byName[m.name] = i
+		x.byName[m.name] = m
 		if m.key.size > 0 && m.key.size <= 16 {
-			*x.slot(m.key.words[0], m.key.words[1]) = slot{m.key.words, i}
+			*x.slot(m.key.words[0], m.key.words[1]) = slot{m.key.words, m}
 		}
 	}
 	return x
@@ -75,12 +74,10 @@ func (x *keyIndex) slot(w0, w1 uint64) *slot {
 	}
 }
 
-const unknown = -1
-
-// findKey reads the key at i, and gives its member or unknown.
-func (d *decoder) findKey(x *keyIndex, t text, i int) (member, end int) {
+// findKey reads the key at i, and gives its member, if there is one.
+func (d *decoder) findKey(x *keyIndex, t text, i int) (member *node, end int) {
 	if t.at(i) != '"' {
-		return unknown, d.syntax(i, "a key in double quotes")
+		return nil, d.syntax(i, "a key in double quotes")
 	}
 	// Cut the two words after the first special byte that follows the opening
 	// quote. Key lengths are hard to predict, so this does not branch on them.
@@ -93,11 +90,8 @@ func (d *decoder) findKey(x *keyIndex, t text, i int) (member, end int) {
 		return s.member, i + size + 1
 	}
 	if size < 16 && t.at(i+size) == '"' {
-		return unknown, i + size + 1
+		return nil, i + size + 1
 	}
 	name, end := d.str(t, i)
-	if member, ok := x.byName[string(name)]; ok && end != failed {
-		return member, end
-	}
-	return unknown, end
+	return x.byName[string(name)], end
 }

@@ -12,24 +12,22 @@ func readStruct(d *decoder, n *node, t text, i int) int {
 	// Producers mostly keep to one order, though not always the schema's.
 	expected := &n.first
 	for {
-		m, keyStart := n.children[*expected], i
-		if m.key.startsAt(t, i) && m.key.endsAt(d.padded, i) {
+		m, keyStart := *expected, i
+		if m.key.startsAt(t, i) && (m.key.size <= 16 || m.key.endsAt(d.padded, i)) {
 			i += m.key.size
-		} else {
-			var member int
-			if member, i = d.findKey(&n.members, t, i); i == failed {
-				return failed
-			}
-			if m = nil; member != unknown {
-				m, *expected = n.children[member], member
-			}
+		} else if m, i = d.findKey(&n.members, t, i); i == failed {
+			return failed
+		} else if m != nil {
+			*expected = m
 		}
 		if t.at(i) != ':' {
 			if i = t.space(i); t.at(i) != ':' {
 				return d.syntax(i, "a colon after the key")
 			}
 		}
-		i = t.space(i + 1)
+		if i++; t.at(i) <= ' ' {
+			i = t.space(i)
+		}
 
 		switch {
 		case m == nil:
@@ -55,7 +53,9 @@ func readStruct(d *decoder, n *node, t text, i int) int {
 				return d.syntax(i, "a comma or }")
 			}
 		}
-		i = t.space(i + 1)
+		if i++; t.at(i) != '"' {
+			i = t.space(i)
+		}
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/weir/weir/internal/column"
 	"github.com/weir/weir/internal/ddl"
+	"github.com/weir/weir/internal/textconv"
 )
 
 // A reader adds the value that starts at position i to n's column. It returns
@@ -18,22 +19,23 @@ type reader func(d *decoder, n *node, t text, i int) int
 type node struct {
 	// For a member of a struct:
 	key   key
-	next  int // the member that followed this one last time
-	visit int // the parent's visits when this member was last read
+	next  *node // the member that followed this one last time
+	visit int   // the parent's visits when this member was last read
 
 	read   reader
 	column *column.Builder
 
-	bits             int   // of an integer or a float
-	precision, scale int32 // of a decimal
-	local            bool  // of a timestamp: it has no zone
+	bits             int          // of an integer or a float
+	precision, scale int32        // of a decimal
+	local            bool         // of a timestamp: it has no zone
+	day              textconv.Day // of a timestamp
 
 	// children are a struct's members, a list's element, or a map's key and value.
 	children []*node
 	// For a struct:
 	members keyIndex
-	first   int // the member that came first last time
-	visits  int // objects begun
+	first   *node // the member that came first last time
+	visits  int   // objects begun
 
 	name     string
 	required bool
@@ -101,7 +103,7 @@ func (n *node) chooseReader(t arrow.DataType, path string) error {
 	case *arrow.StructType:
 		n.read, n.members = readStruct, newKeyIndex(n.children)
 		for i, member := range n.children {
-			member.next = (i + 1) % len(n.children)
+			n.first, member.next = n.children[0], n.children[(i+1)%len(n.children)]
 			n.nullCost += member.nullCost
 		}
 	default:

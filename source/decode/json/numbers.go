@@ -2,6 +2,7 @@ package json
 
 import (
 	"fmt"
+	"math/bits"
 
 	"github.com/apache/arrow/go/v17/arrow/decimal128"
 
@@ -22,6 +23,22 @@ var powersOfTen = [shortDigits + 1]uint64{
 func (t text) shortNumber(i int) (digits uint64, scale int, negative bool, end int) {
 	if negative = t.at(i) == '-'; negative {
 		i++
+	}
+	// Most numbers end within a word, and are read without a branch on their
+	// length. Here lengths count bits.
+	w, others := textconv.DigitValues(t.word(i))
+	if whole := bits.TrailingZeros64(others) &^ 7; uint(whole-8) < 56 && (byte(w) != 0 || whole == 8) {
+		size, after := whole, t.at(i+whole>>3)
+		if after == '.' {
+			size = bits.TrailingZeros64(others&(others-1)) &^ 7
+			after, scale = t.at(i+size>>3), (size-whole)>>3-1
+			before := uint64(1)<<(whole&63) - 1
+			w = w&before<<8 | w&(^before<<8)
+		}
+		if size < 64 && size != whole+8 && after|0x20 != 'e' {
+			return textconv.EightDigits(w << (-size & 63)), scale, negative, i + size>>3
+		}
+		scale = 0
 	}
 	end, digits = t.digits(i, 0)
 	whole := end - i
@@ -57,6 +74,21 @@ func (d *decoder) numberText(n *node, t text, i int) (s []byte, end int) {
 }
 
 func readInt(d *decoder, n *node, t text, i int) int {
+	// Up to seven digits fit any column of 32 bits or more.
+	w, others := textconv.DigitValues(t.word(i))
+	size := bits.TrailingZeros64(others) >> 3
+	if after := t.at(i + size); uint(size-1) >= 7 || byte(w) == 0 && size > 1 || after == '.' || after|0x20 == 'e' || n.bits < 32 {
+		return readOtherInt(d, n, t, i)
+	}
+	if v := textconv.EightDigits(w << (-8 * size & 63)); n.bits == 64 {
+		n.column.AppendInt64(int64(v))
+	} else {
+		n.column.AppendInt32(int32(v))
+	}
+	return i + size
+}
+
+func readOtherInt(d *decoder, n *node, t text, i int) int {
 	digits, scale, negative, end := t.shortNumber(i)
 	v := int64(digits)
 	if negative {

@@ -38,8 +38,11 @@ func (d *decoder) rescue(n *node, t text, i int) (end int, found bool) {
 func (d *decoder) rescueMembers(n *node, t text, i int, isMap bool) (end int, found bool) {
 	d.addedText = append(d.addedText, '{')
 	for i = t.space(i + 1); t.at(i) != '}'; i, _ = t.comma(i) {
-		mark, member, kept := len(d.addedText), 1, true
-		if !isMap {
+		mark, kept := len(d.addedText), true
+		var member *node
+		if isMap {
+			member = n.children[1]
+		} else {
 			member, _ = d.findKey(&n.members, t, i)
 		}
 		if found {
@@ -47,10 +50,10 @@ func (d *decoder) rescueMembers(n *node, t text, i int, isMap bool) (end int, fo
 		}
 		d.addedText = append(append(d.addedText, d.padded[i:d.skip(t, i, 0)]...), ':')
 		start := d.valueAfter(t, i)
-		if member == unknown {
+		if member == nil {
 			i = d.skip(t, start, 0)
 			d.addedText = append(d.addedText, d.padded[start:i]...)
-		} else if i, kept = d.rescue(n.children[member], t, start); !kept {
+		} else if i, kept = d.rescue(member, t, start); !kept {
 			d.addedText = d.addedText[:mark]
 		}
 		found = found || kept

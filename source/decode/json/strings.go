@@ -7,9 +7,29 @@ import (
 	"fmt"
 	"unicode/utf16"
 	"unicode/utf8"
+
+	"github.com/weir/weir/internal/column"
 )
 
 func readString(d *decoder, n *node, t text, i int) int {
+	start := i + 1
+	if t.at(i) != '"' || !d.marked {
+		return readOtherString(d, n, t, i)
+	}
+	end := d.marks.plain(start)
+	if t.at(end) != '"' {
+		return readOtherString(d, n, t, i)
+	}
+	if c := n.column; c.TakesShort(end - start) {
+		c.AppendShort((*column.Short)(t.bytes(start)), end-start)
+	} else {
+		c.AppendBytes(d.padded[start:end])
+	}
+	return end + 1
+}
+
+// readOtherString takes any string, and other kinds of value as their JSON text.
+func readOtherString(d *decoder, n *node, t text, i int) int {
 	if t.at(i) == '"' {
 		if end := t.plain(i + 1); t.at(end) == '"' {
 			n.column.AppendBytes(d.padded[i+1 : end])

@@ -3,6 +3,8 @@ package json
 import (
 	"math/bits"
 	"unsafe"
+
+	"github.com/weir/weir/internal/column"
 )
 
 // A text is a copy of the record being decoded, followed by padding zero bytes.
@@ -15,16 +17,21 @@ import (
 // Words are loaded little-endian, so the first byte is the lowest.
 type text struct{ start unsafe.Pointer }
 
-const padding = 16
+const padding = column.ShortBytes
 
 func (d *decoder) load(value []byte) text {
 	d.size = len(value)
 	if cap(d.padded) < d.size+padding {
 		d.padded = make([]byte, d.size+d.size/8+padding)
+		d.marks = make(marks, markBytes(len(d.padded)))
 	}
 	d.padded = d.padded[:d.size+padding]
-	copy(d.padded, value)
-	clear(d.padded[d.size:][:padding])
+	if d.marked = canMark && d.size >= vectorBytes; d.marked {
+		copyAndMark(&d.padded[0], &value[0], &d.marks[0], d.size)
+	} else {
+		copy(d.padded, value)
+		clear(d.padded[d.size:])
+	}
 	return d.loaded()
 }
 
@@ -32,6 +39,9 @@ func (d *decoder) loaded() text { return text{unsafe.Pointer(&d.padded[0])} }
 
 func (t text) at(i int) byte     { return *(*byte)(unsafe.Add(t.start, i)) }
 func (t text) word(i int) uint64 { return *(*uint64)(unsafe.Add(t.start, i)) }
+
+// bytes gives the bytes from i on.
+func (t text) bytes(i int) unsafe.Pointer { return unsafe.Add(t.start, i) }
 
 var isSpace = [256]bool{' ': true, '\t': true, '\r': true, '\n': true}
 

@@ -23,6 +23,7 @@ func TestNoReadPassesThePadding(t *testing.T) {
 	d := decoderFor(t, everyType)
 	for size := range len(everyValue) + 1 {
 		d.padded = region[page-size-padding : page : page]
+		d.marks = make(marks, markBytes(size))
 		_, rejects := decode(t, d, chunkOf(everyValue[:size]))
 		if whole := size == len(everyValue); whole != (len(rejects) == 0) {
 			t.Errorf("%q: rejects %v", everyValue[:size], rejects)

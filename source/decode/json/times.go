@@ -6,6 +6,10 @@ func readTimestamp(d *decoder, n *node, t text, i int) int {
 	if t.at(i) != '"' {
 		return readEpochSeconds(d, n, t, i)
 	}
+	if v, size := n.day.Timestamp((*[textconv.DayBytes]byte)(t.bytes(i + 1))); size > 0 && t.at(i+1+size) == '"' {
+		n.column.AppendInt64(v)
+		return i + size + 2
+	}
 	s, end := d.str(t, i)
 	if end == failed {
 		return failed
