@@ -27,6 +27,7 @@ type column struct {
 	arrow    arrow.DataType
 	physical format.Type
 	width    int // bytes a value takes in the open page; 0 for byte arrays
+	shortcut shortcut
 	chunk
 }
 
@@ -43,7 +44,6 @@ type chunk struct {
 	gaveUp   bool // values now go to plain
 	onTrial  bool // the early judgement is still to come
 	bounds   bounds
-	shortcut shortcut
 	pages    chain
 	rawBytes int64 // of pages, before compression
 

@@ -55,7 +55,7 @@ func (d *dictionary) releaseTable() {
 }
 
 func hashKey(key uint64) int {
-	high, low := bits.Mul64(key^wordSeed, 0x9E3779B97F4A7C15)
+	high, low := bits.Mul64(key^wordSeed, golden)
 	return int(uint32(high ^ low>>32))
 }
 

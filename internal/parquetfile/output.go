@@ -5,8 +5,7 @@ import (
 	"io"
 )
 
-// writeBytes is the least that the target gets in one write, except for the
-// end of a row group or of the file.
+// Pieces below writeBytes are gathered. Larger ones are not worth copying.
 const writeBytes = 256 << 10
 
 // output gathers small pieces into large writes. After an error it drops
@@ -20,13 +19,9 @@ type output struct {
 
 func (o *output) put(p []byte) {
 	o.offset += int64(len(p))
-	if len(o.buffer) > 0 || len(p) < writeBytes {
-		n := min(len(p), writeBytes-len(o.buffer))
-		o.buffer.add(p[:n])
-		if p = p[n:]; len(o.buffer) == writeBytes {
-			o.write(o.buffer)
-			o.buffer = o.buffer[:0]
-		}
+	if len(o.buffer)+len(p) > writeBytes {
+		o.write(o.buffer)
+		o.buffer = o.buffer[:0]
 	}
 	if len(p) >= writeBytes {
 		o.write(p)

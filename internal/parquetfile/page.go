@@ -22,11 +22,11 @@ func (c *column) endPage(s *scratch) error {
 	if err != nil {
 		return c.node.errorf("encode a page: %w", err)
 	}
-	var integers []uint64
-	if c.physical == format.Int64 {
-		integers = cast[uint64](c.plain)
+	plainBytes := len(c.plain)
+	if c.physical == format.Boolean {
+		plainBytes = 0 // they have been packed
 	}
-	body, err := c.shortcut.compress(s, c.options.Codec, raw, integers)
+	body, err := c.shortcut.compress(s, c.options.Codec, c.physical, raw, plainBytes)
 	if err != nil {
 		return c.node.errorf("compress a page: %w", err)
 	}

@@ -82,7 +82,7 @@ func TestTargetGetsFewLargeWritesAndRowsCostNoAllocation(t *testing.T) {
 	var small, large counter
 	must(0, writeAll(&small, orderSchema, Options{}, records[:1]))
 	must(0, writeAll(&large, orderSchema, Options{}, records))
-	if small.writes != 1 || large.writes > large.bytes/writeBytes+1 {
+	if small.writes != 1 || large.writes > 2*large.bytes/writeBytes {
 		t.Errorf("a small file took %d writes, and one of %d bytes took %d", small.writes, large.bytes, large.writes)
 	}
 	if allocations := testing.AllocsPerRun(3, func() { must(0, writeAll(&large, orderSchema, Options{}, records)) }); allocations > 1000 {

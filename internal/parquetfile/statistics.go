@@ -121,16 +121,22 @@ func (b *bounds) interior() interior {
 
 // skip returns the positions from the first value that fails the test.
 func (in *interior) skip(values *byteArrays, positions []int32) []int32 {
+	data, offsets, shared, least, most := values.data, values.offsets, in.shared, in.least, in.most
 	for i, p := range positions {
-		v := values.at(p)
-		if len(v) < len(in.shared) {
+		start, end := int(offsets[p]), int(offsets[p+1])
+		left := end - start - len(shared)
+		if left < 0 || start+len(shared)+8 > len(data) {
 			return positions[i:]
 		}
 		var differs uint64
-		for at := 0; at < len(in.shared); at += 8 {
-			differs |= binary.LittleEndian.Uint64(v[at:]) ^ binary.LittleEndian.Uint64(in.shared[at:])
+		for at := 0; at <= len(shared)-8; at += 8 {
+			differs |= wordAt(data, start+at) ^ wordAt(shared, at)
 		}
-		if key := sortKey(v[len(in.shared):]); differs != 0 || key <= in.least || key >= in.most {
+		key := bits.ReverseBytes64(wordAt(data, start+len(shared)))
+		if left < 8 {
+			key &^= math.MaxUint64 >> (8 * left & 63)
+		}
+		if differs != 0 || key <= least || key >= most {
 			return positions[i:]
 		}
 	}
