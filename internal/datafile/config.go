@@ -61,8 +61,9 @@ type Layout struct {
 	// PartitionBy lists the columns that go into names.
 	PartitionBy []int
 	// FileSchema is what goes into files, and whole says that it is everything.
-	FileSchema *arrow.Schema
-	whole      bool
+	FileSchema    *arrow.Schema
+	whole         bool
+	rowGroupBytes int64
 }
 
 // NewLayout stores the fields that the target has too, but for partition columns.
@@ -76,5 +77,17 @@ func NewLayout(schema *arrow.Schema, partitionBy []int, target *arrow.Schema) (L
 	}
 	l.FileSchema = arrow.NewSchema(fields, nil)
 	l.whole = l.FileSchema.Equal(schema)
+	l.rowGroupBytes = min(max(columnBytes*countLeaves(fields), usualRowGroupBytes), maxRowGroupBytes)
 	return l, parquetfile.Check(l.FileSchema)
+}
+
+func countLeaves(fields []arrow.Field) (n int64) {
+	for _, f := range fields {
+		if nested, ok := f.Type.(arrow.NestedType); ok {
+			n += countLeaves(nested.Fields())
+		} else {
+			n++
+		}
+	}
+	return n
 }

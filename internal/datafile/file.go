@@ -8,9 +8,13 @@ import (
 	"github.com/weir/weir/internal/storage"
 )
 
-// maxRowGroupBytes keeps a writer well below a generous budget: larger row
-// groups make files no smaller.
-const maxRowGroupBytes = 32 << 20
+// A row group gets columnBytes for each column, within these limits and the
+// budget. Larger ones make files no smaller, and leave more to wait for when a
+// batch ends and its files are synced.
+const (
+	columnBytes                          = 512 << 10
+	usualRowGroupBytes, maxRowGroupBytes = 8 << 20, 32 << 20
+)
 
 // fileOverhead is the memory of a file beside its buffers, for each column.
 const fileOverhead = 1 << 10
@@ -59,7 +63,7 @@ func (f *file) Write(p []byte) (n int, err error) {
 func (w *Writer) begin(folder string) (f *file, err error) {
 	number := len(w.begun)
 	f = &file{File: File{Name: w.Name(folder, number), Folder: folder, Number: number}}
-	options := parquetfile.Options{Codec: w.Codec, RowGroupBytes: int(min(w.Memory, maxRowGroupBytes))}
+	options := parquetfile.Options{Codec: w.Codec, RowGroupBytes: int(min(w.Memory, w.rowGroupBytes))}
 	if f.encoder, err = parquetfile.NewWriter(f, w.FileSchema, options); err != nil {
 		return nil, err
 	}
