@@ -9,7 +9,7 @@ const (
 	// A round's responses take a quarter of the memory, within these limits:
 	// two rounds are alive, and the window and the garbage need the rest.
 	// Larger rounds are no faster.
-	minRound, maxRound = 64 << 10, 4 << 20
+	minRound, maxRound = 64 << 10, 2 << 20
 	// firstGuess is what a range of unknown density is given for each offset.
 	firstGuess = 256
 	// minFetch is the least that a partition is asked for.
