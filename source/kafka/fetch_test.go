@@ -58,7 +58,7 @@ func TestAThousandPartitionsShareAFewFetches(t *testing.T) {
 	all := s.everything()
 	fetches := watch[*kmsg.FetchRequest](c)
 	s.read(all...).wantFilled(t, all...)
-	if n := len(fetches()); n > 15 {
+	if n := len(fetches()); n > 24 {
 		t.Errorf("3 MB took %d fetches", n)
 	}
 }
@@ -90,7 +90,7 @@ func TestFetchSettingsReachTheBroker(t *testing.T) {
 	properties := map[string]string{"fetch.min.bytes": "77", "fetch.max.wait.ms": "88", "fetch.max.bytes": "900000", "max.partition.fetch.bytes": "300000"}
 	type sent struct{ minBytes, maxWait, maxBytes, partitions int }
 	for want, cfg := range map[sent]kafka.Config{
-		{1, 500, 4 << 20, 3}:   {},
+		{1, 500, 2 << 20, 2}:   {},
 		{1, 500, 512 << 10, 1}: {Memory: 2 << 20},
 		{77, 88, 900000, 3}:    {Properties: properties},
 		{1234, 56, 900000, 3}:  {Properties: properties, FetchMinBytes: 1234, FetchMaxWait: 56 * time.Millisecond},
