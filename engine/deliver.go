@@ -77,6 +77,7 @@ func (j *job) deliver(ctx context.Context, d *delivery) error {
 	if d.memory != nil {
 		d.batch.Moves = withHeldPartitions(d.step)
 	}
+	j.Logger.Debug("writing a batch", "batch", d.to.BatchID, "sinks", len(d.targets))
 	for patience := newPatience(); len(d.lacking()) > 0 || len(d.targets) == 0; {
 		culprit, err := j.attempt(ctx, d)
 		if err == nil {
@@ -109,6 +110,7 @@ func (j *job) deliver(ctx context.Context, d *delivery) error {
 			return err
 		}
 	}
+	j.Logger.Debug("the sinks have the batch", "batch", d.to.BatchID)
 	if len(d.targets) == 0 {
 		return nil
 	}
