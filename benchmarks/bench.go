@@ -23,7 +23,7 @@ type bench struct {
 	options
 	dir      string
 	cleanups []func()
-	postgres *testserver.Database
+	postgres *testserver.Server
 	// first holds the first output seen of each set of rows in each kind of target.
 	first map[string]witness
 }

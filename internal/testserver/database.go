@@ -5,7 +5,6 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"net"
 	"net/url"
 	"os"
 	"os/exec"
@@ -19,39 +18,28 @@ import (
 	_ "github.com/jackc/pgx/v5/stdlib" // registers the driver "pgx"
 )
 
-// Database is a running PostgreSQL or MariaDB server.
-type Database struct {
-	// URL names an empty database and a superuser who has no password, in the
-	// form that a job file takes.
-	URL string
-	// Addr is the server's host:port.
-	Addr string
-
-	name    string
-	dir     string
-	remove  func()
-	command func() *exec.Cmd
-	fatal   syscall.Signal
-	process *process
-}
-
 // StartPostgres starts PostgreSQL. args are added to its command line, such as
 // "-c", "shared_buffers=1GB".
-func StartPostgres(args ...string) (*Database, error) {
+func StartPostgres(args ...string) (*Server, error) { return StartPostgresOn("", args...) }
+
+// StartPostgresOn is [StartPostgres] with the data in the empty folder disk.
+func StartPostgresOn(disk string, args ...string) (*Server, error) {
 	// SIGQUIT, unlike SIGKILL, reaches every backend; recovery is as after a crash.
-	return startDatabase("postgres", syscall.SIGQUIT, func(d *Database, port string) error {
+	d := &Server{name: "postgres", disk: disk, fatal: syscall.SIGQUIT, orderly: syscall.SIGINT}
+	d.ready = d.answers
+	return d.start(func(port string) error {
 		initdb, noInit := PostgresProgram("initdb")
 		postgres, noServer := PostgresProgram("postgres")
 		if err := errors.Join(noInit, noServer); err != nil {
 			return err
 		}
-		owner, err := postgresOwner(d.dir)
+		owner, err := postgresOwner(d.disk)
 		if err != nil {
 			return err
 		}
 		command := func(path string, args ...string) *exec.Cmd {
-			cmd := exec.Command(path, append([]string{"-D", filepath.Join(d.dir, "data")}, args...)...)
-			cmd.Dir, cmd.SysProcAttr = d.dir, &syscall.SysProcAttr{Credential: owner}
+			cmd := exec.Command(path, append([]string{"-D", filepath.Join(d.disk, "data")}, args...)...)
+			cmd.Dir, cmd.SysProcAttr = d.disk, &syscall.SysProcAttr{Credential: owner}
 			return cmd
 		}
 		d.URL = "postgres://postgres@" + d.Addr + "/postgres"
@@ -87,8 +75,13 @@ func postgresOwner(dir string) (*syscall.Credential, error) {
 
 // StartMariaDB starts MariaDB. args are added to its command line, such as
 // "--sql-mode=".
-func StartMariaDB(args ...string) (*Database, error) {
-	return startDatabase("mariadb", syscall.SIGKILL, func(d *Database, port string) error {
+func StartMariaDB(args ...string) (*Server, error) { return StartMariaDBOn("", args...) }
+
+// StartMariaDBOn is [StartMariaDB] with the data in the empty folder disk.
+func StartMariaDBOn(disk string, args ...string) (*Server, error) {
+	d := &Server{name: "mariadb", disk: disk, fatal: syscall.SIGKILL, orderly: syscall.SIGTERM}
+	d.ready = d.answers
+	return d.start(func(port string) error {
 		install, noInstall := program("mariadb-install-db", "mariadb-server")
 		mariadbd, noServer := program("mariadbd", "mariadb-server", "/usr/sbin")
 		if err := errors.Join(noInstall, noServer); err != nil {
@@ -96,7 +89,7 @@ func StartMariaDB(args ...string) (*Database, error) {
 		}
 		// A server that starts deletes every temporary table in its tmpdir.
 		common := []string{
-			"--no-defaults", "--datadir=" + filepath.Join(d.dir, "data"), "--tmpdir=" + d.dir,
+			"--no-defaults", "--datadir=" + filepath.Join(d.disk, "data"), "--tmpdir=" + d.disk,
 			"--innodb-log-file-size=16M", "--character-set-server=utf8mb4",
 		}
 		if os.Geteuid() == 0 {
@@ -118,49 +111,8 @@ func StartMariaDB(args ...string) (*Database, error) {
 	})
 }
 
-// startDatabase starts a server whose files, URL and command prepare sets up.
-func startDatabase(name string, fatal syscall.Signal, prepare func(d *Database, port string) error) (*Database, error) {
-	d := &Database{name: name, fatal: fatal}
-	var err error
-	if d.Addr, err = freeAddr(); err != nil {
-		return nil, err
-	}
-	if d.dir, d.remove, err = TempDir(name); err != nil {
-		return nil, err
-	}
-	_, port, _ := net.SplitHostPort(d.Addr)
-	if err = prepare(d, port); err == nil {
-		err = d.Restart()
-	}
-	if err != nil {
-		d.Close()
-		return nil, err
-	}
-	return d, nil
-}
-
-// Kill ends the server as a crash would.
-func (d *Database) Kill() {
-	if d.process != nil {
-		d.process.kill()
-	}
-}
-
-// Restart kills the server if it runs, starts it on its old data and port, and
-// waits until it has recovered.
-func (d *Database) Restart() (err error) {
-	d.Kill()
-	if d.process, err = startProcess(d.name, d.command(), filepath.Join(d.dir, "log"), d.fatal); err != nil {
-		return err
-	}
-	return d.process.await(func(ctx context.Context) error { return Exec(ctx, d.URL, "SELECT 1") })
-}
-
-// Close kills the server and deletes its data.
-func (d *Database) Close() {
-	d.Kill()
-	d.remove()
-}
+// answers waits for a database that has recovered.
+func (s *Server) answers(ctx context.Context) error { return Exec(ctx, s.URL, "SELECT 1") }
 
 // Exec runs statements in order, on a connection of their own, in the database
 // at a postgres:// or mysql:// URL.

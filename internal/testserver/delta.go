@@ -1,6 +1,8 @@
 package testserver
 
 import (
+	"context"
+	"os/exec"
 	"path/filepath"
 	"testing"
 )
@@ -8,7 +10,12 @@ import (
 // DeltaRS is [Python] with the packages deltalake and pyarrow.
 func DeltaRS(t testing.TB, script string, args ...string) string {
 	t.Helper()
-	return output(t, must(pythonCommand(t.Context(), "deltars", script, args))(t))
+	return output(t, must(DeltaRSCommand(t.Context(), script, args...))(t))
+}
+
+// DeltaRSCommand is [PythonCommand] with the packages deltalake and pyarrow.
+func DeltaRSCommand(ctx context.Context, script string, args ...string) (*exec.Cmd, error) {
+	return pythonCommand(ctx, "deltars", script, args)
 }
 
 // DeltaConf returns the settings that add Delta Lake to a [SparkCommand].

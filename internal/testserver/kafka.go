@@ -83,6 +83,12 @@ func (k *Kafka) Kill(nodes ...int) {
 // Stop shuts a node down in order, which hands its partitions to other leaders.
 func (k *Kafka) Stop(node int) { k.nodes[node].stop(syscall.SIGTERM) }
 
+// Pause freezes a node until resume is called.
+func (k *Kafka) Pause(node int) (resume func()) { return k.nodes[node].pause() }
+
+// Log returns the path of a node's log.
+func (k *Kafka) Log(node int) string { return k.file(node, "log") }
+
 // Restart starts nodes again on their old data and ports, killing any that still
 // run, and waits until they serve. That takes a majority of the cluster, so
 // after a full outage name the nodes in one call.
@@ -98,7 +104,7 @@ func (k *Kafka) Restart(nodes ...int) error {
 			return err
 		}
 		name := fmt.Sprintf("Kafka node %d", node)
-		if k.nodes[node], err = startProcess(name, cmd, k.file(node, "log"), syscall.SIGKILL); err != nil {
+		if k.nodes[node], err = startProcess(name, cmd, k.Log(node), syscall.SIGKILL); err != nil {
 			return err
 		}
 	}

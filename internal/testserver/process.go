@@ -8,8 +8,10 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"runtime"
 	"strconv"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -70,6 +72,34 @@ func (p *process) stop(signal syscall.Signal) {
 }
 
 func (p *process) kill() { p.stop(p.fatal) }
+
+// pause freezes the process and, on Linux, its children.
+func (p *process) pause() (resume func()) {
+	_ = p.cmd.Process.Signal(syscall.SIGSTOP)
+	children := childrenOf(p.cmd.Process.Pid)
+	for _, pid := range children {
+		_ = syscall.Kill(pid, syscall.SIGSTOP)
+	}
+	return func() {
+		// Until their parent wakes, the children keep their ids even if they end.
+		for _, pid := range children {
+			_ = syscall.Kill(pid, syscall.SIGCONT)
+		}
+		_ = p.cmd.Process.Signal(syscall.SIGCONT)
+	}
+}
+
+func childrenOf(parent int) (children []int) {
+	files, _ := filepath.Glob("/proc/[0-9]*/status")
+	for _, file := range files {
+		if status, _ := os.ReadFile(file); strings.Contains(string(status), fmt.Sprintf("\nPPid:\t%d\n", parent)) {
+			if pid, err := strconv.Atoi(filepath.Base(filepath.Dir(file))); err == nil {
+				children = append(children, pid)
+			}
+		}
+	}
+	return children
+}
 
 func (p *process) running() bool {
 	select {

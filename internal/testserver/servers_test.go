@@ -56,7 +56,7 @@ func TestKafkaToolSeesTheSharedBroker(t *testing.T) {
 
 var databases = map[string]struct {
 	fresh   func(testing.TB) string
-	private func(testing.TB, ...string) *testserver.Database
+	private func(testing.TB, ...string) *testserver.Server
 }{
 	"postgres": {testserver.Postgres, testserver.PrivatePostgres},
 	"mysql":    {testserver.MySQL, testserver.PrivateMySQL},

@@ -29,10 +29,10 @@ var Shared = map[string]func() (string, error){
 		}
 		return strings.Join(k.Brokers, ","), nil
 	}),
-	S3Variable: sharedServer(S3Variable, StartS3),
+	S3Variable: sharedURL(S3Variable, func(...string) (*Server, error) { return StartS3("") }),
 	// No test crashes the machine, so neither database needs to wait for the disk.
-	PostgresVariable: sharedDatabase(PostgresVariable, StartPostgres, "-c", "fsync=off"),
-	MySQLVariable:    sharedDatabase(MySQLVariable, StartMariaDB, "--innodb-flush-log-at-trx-commit=2"),
+	PostgresVariable: sharedURL(PostgresVariable, StartPostgres, "-c", "fsync=off"),
+	MySQLVariable:    sharedURL(MySQLVariable, StartMariaDB, "--innodb-flush-log-at-trx-commit=2"),
 }
 
 func sharedServer(variable string, start func() (string, error)) func() (string, error) {
@@ -44,7 +44,7 @@ func sharedServer(variable string, start func() (string, error)) func() (string,
 	})
 }
 
-func sharedDatabase(variable string, start func(...string) (*Database, error), args ...string) func() (string, error) {
+func sharedURL(variable string, start func(...string) (*Server, error), args ...string) func() (string, error) {
 	return sharedServer(variable, func() (string, error) {
 		d, err := start(args...)
 		if err != nil {

@@ -79,7 +79,7 @@ func freshDatabase(t testing.TB, variable, createOptions, dropOptions string) st
 }
 
 // PrivatePostgres starts a PostgreSQL that the test may kill and restart.
-func PrivatePostgres(t testing.TB, args ...string) *Database {
+func PrivatePostgres(t testing.TB, args ...string) *Server {
 	t.Helper()
 	d := must(StartPostgres(args...))(t)
 	t.Cleanup(d.Close)
@@ -87,7 +87,7 @@ func PrivatePostgres(t testing.TB, args ...string) *Database {
 }
 
 // PrivateMySQL starts a MariaDB that the test may kill and restart.
-func PrivateMySQL(t testing.TB, args ...string) *Database {
+func PrivateMySQL(t testing.TB, args ...string) *Server {
 	t.Helper()
 	d := must(StartMariaDB(args...))(t)
 	t.Cleanup(d.Close)
