@@ -13,7 +13,7 @@ concurrent = $(shell go list -f '{{.ImportPath}} {{join .Imports " "}} ' $(PKGS)
 # The systems that make dist builds for. Narrow it with, say: make dist PLATFORMS=linux/amd64
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
-.PHONY: build dist test test-race test-integration lint lint-go lint-python bench
+.PHONY: build dist test test-race test-integration lint lint-go lint-python bench strain soak
 
 build:
 	go build -o bin/weir ./cmd/weir
@@ -49,3 +49,11 @@ lint-python:
 bench: build
 	.ci/install system kafka python spark
 	go run ./benchmarks -weir bin/weir $(ARGS)
+
+strain: build
+	.ci/install system kafka deltars s3
+	go run ./benchmarks/strain -weir bin/weir $(ARGS)
+
+soak: build
+	.ci/install system kafka deltars
+	go run ./benchmarks/strain -weir bin/weir -soak 20m $(ARGS)

@@ -1,0 +1,92 @@
+// Command strain checks that Weir keeps to its memory under load that is meant
+// to break it, or with -soak that nothing grows in a long stream. Run it with
+// `make strain` or `make soak`; docs/benchmarks.md has the method.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/weir/weir/benchmarks/internal/measure"
+)
+
+type options struct {
+	weir   string
+	trials []trial
+	// limits are the values of memoryLimit, in MiB.
+	limits  []int
+	workers int
+	// duration is that of a soak, or 0.
+	duration time.Duration
+}
+
+func main() {
+	measure.Init()
+	log.SetFlags(log.Ltime)
+	opts, err := parseOptions(os.Args[1:])
+	if errors.Is(err, flag.ErrHelp) {
+		return
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "strain:", err)
+		os.Exit(2)
+	}
+	// Ctrl-C needs no handler: servers and folders end with this process.
+	if err := run(context.Background(), opts); err != nil {
+		fmt.Fprintln(os.Stderr, "strain:", err)
+		os.Exit(1)
+	}
+}
+
+func parseOptions(args []string) (opts options, err error) {
+	flags := flag.NewFlagSet("strain", flag.ContinueOnError)
+	flags.StringVar(&opts.weir, "weir", "bin/weir", "the binary to measure")
+	pattern := flags.String("cases", "", "run only the cases whose names match this `regexp`")
+	limits := flags.String("limits", "256,32", "the values of memoryLimit, in `MiB`")
+	flags.IntVar(&opts.workers, "workers", 2, "the job's workers")
+	flags.DurationVar(&opts.duration, "soak", 0, "in place of the cases, watch a stream for this long")
+	if err := flags.Parse(args); err != nil {
+		return opts, err
+	}
+	for text := range strings.SplitSeq(*limits, ",") {
+		limit, err := strconv.Atoi(strings.TrimSpace(text))
+		if err != nil {
+			return opts, fmt.Errorf("-limits has %q; give numbers of MiB, as in -limits 256,32", text)
+		}
+		opts.limits = append(opts.limits, limit)
+	}
+	wanted, err := regexp.Compile("(?i)" + *pattern)
+	if err != nil {
+		return opts, fmt.Errorf("-cases: %w", err)
+	}
+	opts.trials = slices.DeleteFunc(trials(), func(t trial) bool { return !wanted.MatchString(t.name) })
+	switch {
+	case flags.NArg() > 0:
+		return opts, fmt.Errorf("unexpected argument %q", flags.Arg(0))
+	case len(opts.trials) == 0:
+		return opts, fmt.Errorf("-cases %q matches none of %v", *pattern, trials())
+	case opts.duration != 0 && opts.duration < shortestSoak:
+		return opts, fmt.Errorf("-soak is %s; give at least %s", opts.duration, shortestSoak)
+	}
+	return opts, nil
+}
+
+func run(ctx context.Context, opts options) error {
+	r, err := newRig(opts)
+	if err != nil {
+		return err
+	}
+	if opts.duration > 0 {
+		return r.soak(ctx, os.Stdout)
+	}
+	return r.peaks(ctx, os.Stdout)
+}
