@@ -6,13 +6,13 @@ import (
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/array"
 
-	"github.com/weir/weir/engine/transform/internal/rowcodec"
 	"github.com/weir/weir/internal/column"
 	"github.com/weir/weir/internal/ddl"
 	"github.com/weir/weir/internal/expr"
 	"github.com/weir/weir/internal/expr/syntax"
 	"github.com/weir/weir/internal/flow"
 	"github.com/weir/weir/internal/reshape"
+	"github.com/weir/weir/internal/rowcodec"
 )
 
 // explode is a project whose results are the parts of each element.

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"github.com/weir/weir/engine/transform/internal/rowcodec"
+	"github.com/weir/weir/internal/rowcodec"
 )
 
 // addToDedup spools the lane's row. Only its key is sorted, with its time,

@@ -5,9 +5,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/weir/weir/engine/transform/internal/rowcodec"
 	"github.com/weir/weir/internal/column"
 	"github.com/weir/weir/internal/ddl"
+	"github.com/weir/weir/internal/rowcodec"
 	"github.com/weir/weir/source"
 )
 

@@ -9,10 +9,10 @@ import (
 
 	"github.com/apache/arrow/go/v17/arrow"
 
-	"github.com/weir/weir/engine/transform/internal/rowcodec"
-	"github.com/weir/weir/engine/transform/internal/spill"
 	"github.com/weir/weir/internal/column"
 	"github.com/weir/weir/internal/ddl"
+	"github.com/weir/weir/internal/rowcodec"
+	"github.com/weir/weir/internal/spill"
 )
 
 // A Join is what a [Spec] needs to be one.

@@ -9,9 +9,9 @@ import (
 
 	"github.com/apache/arrow/go/v17/arrow"
 
-	"github.com/weir/weir/engine/transform/internal/rowcodec"
-	"github.com/weir/weir/engine/transform/internal/spill"
 	"github.com/weir/weir/internal/flow"
+	"github.com/weir/weir/internal/rowcodec"
+	"github.com/weir/weir/internal/spill"
 )
 
 // A step is a dedup or a join in one attempt.
