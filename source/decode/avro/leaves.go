@@ -110,11 +110,8 @@ func readBinary(d *decoder, n *node, b []byte, i int) int {
 
 func readString(d *decoder, n *node, b []byte, i int) int {
 	// Most strings are ASCII, with a length that takes one byte.
-	if rest := b[i:]; len(rest) > 8 && rest[0]&0x81 == 0 {
-		if size := int(rest[0] >> 1); size < len(rest) && startsWithASCII(rest[1:], size) {
-			n.column.AppendBytes(rest[1 : 1+size])
-			return i + 1 + size
-		}
+	if rest := b[i:]; len(rest) > 0 && rest[0]&0x81 == 0 && n.column.AppendASCII(rest[1:], int(rest[0]>>1)) {
+		return i + 1 + int(rest[0]>>1)
 	}
 	v, i := d.text(b, i)
 	n.column.AppendBytes(v)

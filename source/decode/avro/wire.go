@@ -107,19 +107,6 @@ func (d *decoder) text(b []byte, i int) ([]byte, int) {
 	return s, i
 }
 
-// startsWithASCII checks the first size bytes of b, which has at least eight.
-func startsWithASCII(b []byte, size int) bool {
-	const highBits = 0x8080808080808080
-	if size < 8 {
-		return binary.LittleEndian.Uint64(b)&(1<<(8*uint(size))-1)&highBits == 0
-	}
-	all := binary.LittleEndian.Uint64(b[size-8:])
-	for b = b[:size]; len(b) > 8; b = b[8:] {
-		all |= binary.LittleEndian.Uint64(b)
-	}
-	return all&highBits == 0
-}
-
 // excerpt quotes only the start of a value, as messages end up in logs.
 func excerpt(s []byte) string {
 	const most = 40

@@ -61,6 +61,7 @@ func (b *binder) message(n *node, s *shape, m protoreflect.MessageDescriptor, co
 			n.closing = append(n.closing, bound)
 		}
 		n.fields.add(field, bound)
+		n.noteCommon(bound, field.Number())
 	}
 	for i, member := range s.members {
 		if n.members[i] == nil {

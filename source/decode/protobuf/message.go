@@ -1,10 +1,6 @@
 package protobuf
 
-import (
-	"unicode/utf8"
-
-	"google.golang.org/protobuf/encoding/protowire"
-)
+import "google.golang.org/protobuf/encoding/protowire"
 
 // A message is read in three steps: begin, merge for each of its occurrences,
 // and end. Fields go into their columns as they come, in whatever order, and a
@@ -17,7 +13,7 @@ func (n *node) begin() {
 
 func (d *decoder) merge(n *node, b []byte) bool {
 	var t token
-	for len(b) > 0 {
+	for b = n.mergeCommon(b); len(b) > 0; b = n.mergeCommon(b) {
 		// Most fields have one byte of tag, and one of length or a varint.
 		switch tag := b[0]; {
 		case len(b) < 2 || tag < 1<<3 || tag >= 0x80:
@@ -41,9 +37,7 @@ func (d *decoder) merge(n *node, b []byte) bool {
 		case m.plain && m.visit != n.visits && m.wire == t.wire:
 			m.visit = n.visits
 			n.absent--
-			if m.op == opText && utf8.Valid(t.body) {
-				m.column.AppendBytes(t.body)
-			} else if !d.scalar(m, &t) {
+			if !d.scalar(m, &t) {
 				return d.inField(m)
 			}
 		case !d.field(n, m, &t):

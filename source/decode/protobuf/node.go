@@ -36,6 +36,8 @@ type node struct {
 	// plain is set for a scalar that is neither in a list nor in a oneof.
 	plain    bool
 	repeated bool
+	common   common
+	tag      byte // if it is common
 	// visit equals the parent's visits once the current message has had this field.
 	visit  int
 	column *column.Builder
@@ -56,6 +58,7 @@ type node struct {
 	members  []*node // one for each column, though the writer may lack it
 	closing  []*node // the members that need a call at the end
 	fields   numbered[node]
+	commons  [16]*node // by their numbers
 
 	span        span
 	json        *jsonMessage
