@@ -6,6 +6,8 @@ import (
 	"math/big"
 
 	"github.com/apache/arrow/go/v17/arrow/decimal128"
+
+	"github.com/weir/weir/source/decode/internal/fault"
 )
 
 const (
@@ -45,7 +47,7 @@ func readDecimal(d *decoder, n *node, b []byte, i int) int {
 	rescale(&d.unscaled, r.scale-scale)
 	switch {
 	case d.unscaled.CmpAbs(powerOfTen(r.precision)) >= 0:
-		return d.failf("not a valid DECIMAL(%d,%d): %s is out of range", r.precision, r.scale, excerpt(appendDecimal(nil, written, scale)))
+		return d.failf("not a valid DECIMAL(%d,%d): %s is out of range", r.precision, r.scale, fault.Excerpt(appendDecimal(nil, written, scale)))
 	case r.precision <= maxPrecision:
 		n.column.AppendDecimal(decimal128.FromBigInt(&d.unscaled))
 	default:

@@ -8,6 +8,7 @@ import (
 
 	"github.com/weir/weir/internal/column"
 	"github.com/weir/weir/source"
+	"github.com/weir/weir/source/decode/internal/fault"
 	"github.com/weir/weir/source/decode/internal/framing"
 )
 
@@ -43,7 +44,7 @@ type decoder struct {
 
 	// items and slots are how many more the current record may have.
 	items, slots int
-	fault        fault
+	fault        fault.Fault
 	rejects      []source.Reject
 
 	scratch  []byte  // the text of one value
@@ -63,7 +64,7 @@ func (d *decoder) Decode(ctx context.Context, c *source.Chunk) (arrow.Record, []
 		}
 		if !good {
 			d.table.Truncate(i - len(d.rejects))
-			d.rejects = append(d.rejects, d.fault.reject(i))
+			d.rejects = append(d.rejects, d.fault.Reject(i))
 		}
 	}
 	if cap(d.scratch) > keptBytes {
@@ -81,13 +82,13 @@ func (d *decoder) record(ctx context.Context, value []byte) (good bool, _ error)
 	if d.plain != nil {
 		good = d.body(d.plain, value) != failed
 		if _, _, framed := framing.Split(value); !good && framed {
-			d.fault.reason += "; the value starts with a zero byte, so if it has Schema Registry framing, set schemaRegistry"
+			d.fault.Reason += "; the value starts with a zero byte, so if it has Schema Registry framing, set schemaRegistry"
 		}
 		return good, nil
 	}
 	p, body, reason, err := d.plans.For(ctx, value)
 	if err != nil || reason != "" {
-		d.fault = fault{reason: reason}
+		d.fault = fault.New(reason)
 		return false, err
 	}
 	return d.body(p, body) != failed, nil

@@ -1,6 +1,10 @@
 package avro
 
-import "strconv"
+import (
+	"strconv"
+
+	"github.com/weir/weir/source/decode/internal/fault"
+)
 
 func readStruct(d *decoder, n *node, b []byte, i int) int {
 	for _, c := range n.children {
@@ -79,7 +83,7 @@ func readMap(d *decoder, n *node, b []byte, i int) int {
 			}
 			keys.AppendBytes(key)
 			if i = item.read(d, item, b, i); i == failed {
-				return d.inside("[" + excerpt(key) + "]")
+				return d.inside("[" + fault.Excerpt(key) + "]")
 			}
 		}
 	}

@@ -4,34 +4,22 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math"
-	"strconv"
-	"strings"
 	"unicode/utf8"
 
-	"github.com/weir/weir/source"
+	"github.com/weir/weir/source/decode/internal/fault"
 )
 
 // failed stands in for a position once the decoder's fault is set.
 const failed = -1
 
-// A fault says why the current record is bad. Its path is put together as the
-// readers return, so that good records pay nothing for it.
-type fault struct {
-	path, reason string
-}
-
-func (f fault) reject(index int) source.Reject {
-	return source.Reject{Index: index, Field: strings.TrimPrefix(f.path, "."), Reason: f.reason}
-}
-
 func (d *decoder) failf(format string, args ...any) int {
-	d.fault = fault{reason: fmt.Sprintf(format, args...)}
+	d.fault = fault.New(fmt.Sprintf(format, args...))
 	return failed
 }
 
 // inside puts a step before the fault's path.
 func (d *decoder) inside(step string) int {
-	d.fault.path = step + d.fault.path
+	d.fault.Inside(step)
 	return failed
 }
 
@@ -102,18 +90,9 @@ func (d *decoder) blob(w *schema, b []byte, i int) ([]byte, int) {
 func (d *decoder) text(b []byte, i int) ([]byte, int) {
 	s, i := d.bytes(b, i)
 	if !utf8.Valid(s) {
-		return nil, d.failf("not a valid STRING: %s is not UTF-8", excerpt(s))
+		return nil, d.failf("not a valid STRING: %s is not UTF-8", fault.Excerpt(s))
 	}
 	return s, i
-}
-
-// excerpt quotes only the start of a value, as messages end up in logs.
-func excerpt(s []byte) string {
-	const most = 40
-	if len(s) > most {
-		return strconv.Quote(string(s[:most])) + "..."
-	}
-	return strconv.Quote(string(s))
 }
 
 func (d *decoder) boolean(b []byte, i int) (bool, int) {

@@ -9,6 +9,7 @@ import (
 	"github.com/weir/weir/internal/column"
 	"github.com/weir/weir/internal/textconv"
 	"github.com/weir/weir/source"
+	"github.com/weir/weir/source/decode/internal/fault"
 	"github.com/weir/weir/source/decode/internal/framing"
 )
 
@@ -42,7 +43,7 @@ type decoder struct {
 	marked bool
 	// fill is how many more nulls the current record may cause.
 	fill  int
-	fault fault
+	fault fault.Fault
 
 	unescaped, decoded []byte // scratch space for one string
 	unknownKeys        int64
@@ -78,7 +79,7 @@ func (d *decoder) Decode(ctx context.Context, c *source.Chunk) (arrow.Record, []
 		if end == failed {
 			d.table.Truncate(i - len(d.rejects))
 			d.unknownKeys = unknownKeys
-			d.rejects = append(d.rejects, d.fault.reject(i))
+			d.rejects = append(d.rejects, d.fault.Reject(i))
 		}
 	}
 	if cap(d.padded) > max(keptBytes, 4*longest) {
@@ -147,5 +148,5 @@ func (d *decoder) notAnObject(t text, i int) int {
 	case t.at(0) == 0:
 		return d.fail("the value starts with a zero byte, as Schema Registry framing does; expected plain JSON; set schemaRegistry to read such records")
 	}
-	return d.fail("expected a JSON object, found " + excerpt(d.padded[i:d.size]))
+	return d.fail("expected a JSON object, found " + fault.Excerpt(d.padded[i:d.size]))
 }

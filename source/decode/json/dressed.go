@@ -33,7 +33,7 @@ func (d *decoder) dressedRecord(ctx context.Context, c *source.Chunk, index int)
 		if !config.Permissive || len(value) > maxRecordBytes {
 			return failed, nil
 		}
-		d.format.notice.Corrupt(c, d.fault.reject(index))
+		d.format.notice.Corrupt(c, d.fault.Reject(index))
 		d.unknownKeys = unknownKeys
 		d.keepWhatCanBeRead(row, value, reason == "")
 	}

@@ -4,27 +4,16 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/weir/weir/internal/ddl"
-	"github.com/weir/weir/source"
+	"github.com/weir/weir/source/decode/internal/fault"
 )
 
 // failed stands in for a position once the decoder's fault is set.
 const failed = -1
 
-// A fault says why the current record is bad. Its path is put together as the
-// readers return, so that good records pay nothing for it.
-type fault struct {
-	path, reason string
-}
-
-func (f fault) reject(index int) source.Reject {
-	return source.Reject{Index: index, Field: strings.TrimPrefix(f.path, "."), Reason: f.reason}
-}
-
 func (d *decoder) fail(reason string) int {
-	d.fault = fault{reason: reason}
+	d.fault = fault.New(reason)
 	return failed
 }
 
@@ -32,19 +21,19 @@ func (d *decoder) inField(name string) int {
 	if name == "" || len(name) > maxName || strings.ContainsFunc(name, needsQuotes) {
 		return d.inEntry(name)
 	}
-	d.fault.path = "." + name + d.fault.path
+	d.fault.Inside("." + name)
 	return failed
 }
 
 func needsQuotes(r rune) bool { return r == '.' || r == '[' || !strconv.IsPrint(r) }
 
 func (d *decoder) inEntry(key string) int {
-	d.fault.path = "[" + quote([]byte(key), maxName) + "]" + d.fault.path
+	d.fault.Inside("[" + fault.Quote([]byte(key), maxName) + "]")
 	return failed
 }
 
 func (d *decoder) inElement(index int) int {
-	d.fault.path = "[" + strconv.Itoa(index) + "]" + d.fault.path
+	d.fault.Inside("[" + strconv.Itoa(index) + "]")
 	return failed
 }
 
@@ -58,7 +47,7 @@ func (d *decoder) syntax(i int, want string) int {
 	if i >= d.size {
 		return d.fail(fmt.Sprintf("invalid JSON: the record ends after %d bytes; expected %s", d.size, want))
 	}
-	return d.fail(fmt.Sprintf("invalid JSON at byte %d: expected %s, found %s", i+1, want, excerpt(d.padded[i:d.size])))
+	return d.fail(fmt.Sprintf("invalid JSON at byte %d: expected %s, found %s", i+1, want, fault.Excerpt(d.padded[i:d.size])))
 }
 
 // mismatch fails on a value of the wrong kind, or on its syntax if that is bad.
@@ -67,15 +56,15 @@ func (d *decoder) mismatch(want string, n *node, t text, i int) int {
 	if end == failed {
 		return failed
 	}
-	found := excerpt(d.padded[i:end])
+	found := fault.Excerpt(d.padded[i:end])
 	if t.at(i) == '"' {
-		found = "the string " + excerpt(d.padded[i+1:end-1])
+		found = "the string " + fault.Excerpt(d.padded[i+1:end-1])
 	}
 	return d.fail(fmt.Sprintf("expected %s for %s, found %s", want, n.typeName(), found))
 }
 
 func (d *decoder) unconvertible(n *node, value []byte, err error) int {
-	return d.fail(fmt.Sprintf("not a valid %s: %s %v", n.typeName(), excerpt(value), err))
+	return d.fail(fmt.Sprintf("not a valid %s: %s %v", n.typeName(), fault.Excerpt(value), err))
 }
 
 func (d *decoder) overfilled() int {
@@ -89,20 +78,5 @@ func (n *node) typeName() string {
 	return name
 }
 
-// Messages end up in logs, so they quote only this many bytes of a record.
-const (
-	maxExcerpt = 40
-	maxName    = 128
-)
-
-func excerpt(s []byte) string { return quote(s, maxExcerpt) }
-
-func quote(s []byte, limit int) string {
-	if len(s) <= limit {
-		return strconv.Quote(string(s))
-	}
-	for cut := 1; cut < utf8.UTFMax && !utf8.RuneStart(s[limit]); cut++ {
-		limit--
-	}
-	return strconv.Quote(string(s[:limit])) + "..."
-}
+// maxName is how many bytes of a key a message quotes.
+const maxName = 128

@@ -7,6 +7,7 @@ import (
 	"github.com/apache/arrow/go/v17/arrow/decimal128"
 
 	"github.com/weir/weir/internal/textconv"
+	"github.com/weir/weir/source/decode/internal/fault"
 )
 
 // Each reader here converts the common, short numbers itself where that is
@@ -126,7 +127,7 @@ func readUnsigned(d *decoder, n *node, t text, i int) int {
 	v, err := textconv.Uint(s, n.bits)
 	switch {
 	case err != nil:
-		return d.fail(fmt.Sprintf("not a valid uint%d: %s %v", n.bits, excerpt(s), err))
+		return d.fail(fmt.Sprintf("not a valid uint%d: %s %v", n.bits, fault.Excerpt(s), err))
 	case n.bits == 64:
 		n.column.AppendDecimal(decimal128.FromU64(v))
 	case n.bits == 32:

@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/weir/weir/internal/column"
+	"github.com/weir/weir/source/decode/internal/fault"
 )
 
 func readString(d *decoder, n *node, t text, i int) int {
@@ -117,7 +118,7 @@ func (d *decoder) scanString(t text, start int) (end int, escaped bool) {
 		escaped = true
 	}
 	if s := d.padded[start+1 : i]; !utf8.Valid(s) {
-		return d.fail("the text " + excerpt(s) + " is not valid UTF-8"), false
+		return d.fail("the text " + fault.Excerpt(s) + " is not valid UTF-8"), false
 	}
 	return i + 1, escaped
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/weir/weir/internal/column"
 	"github.com/weir/weir/source"
+	"github.com/weir/weir/source/decode/internal/fault"
 	"github.com/weir/weir/source/decode/internal/framing"
 )
 
@@ -39,7 +40,7 @@ type decoder struct {
 
 	// fill is how many more values the current record may cause.
 	fill  int
-	fault fault
+	fault fault.Fault
 
 	text        []byte // one value as JSON, or an enum's name
 	items       []item // a stack, for JSON
@@ -78,7 +79,7 @@ func (d *decoder) Decode(ctx context.Context, c *source.Chunk) (arrow.Record, []
 		if !ok {
 			d.table.Truncate(i - len(d.rejects))
 			d.unknownKeys = unknownKeys
-			d.rejects = append(d.rejects, d.fault.reject(i))
+			d.rejects = append(d.rejects, d.fault.Reject(i))
 		}
 	}
 	if cap(d.text)+cap(d.items) > max(keptBytes, 8*longest) {

@@ -3,25 +3,14 @@ package protobuf
 import (
 	"fmt"
 	"strconv"
-	"strings"
 
 	"google.golang.org/protobuf/encoding/protowire"
 
-	"github.com/weir/weir/source"
+	"github.com/weir/weir/source/decode/internal/fault"
 )
 
-// A fault says why the current record is bad. Its path is put together as the
-// readers return false, so that good records pay nothing for it.
-type fault struct {
-	path, reason string
-}
-
-func (f fault) reject(index int) source.Reject {
-	return source.Reject{Index: index, Field: strings.TrimPrefix(f.path, "."), Reason: f.reason}
-}
-
 func (d *decoder) fail(reason string) bool {
-	d.fault = fault{reason: reason}
+	d.fault = fault.New(reason)
 	return false
 }
 
@@ -29,10 +18,10 @@ func (d *decoder) fail(reason string) bool {
 // the element being read.
 func (d *decoder) inField(m *node) bool {
 	if m.repeated && m.elements > 0 {
-		d.fault.path = "[" + strconv.Itoa(m.elements-1) + "]" + d.fault.path
+		d.fault.Inside("[" + strconv.Itoa(m.elements-1) + "]")
 	}
 	if m.name != "" {
-		d.fault.path = "." + m.name + d.fault.path
+		d.fault.Inside("." + m.name)
 	}
 	return false
 }
@@ -57,12 +46,7 @@ func (d *decoder) wrongWire(found protowire.Type, want string) bool {
 }
 
 func (d *decoder) notText(b []byte) bool {
-	const maxExcerpt = 40
-	excerpt := strconv.Quote(string(b[:min(len(b), maxExcerpt)]))
-	if len(b) > maxExcerpt {
-		excerpt += "..."
-	}
-	return d.fail("not a valid STRING: " + excerpt + " is not UTF-8")
+	return d.fail("not a valid STRING: " + fault.Excerpt(b) + " is not UTF-8")
 }
 
 // spend takes from what the current record may fill.
