@@ -34,6 +34,7 @@ func trials() []trial {
 		{"10 MB records, zstd", large("zstd", 100e3), "", parquet},
 		{"10 MB records, PostgreSQL", large("zstd", 100e3), "", []output{table()}},
 		{"10 MB records, dedup", large("zstd", 100e3), "{dedup: {key: event_id, within: 1d}}", parquet},
+		{"10 MB records, 48 folders", large("zstd", 100e3), "{derive: {bucket: event_id}}", []output{folder("parquet", "bucket")}},
 	}
 	for _, codec := range []string{"zstd", "gzip", "lz4", "snappy"} {
 		inflating := padded(padding{codec: codec, size: 10e3, noise: 32, perBatch: 5000, batches: 16})

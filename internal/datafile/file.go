@@ -39,10 +39,9 @@ type File struct {
 // A file is a Parquet file being written. It exists on disk from its first byte.
 type file struct {
 	File
-	encoder  *parquetfile.Writer
-	upload   storage.Upload
-	memory   int64
-	lastUsed int64
+	encoder *parquetfile.Writer
+	upload  storage.Upload
+	memory  int64
 	// open creates the file. It is set for the length of one call to the encoder.
 	open func() (storage.Upload, error)
 }
@@ -73,10 +72,7 @@ func (w *Writer) begin(folder string) (f *file, err error) {
 
 // use calls the file's encoder, and keeps the writer's accounts.
 func (w *Writer) use(ctx context.Context, f *file, call func() error) error {
-	f.open = func() (storage.Upload, error) {
-		w.onDisk++
-		return w.Store.Stream(ctx, f.Name)
-	}
+	f.open = func() (storage.Upload, error) { return w.Store.Stream(ctx, f.Name) }
 	err := call()
 	held := f.encoder.Memory() + fileOverhead*int64(w.FileSchema.NumFields())
 	w.memory, f.memory = w.memory+held-f.memory, held
@@ -90,7 +86,6 @@ func (w *Writer) finish(ctx context.Context, f *file) error {
 	}
 	delete(w.files, f.Folder)
 	w.memory -= f.memory
-	w.onDisk--
 	if w.Summarize {
 		f.Columns = f.encoder.Summarize()
 	}

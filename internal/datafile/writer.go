@@ -16,12 +16,11 @@ import (
 	"github.com/weir/weir/sink"
 )
 
-// maxOpenFiles caps the file descriptors of one sink, over all its writers.
-// A file takes one only once it outgrows its buffers, so a batch may spread over
-// far more folders than this and still make one file in each.
+// maxOpenFiles caps the files that one sink has going, over all its writers.
 const maxOpenFiles = 128
 
-// A Writer keeps one file going in each folder that its rows fall into.
+// A Writer keeps one file going in each folder that its rows fall into. Once it
+// runs short of files or memory, the rows of other folders wait in an overflow.
 type Writer struct {
 	Config
 	// splitter is nil without partition columns.
@@ -29,10 +28,10 @@ type Writer struct {
 
 	files    map[string]*file // by folder
 	memory   int64            // held by files
-	onDisk   int              // of files, those with a descriptor
-	clock    int64            // counts writes
 	begun    []string         // every name that may exist
 	finished []File
+	// overflow is nil while there is room. It takes half of the memory.
+	overflow *overflow
 }
 
 // NewWriter returns a writer. It does no I/O.
@@ -51,16 +50,54 @@ func (w *Writer) Write(ctx context.Context, rec arrow.Record) ([]sink.Refusal, e
 		return nil, w.append(ctx, "", stored)
 	}
 	groups, refusals := w.splitter.Split(rec)
+	bound := false
 	for _, g := range groups {
-		part := stored
-		if int64(len(g.Rows)) < stored.NumRows() {
-			part = gather.Rows(stored, g.Rows)
+		var err error
+		switch {
+		case !w.hasRoom(g.Folder):
+			if !bound {
+				w.overflow.bind(stored)
+			}
+			bound, err = true, w.overflow.add(g.Folder, g.Rows)
+		case int64(len(g.Rows)) < stored.NumRows():
+			err = w.append(ctx, g.Folder, gather.Rows(stored, g.Rows))
+		default:
+			err = w.append(ctx, g.Folder, stored)
 		}
-		if err := w.append(ctx, g.Folder, part); err != nil {
+		if err != nil {
 			return nil, err
 		}
 	}
+	if w.overflow != nil && w.overflow.room <= 0 {
+		return refusals, w.finishAll(ctx)
+	}
 	return refusals, nil
+}
+
+// hasRoom reports whether a folder's rows can go straight to a file. If not,
+// there is an overflow.
+func (w *Writer) hasRoom(folder string) bool {
+	if w.files[folder] != nil {
+		return true
+	}
+	if len(w.files) >= max(2, maxOpenFiles/max(1, w.Writers)) {
+		w.startOverflow()
+	}
+	return w.overflow == nil
+}
+
+func (w *Writer) startOverflow() {
+	if w.overflow == nil {
+		w.overflow = newOverflow(w.Memory / 4)
+	}
+}
+
+// budget is the memory that files may hold.
+func (w *Writer) budget() int64 {
+	if w.overflow != nil {
+		return w.Memory / 2
+	}
+	return w.Memory
 }
 
 func (w *Writer) project(rec arrow.Record) arrow.Record {
@@ -77,8 +114,6 @@ func (w *Writer) append(ctx context.Context, folder string, rec arrow.Record) (e
 			return err
 		}
 	}
-	w.clock++
-	f.lastUsed = w.clock
 	f.Rows += rec.NumRows()
 	if err := w.use(ctx, f, func() error { return f.encoder.Write(rec) }); err != nil {
 		return err
@@ -88,31 +123,28 @@ func (w *Writer) append(ctx context.Context, folder string, rec arrow.Record) (e
 			return err
 		}
 	}
-	if w.memory > w.Memory {
+	if w.memory > w.budget() {
 		return w.relieve(ctx)
 	}
-	return w.limitDescriptors(ctx)
+	return nil
 }
 
 // relieve frees a quarter of the memory, largest files first. A file with rows
 // enough for a decent row group goes on; a smaller one ends, since tiny row
-// groups cost readers more than tiny files.
+// groups cost readers more than tiny files, and its folder joins the overflow.
 func (w *Writer) relieve(ctx context.Context) error {
-	budget := w.Memory
+	budget := w.budget()
 	largestFirst := func(a, b *file) int { return cmp.Or(cmp.Compare(b.memory, a.memory), cmp.Compare(a.Folder, b.Folder)) }
 	for _, f := range slices.SortedFunc(maps.Values(w.files), largestFirst) {
 		var err error
 		switch {
 		case w.memory <= budget/4*3:
 			return nil
-		case w.files[f.Folder] != f: // ended for its descriptor
 		case f.memory >= min(budget/8, minRowGroupBytes):
 			err = w.use(ctx, f, f.encoder.Flush)
 		default:
+			w.startOverflow()
 			err = w.finish(ctx, f)
-		}
-		if err == nil {
-			err = w.limitDescriptors(ctx)
 		}
 		if err != nil {
 			return err
@@ -123,28 +155,41 @@ func (w *Writer) relieve(ctx context.Context) error {
 
 const minRowGroupBytes = 1 << 20
 
-// limitDescriptors leaves room for one more, by ending the least recently used file.
-func (w *Writer) limitDescriptors(ctx context.Context) error {
-	if w.onDisk < max(2, maxOpenFiles/max(1, w.Writers)) {
-		return nil
-	}
-	var oldest *file
-	for _, f := range w.files {
-		if f.upload != nil && (oldest == nil || f.lastUsed < oldest.lastUsed) {
-			oldest = f
+// finishAll ends every file, and then writes the overflow one file at a time.
+func (w *Writer) finishAll(ctx context.Context) error {
+	for _, folder := range slices.Sorted(maps.Keys(w.files)) {
+		if err := w.finish(ctx, w.files[folder]); err != nil {
+			return err
 		}
 	}
-	return w.finish(ctx, oldest)
+	if w.overflow == nil {
+		return nil
+	}
+	defer w.dropOverflow()
+	return w.overflow.drain(w.FileSchema, func(folder string, rec arrow.Record, last bool) error {
+		err := cmp.Or(ctx.Err(), w.append(ctx, folder, rec))
+		if f := w.files[folder]; err == nil && last && f != nil {
+			return w.finish(ctx, f)
+		}
+		return err
+	})
+}
+
+func (w *Writer) dropOverflow() {
+	if w.overflow != nil {
+		w.overflow.sorter.Close()
+		w.overflow = nil
+	}
 }
 
 // Close finishes every file, and lists them all. Their folders are not settled.
 func (w *Writer) Close(ctx context.Context) ([]File, error) {
-	for _, folder := range slices.Sorted(maps.Keys(w.files)) {
-		if err := w.finish(ctx, w.files[folder]); err != nil {
-			return nil, err
-		}
+	if err := w.finishAll(ctx); err != nil {
+		return nil, err
 	}
-	return w.finished, nil
+	finished := w.finished
+	w.finished, w.splitter = nil, nil
+	return finished, nil
 }
 
 // Abandon releases the unfinished files, and names all that may be in the store.
@@ -156,5 +201,6 @@ func (w *Writer) Abandon() []string {
 		}
 	}
 	clear(w.files)
+	w.dropOverflow()
 	return w.begun
 }

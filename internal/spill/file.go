@@ -49,25 +49,26 @@ func appendEntry(to, key, value []byte) []byte {
 	return append(append(to, key...), value...)
 }
 
-// parseEntry returns the size of the entry that data starts with. The key is
-// nil if data is too short, and size then says how much would tell more.
-func parseEntry(data []byte) (key, value []byte, size int) {
+// measure says where the key and the value lie in the entry that data starts
+// with. If data is too short to tell, they lie just past its end.
+func measure(data []byte) (keyAt, valueAt, size int) {
 	keyLen, a := binary.Uvarint(data)
 	valueLen, b := binary.Uvarint(data[a:])
 	if a == 0 || b == 0 {
-		return nil, nil, len(data) + 1
+		return len(data) + 1, len(data) + 1, len(data) + 1
 	}
-	keyEnd := a + b + int(keyLen)
-	if size = keyEnd + int(valueLen); size > len(data) {
-		return nil, nil, size
-	}
-	return data[a+b : keyEnd], data[keyEnd:size], size
+	return a + b, a + b + int(keyLen), a + b + int(keyLen+valueLen)
 }
 
 // A reader goes through the entries in rest, and then those in a part of a file.
+//
+// It leaves a value that is longer than a step in the file until it is asked for,
+// so that a merge holds one long value and not one for each run.
 type reader struct {
-	key, value []byte
-	rest       []byte
+	key, short []byte
+	// long, unless 0, is the length of the value, which ends at from.
+	long int
+	rest []byte
 
 	file      *file
 	from, end int64
@@ -76,15 +77,22 @@ type reader struct {
 }
 
 func (r *reader) next() (bool, error) {
-	for len(r.rest) > 0 || r.from < r.end {
-		var size int
-		if r.key, r.value, size = parseEntry(r.rest); r.key != nil {
-			r.rest = r.rest[size:]
+	for r.long = 0; len(r.rest) > 0 || r.from < r.end; {
+		keyAt, valueAt, size := measure(r.rest)
+		held := len(r.rest)
+		if size <= held {
+			r.key, r.short, r.rest = r.rest[keyAt:valueAt], r.rest[valueAt:size], r.rest[size:]
 			return true, nil
 		}
-		held := len(r.rest)
-		more := int(min(int64(max(size, r.step)-held), r.end-r.from))
-		if more == 0 {
+		need := size
+		if size-valueAt > r.step {
+			if need = valueAt; need <= held {
+				r.key, r.long, r.rest, r.from = r.rest[keyAt:valueAt], size-valueAt, nil, r.from+int64(size-held)
+				return true, nil
+			}
+		}
+		more := int(min(int64(max(need, r.step)-held), r.end-r.from))
+		if more <= 0 {
 			return false, fail(os.ErrInvalid)
 		}
 		r.buffer = slices.Grow(append(r.buffer[:0], r.rest...), more)[:held+more]
@@ -94,6 +102,16 @@ func (r *reader) next() (bool, error) {
 		r.rest, r.from = r.buffer, r.from+int64(more)
 	}
 	return false, nil
+}
+
+// value reads a long one into spare.
+func (r *reader) value(spare *[]byte) ([]byte, error) {
+	if r.long == 0 {
+		return r.short, nil
+	}
+	*spare = slices.Grow((*spare)[:0], r.long)[:r.long]
+	_, err := r.file.os.ReadAt(*spare, r.from-int64(r.long))
+	return *spare, fail(err)
 }
 
 // ioBytes is the size of a read or a write that is worth a system call.
@@ -124,11 +142,14 @@ func (s *Spool) Add(key, value []byte) error {
 
 // Each visits the entries, whose memory is valid only during the visit.
 func (s *Spool) Each(visit func(key, value []byte) error) error {
+	var value, spare []byte
 	for _, r := range []reader{{file: &s.file, end: s.file.size, step: ioBytes}, {rest: s.held}} {
 		for {
 			ok, err := r.next()
 			if ok {
-				err = visit(r.key, r.value)
+				if value, err = r.value(&spare); err == nil {
+					err = visit(r.key, value)
+				}
 			}
 			if err != nil {
 				return err

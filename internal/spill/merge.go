@@ -8,7 +8,8 @@ type Stream struct {
 	Key, Value []byte
 	Err        error
 	// heap has the reader with the lowest key first.
-	heap []head
+	heap  []head
+	spare []byte
 }
 
 type head struct {
@@ -62,8 +63,11 @@ func (m *Stream) Next() {
 }
 
 func (m *Stream) show() {
-	if m.Key, m.Value = nil, nil; len(m.heap) > 0 {
-		m.Key, m.Value = m.heap[0].key, m.heap[0].value
+	if m.Key, m.Value = nil, nil; len(m.heap) == 0 {
+		return
+	}
+	if m.Value, m.Err = m.heap[0].value(&m.spare); m.Err == nil {
+		m.Key = m.heap[0].key
 	}
 }
 

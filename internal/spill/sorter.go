@@ -2,6 +2,7 @@ package spill
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"slices"
 )
@@ -77,13 +78,16 @@ func (s *Sorter) endRun(toFile bool) error {
 		for shard := int(it.prefix>>48) * s.shards >> 16; len(starts) <= shard; {
 			starts = append(starts, s.file.size+int64(len(out)))
 		}
-		_, _, size := parseEntry(s.arena[it.at:])
-		if out = append(out, s.arena[it.at:it.at+size]...); toFile && len(out) >= ioBytes {
-			if err := s.file.write(out); err != nil {
-				return err
-			}
-			out = out[:0]
+		_, _, size := measure(s.arena[it.at:])
+		entry := s.arena[it.at : it.at+size]
+		if !toFile || len(out)+size < ioBytes {
+			out = append(out, entry...)
+			continue
 		}
+		if err := cmp.Or(s.file.write(out), s.file.write(entry)); err != nil {
+			return err
+		}
+		out = out[:0]
 	}
 	for len(starts) <= s.shards {
 		starts = append(starts, s.file.size+int64(len(out)))
@@ -135,9 +139,12 @@ func (s *Sorter) compare(a, b item) int {
 	case a.prefix > b.prefix:
 		return 1
 	}
-	x, _, _ := parseEntry(s.arena[a.at:])
-	y, _, _ := parseEntry(s.arena[b.at:])
-	return bytes.Compare(x, y)
+	return bytes.Compare(s.keyOf(a), s.keyOf(b))
+}
+
+func (s *Sorter) keyOf(it item) []byte {
+	keyAt, valueAt, _ := measure(s.arena[it.at:])
+	return s.arena[it.at+keyAt : it.at+valueAt]
 }
 
 // Close frees the memory and the disk.

@@ -81,3 +81,28 @@ func TestAFolderThatTakesNoFileIsAnError(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestAMergeHoldsOneLongValueAtATime(t *testing.T) {
+	const runs, long = 20, 100_000
+	s := NewSorter(t.TempDir(), 1, 1)
+	defer s.Close()
+	for i := range byte(runs) {
+		if err := s.Add([]byte{i}, bytes.Repeat([]byte{i}, long)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if err := s.Seal(); err != nil {
+		t.Fatal(err)
+	}
+	m := Merge([]*Sorter{s}, 0, 1)
+	for i := range byte(runs) {
+		held := cap(m.spare)
+		for _, h := range m.heap {
+			held += cap(h.buffer)
+		}
+		if held > 2*long || !bytes.Equal(m.Value, bytes.Repeat([]byte{i}, long)) {
+			t.Fatalf("at value %d, of %d bytes, the merge holds %d bytes; error %v", i, len(m.Value), held, m.Err)
+		}
+		m.Next()
+	}
+}

@@ -138,14 +138,14 @@ func (u countedUpload) Close() error {
 
 func TestManyFoldersKeepFewFilesOpen(t *testing.T) {
 	for _, c := range []struct {
-		name           string
-		records        []arrow.Record
-		memory         int64
-		folders, files int
+		name               string
+		records            []arrow.Record
+		memory             int64
+		folders, mostFiles int
 	}{
 		{"within memory, one file each", noise(t, 20, 1000, 1), 64 << 20, 1000, 1000},
-		{"beyond memory", noise(t, 20, 200, 40), 1 << 20, 200, 0},
-		{"every write a row group", noise(t, 2, 200, 1), 1, 200, 0},
+		{"beyond memory", noise(t, 20, 200, 40), 1 << 20, 200, 200 + 128},
+		{"every write a row group", noise(t, 2, 200, 1), 1, 200, 200},
 	} {
 		dir := t.TempDir()
 		m, path := meddle(t, dir)
@@ -167,7 +167,7 @@ func TestManyFoldersKeepFewFilesOpen(t *testing.T) {
 			}
 		}
 		made := len(files(t, dir, ".parquet"))
-		if rows != 500*len(c.records) || most > 128 || now != 0 || (c.files > 0 && made != c.files) {
+		if rows != 500*len(c.records) || most > 128 || now != 0 || made > c.mostFiles {
 			t.Errorf("%s: %d rows in %d files, with up to %d open and %d left open", c.name, rows, made, most, now)
 		}
 	}
