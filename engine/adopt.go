@@ -6,29 +6,26 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/weir/weir/sink"
+	"github.com/weir/weir/internal/handover"
+	"github.com/weir/weir/internal/operator"
 )
 
-// Adopt starts the sinks that have no receipt, or are behind a committed batch,
-// at the job's position. They never get the records before it. That is also how
-// a job takes over from Spark, which must have been stopped.
-// Unless apply is set, it writes nothing and only says what it would do.
-func Adopt(ctx context.Context, q Query, apply bool) (Change, error) {
-	j, err := loadToMend(ctx, q)
+func (c commands) Adopt(ctx context.Context, apply bool) (operator.Change, error) {
+	j, err := loadToMend(ctx, c.query)
 	if err != nil {
-		return Change{}, err
+		return operator.Change{}, err
 	}
 	a, err := j.planAdoption(ctx)
 	if err != nil {
-		return Change{}, err
+		return operator.Change{}, err
 	}
-	change := Change{Epoch: epochOf(a.end), Unfinished: a.unfinished}
+	change := operator.Change{Epoch: epochOf(a.end), Unfinished: a.unfinished}
 	var deliveries []*delivery
 	for _, t := range j.keepers() {
-		if s, ok := t.Sink.(sink.SparkOutput); ok {
+		if s, ok := t.Sink.(handover.SparkOutput); ok {
 			orphans, err := s.Orphans(ctx, j.identity)
 			if err != nil {
-				return Change{}, fmt.Errorf("%s: %w", t, err)
+				return operator.Change{}, fmt.Errorf("%s: %w", t, err)
 			}
 			change.Orphans = append(change.Orphans, orphans...)
 		}
@@ -52,7 +49,7 @@ type adoption struct {
 	// common is for every sink, and end for those that Spark has taken one batch
 	// further. The others get that batch from the next run.
 	common, end *state
-	unfinished  *UnfinishedBatch
+	unfinished  *operator.UnfinishedBatch
 }
 
 func (a adoption) written() bool { return a.unfinished != nil && a.unfinished.Written }
@@ -93,7 +90,7 @@ func (j *job) planAdoption(ctx context.Context) (a adoption, err error) {
 		}
 	}
 	if written || (foreign(pending) && pending.BatchID > j.at.BatchID) {
-		a.unfinished = &UnfinishedBatch{BatchID: pending.BatchID, Written: written}
+		a.unfinished = &operator.UnfinishedBatch{BatchID: pending.BatchID, Written: written}
 	}
 	return a, nil
 }
@@ -113,7 +110,7 @@ func (j *job) prepareTakeOver(ctx context.Context) error {
 	return nil
 }
 
-func (j *job) describeAdoption(t *target, to *state) []ChangedPosition {
+func (j *job) describeAdoption(t *target, to *state) []operator.ChangedPosition {
 	moves := j.describeJump(t.String(), t.held, to)
 	if t.spark.BatchID >= to.BatchID {
 		for i := range moves {

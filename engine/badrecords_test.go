@@ -65,7 +65,7 @@ func TestMaxBadRecordsCountsEachBatchAlsoInACatchUp(t *testing.T) {
 	}
 	f.run()
 	f.Sinks = append(f.Sinks, f.b)
-	_, err := engine.Reset(t.Context(), f.query(), engine.Target{Sinks: true}, true)
+	err := engine.Reset(t.Context(), f.query(), engine.Target{Sinks: true})
 	f.must(err)
 	f.wantRows(f.b, 0, 3)
 }

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/engine"
+	"github.com/weir/weir/internal/operator"
 	"github.com/weir/weir/sink"
 	"github.com/weir/weir/source"
 )
@@ -198,16 +199,16 @@ func TestAResetMovesRunningWorkersAndMustFinish(t *testing.T) {
 		done, q := make(chan error), f.worker(0, 1, 2)
 		go func() { _, err := engine.Run(f.Context(), q); done <- err }()
 		time.Sleep(time.Second)
-		_, err := engine.Reset(f.Context(), f.worker(), toOffset(0), true)
+		_, err := operator.On(f.worker()).Reset(f.Context(), toOffset(0), true)
 		f.must(errors.Join(err, <-done))
 		f.wantRows(f.b, 0, 4, 0, 4)
 
 		f.b.before = func(sink.Batch) error { return errCrash }
-		_, err = engine.Reset(f.Context(), f.worker(), toOffset(0), true)
+		_, err = operator.On(f.worker()).Reset(f.Context(), toOffset(0), true)
 		f.wantError(err, "crash")
 		f.b.before = nil
 		f.wantError(f.work(0), "a reset did not finish")
-		_, err = engine.Reset(f.Context(), f.worker(), toOffset(0), true)
+		_, err = operator.On(f.worker()).Reset(f.Context(), toOffset(0), true)
 		f.must(errors.Join(err, f.work(0)))
 		f.wantRows(f.a, 0, 4, 0, 4, 0, 4)
 		f.wantRows(f.b, 0, 4, 0, 4, 0, 4)
@@ -221,13 +222,13 @@ func TestANewSinkOfABalancedJobIsCaughtUpOrAdopted(t *testing.T) {
 		f.must(f.work(0, 1, 2))
 		f.Sinks = []sink.Sink{f.a, f.b}
 		f.wantError(f.work(0), "sink b has no receipt", "weir reset --to sinks")
-		_, err := engine.Reset(f.Context(), f.worker(), engine.Target{Sinks: true}, true)
+		err := engine.Reset(f.Context(), f.worker(), engine.Target{Sinks: true})
 		f.must(err)
 		f.wantAllRows()
 
 		late := newMemSink("late")
 		f.Sinks = append(f.Sinks, late)
-		_, err = engine.Adopt(f.Context(), f.worker(), true)
+		err = engine.Adopt(f.Context(), f.worker())
 		f.must(err)
 		letters := f.withDeadLetters()
 		f.produceEach(1)

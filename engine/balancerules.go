@@ -8,10 +8,10 @@ import (
 	"github.com/weir/weir/sink"
 )
 
-// A BalancedHook is a [Hook] that a job with balanced sources may have. No log
+// A balancedHook is a [Hook] that a job with balanced sources may have. No log
 // would make up for a call of After that a crash has prevented, and every
 // worker has batches of its own, whose ids other workers may use too.
-type BalancedHook interface {
+type balancedHook interface {
 	// CheckBalance fails unless all the hook's work commits with a sink's batch.
 	CheckBalance() error
 }
@@ -31,8 +31,8 @@ func (q Query) balanceProblems() (found []error) {
 	refuse(q.Trigger.Bounded(), "is a stream, and needs an interval as its trigger")
 	refuse(q.StopWhen.Records > 0 || q.StopWhen.Drained, "cannot stop at a count of records")
 	refuse(!slices.ContainsFunc(q.Sinks, func(s sink.Sink) bool { return !isEphemeral(s) }), "needs a sink that keeps its positions")
-	h, fit := q.Hook.(BalancedHook)
-	if refuse(q.Hook != nil && !fit, "needs a BalancedHook, or none"); fit {
+	h, fit := q.Hook.(balancedHook)
+	if refuse(q.Hook != nil && !fit, "can have no hook but that of package preaction"); fit {
 		if err := h.CheckBalance(); err != nil {
 			found = append(found, err)
 		}

@@ -4,17 +4,18 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/weir/weir/internal/operator"
 	"github.com/weir/weir/sink"
 	"github.com/weir/weir/source"
 )
 
 // describeReset lists the moves of a reset: once if the sinks are level, or will
 // be by then, and otherwise for each sink.
-func (j *job) describeReset(next *state, levelled bool) []ChangedPosition {
+func (j *job) describeReset(next *state, levelled bool) []operator.ChangedPosition {
 	if levelled || len(j.lagging()) == 0 {
 		return j.describeJump("", j.at, next)
 	}
-	var moves []ChangedPosition
+	var moves []operator.ChangedPosition
 	for _, t := range j.keepers() {
 		moves = append(moves, j.describeJump(t.String(), t.held, next)...)
 	}
@@ -22,10 +23,10 @@ func (j *job) describeReset(next *state, levelled bool) []ChangedPosition {
 }
 
 // describeJump says which offsets a jump repeats or passes over.
-func (j *job) describeJump(sinkName string, from, to *state) []ChangedPosition {
-	var moves []ChangedPosition
+func (j *job) describeJump(sinkName string, from, to *state) []operator.ChangedPosition {
+	var moves []operator.ChangedPosition
 	for _, m := range jump(from, to).moves {
-		c := ChangedPosition{Sink: sinkName, Key: m.Key, From: m.From.Offset, To: m.To.Offset}
+		c := operator.ChangedPosition{Sink: sinkName, Key: m.Key, From: m.From.Offset, To: m.To.Offset}
 		if m.New {
 			c.From = to.Origins[m.Key]
 		}
@@ -54,9 +55,9 @@ func (j *job) describeJump(sinkName string, from, to *state) []ChangedPosition {
 
 // describeCatchUp says what a sink would read to reach the leading state, and
 // refuses a loss on the way unless it is to be skipped.
-func (j *job) describeCatchUp(t *target, skipLost bool) ([]ChangedPosition, error) {
+func (j *job) describeCatchUp(t *target, skipLost bool) ([]operator.ChangedPosition, error) {
 	s := between(t.held, j.at)
-	var moves []ChangedPosition
+	var moves []operator.ChangedPosition
 	for _, r := range s.ranges {
 		k := sink.Key{Source: r.input, Partition: r.Partition}
 		gap := source.Gap{Partition: r.Partition, From: r.From, Until: r.Until, Cause: source.Expired}
@@ -72,7 +73,7 @@ func (j *job) describeCatchUp(t *target, skipLost bool) ([]ChangedPosition, erro
 		if lost > 0 {
 			s.gaps = append(s.gaps, sink.Gap{Source: r.input, Gap: gap})
 		}
-		moves = append(moves, ChangedPosition{
+		moves = append(moves, operator.ChangedPosition{
 			Sink: t.String(), Key: k, From: r.From, To: r.Until, Lost: lost, CaughtUp: r.Size() - lost,
 		})
 	}

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/weir/weir/engine"
+	"github.com/weir/weir/internal/operator"
 	"github.com/weir/weir/sink"
 	"github.com/weir/weir/source"
 )
@@ -151,16 +152,16 @@ func TestANewDeadLetterSinkStartsAtTheCheckpoint(t *testing.T) {
 	f.produceRaw(0, []byte("y"))
 	f.produce(0, 1)
 	f.Sinks = append(f.Sinks, f.b)
-	_, err := engine.Adopt(t.Context(), f.query(), true)
+	err := engine.Adopt(t.Context(), f.query())
 	f.must(err)
 	f.a.refuses = among(4)
 	f.crashAt(f.b, 1)
 
 	letters := f.withDeadLetters()
 	f.must(engine.Check(t.Context(), f.query()))
-	status, err := engine.Inspect(t.Context(), f.query())
+	status, err := operator.On(f.query()).Inspect(t.Context())
 	f.must(errors.Join(append(status.Problems, err)...))
-	wantEqual(t, "status", status.Sinks[2], engine.SinkStatus{Description: "letters", DeadLetter: true})
+	wantEqual(t, "status", status.Sinks[2], operator.SinkStatus{Description: "letters", DeadLetter: true})
 	wantEqual(t, "commits before the run", letters.commits, 0)
 	f.run()
 	f.wantLetters(letters, "5", "6 sink a")
@@ -174,13 +175,13 @@ func TestResetAndAdoptMoveTheDeadLetterSinkToo(t *testing.T) {
 	f.run()
 	f.DeadLetter, f.in.OnBadRecord = letters, engine.DeadLetterBadRecord
 	_ = f.fail("letters holds batch 0", "weir reset --to sinks")
-	_, err := engine.Reset(t.Context(), f.query(), engine.Target{Sinks: true}, true)
+	err := engine.Reset(t.Context(), f.query(), engine.Target{Sinks: true})
 	f.must(err)
 	f.wantLetters(letters, "4", "5")
 
 	letters = f.withDeadLetters()
-	back := func(engine.Input, source.Bounds) (source.Offsets, error) { return source.Offsets{{Topic: "t"}: 5}, nil }
-	_, err = engine.Reset(t.Context(), f.query(), engine.Target{Offsets: back}, true)
+	back := func(int, source.Bounds) (source.Offsets, error) { return source.Offsets{{Topic: "t"}: 5}, nil }
+	err = engine.Reset(t.Context(), f.query(), engine.Target{Offsets: back})
 	f.must(err)
 	f.run()
 	f.wantLetters(letters, "5")
@@ -201,11 +202,11 @@ func TestRowsRefusedWhileASinkIsCaughtUpGetTheirLettersOnce(t *testing.T) {
 					return nil
 				}
 			}
-			_, err := engine.Reset(t.Context(), f.query(), engine.Target{Sinks: true}, true)
+			err := engine.Reset(t.Context(), f.query(), engine.Target{Sinks: true})
 			wantEqual(t, "the reset failed", err != nil, interrupted != "")
 			// Until the first sink has the new epoch, the job may just be run.
 			if repeated || interrupted == "sink b" || interrupted == "letters" {
-				_, err = engine.Reset(t.Context(), f.query(), engine.Target{Sinks: true}, true)
+				err = engine.Reset(t.Context(), f.query(), engine.Target{Sinks: true})
 				f.must(err)
 			}
 			f.run()

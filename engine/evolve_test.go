@@ -135,7 +135,7 @@ func TestANewerSchemaReachesASinkThatLagsAndLettersAreNotRepeated(t *testing.T) 
 		f.produceRaw(0, []byte("x"))
 		letters := f.withDeadLetters()
 		f.Sinks = []sink.Sink{f.Sinks[0], f.a, f.Sinks[1]}
-		_, err := engine.Adopt(t.Context(), f.query(), true)
+		err := engine.Adopt(t.Context(), f.query())
 		f.must(err)
 		f.crashAt(f.a, 1)
 		f.in.Format = restartAt

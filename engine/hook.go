@@ -11,7 +11,8 @@ import (
 // A batch that fails or is interrupted is attempted again, with the same
 // [Occasion]. An error that wraps sink.ErrTransient is retried like a sink's.
 // If the hook has a method Check(context.Context) error, the engine calls it
-// along with the sinks' checks.
+// along with the sinks' checks. A job whose sources are balanced takes no hook
+// but that of package preaction.
 type Hook interface {
 	// Before runs once the sinks' transactions have begun, and before any row
 	// is written. After an error, nothing is written.
@@ -26,10 +27,10 @@ type Hook interface {
 	After(ctx context.Context, o Occasion) error
 }
 
-// A RunWatcher is a [Hook] that may have nothing to do when a run starts or
+// A runWatcher is a [Hook] that may have nothing to do when a run starts or
 // ends. For a run that it does not watch, the engine makes no empty batch and
 // sets neither StartsRun nor EndsRun. Any other hook watches every run.
-type RunWatcher interface {
+type runWatcher interface {
 	WatchesRun(first bool) bool
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/weir/weir/internal/flow"
+	"github.com/weir/weir/internal/handover"
 	"github.com/weir/weir/sink"
 	"github.com/weir/weir/source"
 )
@@ -53,7 +54,7 @@ type target struct {
 	// has yet to store held.
 	forLetters, unwritten bool
 	// spark is what Spark would find in the sink when the job was loaded.
-	spark sink.SparkRecord
+	spark handover.SparkRecord
 }
 
 // newJob knows nothing of the job's history.

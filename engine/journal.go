@@ -9,7 +9,7 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"github.com/weir/weir/checkpoint"
+	"github.com/weir/weir/internal/offsetlog"
 	"github.com/weir/weir/sink"
 	"github.com/weir/weir/source"
 )
@@ -25,7 +25,7 @@ import (
 //     batch that it is due with. That commit, and no other, has its letters.
 //  3. It is removed only once that batch is logged as committed.
 type journal struct {
-	log *checkpoint.Log
+	log *offsetlog.Log
 	id  string
 	due int64
 
@@ -41,7 +41,7 @@ func (j *job) newJournal(d *delivery, t *target) *journal {
 		return nil
 	}
 	// A sink that is being caught up may be behind the dead-letter sink.
-	return &journal{log: j.Checkpoint, id: rand.Text(), due: max(d.to.BatchID, j.deadLetter.held.BatchID+1)}
+	return &journal{log: j.log(), id: rand.Text(), due: max(d.to.BatchID, j.deadLetter.held.BatchID+1)}
 }
 
 func (n *journal) describe() sink.RefusedRows {
@@ -167,7 +167,7 @@ var errJournalLost = errors.New("the checkpoint has lost them")
 
 func (j *job) postJournal(ctx context.Context, r sink.RefusedRows, to *postbox) error {
 	for part := range r.Parts {
-		text, err := j.Checkpoint.Refused(ctx, r.Due, partName(r.ID, part))
+		text, err := j.log().Refused(ctx, r.Due, partName(r.ID, part))
 		if err != nil {
 			return err
 		}
@@ -191,5 +191,5 @@ func (j *job) dropJournals(ctx context.Context) error {
 	if j.Checkpoint == nil || j.deadLetter == nil {
 		return nil
 	}
-	return j.Checkpoint.DropRefused(ctx, j.logged.committed.BatchID)
+	return j.log().DropRefused(ctx, j.logged.committed.BatchID)
 }

@@ -10,7 +10,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/weir/weir/checkpoint"
+	"github.com/weir/weir/internal/offsetlog"
 	"github.com/weir/weir/sink"
 )
 
@@ -28,15 +28,17 @@ type logged struct {
 	outlooks map[int64]*outlook
 }
 
+func (j *job) log() *offsetlog.Log { return (*offsetlog.Log)(j.Checkpoint) }
+
 func (j *job) readLog(ctx context.Context) (err error) {
 	j.logged = logged{committed: unstarted(), outlooks: map[int64]*outlook{}}
 	if j.Checkpoint == nil {
 		return nil
 	}
-	if j.logged.queryID, err = j.Checkpoint.QueryID(ctx); err != nil {
+	if j.logged.queryID, err = j.log().QueryID(ctx); err != nil {
 		return err
 	}
-	ids, err := j.Checkpoint.Batches(ctx)
+	ids, err := j.log().Batches(ctx)
 	if err != nil || len(ids) == 0 {
 		return err
 	}
@@ -59,7 +61,7 @@ func (j *job) readLog(ctx context.Context) (err error) {
 
 // readEntry returns a logged state, or nil if the entry has just been purged.
 func (j *job) readEntry(ctx context.Context, id int64) (s *state, committed bool, err error) {
-	e, err := j.Checkpoint.Read(ctx, id)
+	e, err := j.log().Read(ctx, id)
 	if e == nil {
 		return nil, false, err
 	}
@@ -104,7 +106,7 @@ func (j *job) claim(ctx context.Context) (err error) {
 	}
 	id := cmp.Or(j.at.QueryID, uuid.NewString())
 	if j.Checkpoint != nil {
-		id, err = j.Checkpoint.Claim(ctx, id)
+		id, err = j.log().Claim(ctx, id)
 	}
 	j.logged.queryID = id
 	return err
@@ -124,7 +126,7 @@ func (j *job) writeEntry(ctx context.Context, s *state, replace bool) error {
 	if err != nil {
 		return err
 	}
-	e := checkpoint.Entry{BatchID: s.BatchID, Time: s.Time, Detail: detail}
+	e := offsetlog.Entry{BatchID: s.BatchID, Time: s.Time, Detail: detail}
 	if o := j.logged.outlooks[s.BatchID]; o != nil {
 		e.Watermark = o.Watermark
 		if e.Outlook, err = json.Marshal(o); err != nil {
@@ -135,9 +137,9 @@ func (j *job) writeEntry(ctx context.Context, s *state, replace bool) error {
 		e.Ends = append(e.Ends, liveOffsets(s, &j.Inputs[i]))
 	}
 	if replace {
-		return j.Checkpoint.Replace(ctx, e)
+		return j.log().Replace(ctx, e)
 	}
-	return j.fencedIfTaken(j.Checkpoint.Append(ctx, e), fmt.Sprintf("planned batch %d", s.BatchID))
+	return j.fencedIfTaken(j.log().Append(ctx, e), fmt.Sprintf("planned batch %d", s.BatchID))
 }
 
 func (j *job) fencedIfTaken(err error, did string) error {
@@ -151,7 +153,7 @@ func (j *job) fencedIfTaken(err error, did string) error {
 // logCommit records that every sink holds the leading state.
 func (j *job) logCommit(ctx context.Context) error {
 	if j.Checkpoint != nil {
-		if err := j.Checkpoint.Commit(ctx, j.at.BatchID); err != nil {
+		if err := j.log().Commit(ctx, j.at.BatchID); err != nil {
 			return err
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/weir/weir/engine"
+	"github.com/weir/weir/internal/operator"
 	"github.com/weir/weir/source"
 )
 
@@ -75,7 +76,7 @@ func TestAToleratedLossIsRecordedAndWhatSurvivesIsRead(t *testing.T) {
 
 func TestSkipLostAcceptsOneLoss(t *testing.T) {
 	afterLoss(t, func(f *fixture, accept func(func())) {
-		accept(func() { f.reset(engine.Target{SkipLost: true}) })
+		accept(func() { f.reset(operator.Target{SkipLost: true}) })
 	})
 }
 

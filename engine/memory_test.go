@@ -10,6 +10,7 @@ import (
 
 	"github.com/weir/weir/engine"
 	"github.com/weir/weir/engine/transform"
+	"github.com/weir/weir/internal/operator"
 	"github.com/weir/weir/sink"
 )
 
@@ -84,11 +85,11 @@ func TestStateThatIsNotThatOfTheBatchStopsTheJobUntilAReset(t *testing.T) {
 		f.event("t", 0, 1, 100)
 		f.Force = true
 		_ = f.fail(want, "weir reset --to sinks")
-		status, err := engine.Inspect(t.Context(), f.query())
+		status, err := operator.On(f.query()).Inspect(t.Context())
 		f.must(err)
 		f.wantError(errors.Join(status.Problems...), want)
 
-		change, err := engine.Reset(t.Context(), f.query(), engine.Target{Sinks: true}, true)
+		change, err := operator.On(f.query()).Reset(t.Context(), operator.Target{Sinks: true}, true)
 		f.must(err)
 		wantEqual(t, "clears state", change.ClearsState, true)
 		f.run()
@@ -99,7 +100,7 @@ func TestStateThatIsNotThatOfTheBatchStopsTheJobUntilAReset(t *testing.T) {
 func TestAResetClearsStateOnlyOnceItIsApplied(t *testing.T) {
 	f := deduping(t)
 	for _, apply := range []bool{false, true} {
-		_, err := engine.Reset(t.Context(), f.query(), engine.Target{Sinks: true}, apply)
+		_, err := operator.On(f.query()).Reset(t.Context(), operator.Target{Sinks: true}, apply)
 		f.must(err)
 		f.event("t", 0, 1, 100)
 		f.run()
@@ -113,7 +114,7 @@ func TestASecondCopyAndAResetAreRefusedWhileTheStateIsOpen(t *testing.T) {
 	var copyErr, resetErr, checkErr error
 	f.a.before = func(sink.Batch) error {
 		_, copyErr = engine.Run(t.Context(), f.query())
-		_, resetErr = engine.Reset(t.Context(), f.query(), engine.Target{Sinks: true}, true)
+		resetErr = engine.Reset(t.Context(), f.query(), engine.Target{Sinks: true})
 		checkErr = engine.Check(t.Context(), f.query())
 		return nil
 	}
@@ -149,10 +150,10 @@ func TestEditsKeepTheStateThatStillFits(t *testing.T) {
 }
 
 func TestANewSinkIsAdoptedWithTheStateOrCaughtUpFromNone(t *testing.T) {
-	for want, mend := range map[string]func(*flowing) (engine.Change, error){
-		"": func(f *flowing) (engine.Change, error) { return engine.Adopt(t.Context(), f.query(), true) },
-		"0 2": func(f *flowing) (engine.Change, error) {
-			return engine.Reset(t.Context(), f.query(), engine.Target{Sinks: true}, true)
+	for want, mend := range map[string]func(*flowing) (operator.Change, error){
+		"": func(f *flowing) (operator.Change, error) { return operator.On(f.query()).Adopt(t.Context(), true) },
+		"0 2": func(f *flowing) (operator.Change, error) {
+			return operator.On(f.query()).Reset(t.Context(), operator.Target{Sinks: true}, true)
 		},
 	} {
 		f := deduping(t)

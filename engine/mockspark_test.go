@@ -69,7 +69,7 @@ func (s *mockSpark) weir(others ...sink.Sink) *fixture {
 }
 
 func (s *mockSpark) tryAdopt() error {
-	_, err := engine.Adopt(s.Context(), s.weir().query(), true)
+	err := engine.Adopt(s.Context(), s.weir().query())
 	return err
 }
 

@@ -123,7 +123,7 @@ func (j *job) restamp(s *state, now time.Time) *state {
 }
 
 func (j *job) hookWantsRun() bool {
-	if w, ok := j.Hook.(RunWatcher); ok {
+	if w, ok := j.Hook.(runWatcher); ok {
 		return w.WatchesRun(j.at.Run == 0)
 	}
 	return j.Hook != nil

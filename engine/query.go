@@ -1,8 +1,8 @@
 // Package engine runs a query: it plans batches of offsets, reads and decodes
 // them on every core, and commits them to the sinks exactly once.
 //
-// Build a [Query] and pass it to [Run]. [Check], [Preview] and [Inspect] look at
-// a query without writing anything.
+// Build a [Query] and pass it to [Run]. [Check] and [Preview] look at a query
+// without writing anything, and [Reset] and [Adopt] move one that cannot go on.
 package engine
 
 import (
@@ -79,9 +79,11 @@ type Query struct {
 }
 
 // Transforms are made by New in package engine/transform.
+// Their methods are the engine's, and may change.
 type Transforms = flow.Transforms
 
 // A State is made by Open in package checkpoint/state.
+// Its methods are the engine's, and may change.
 type State = flow.State
 
 // DefaultInputID is the id of an only input that names none.

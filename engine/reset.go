@@ -7,39 +7,36 @@ import (
 	"maps"
 	"time"
 
+	"github.com/weir/weir/internal/operator"
 	"github.com/weir/weir/sink"
 	"github.com/weir/weir/source"
 )
 
-// Reset moves a query to other offsets and raises its epoch in every sink, which
-// fences any copy that is still running. It removes no row and runs no action.
-// It clears the state of dedups and joins, and so fails while a copy has that open.
-// Unless apply is set, it writes nothing and only says what it would do.
-func Reset(ctx context.Context, q Query, to Target, apply bool) (Change, error) {
+func (c commands) Reset(ctx context.Context, to operator.Target, apply bool) (operator.Change, error) {
 	if (to.Offsets != nil) == (to.SkipLost || to.Sinks) {
-		return Change{}, fmt.Errorf("%w: a reset needs either offsets to move to, or SkipLost or Sinks", ErrInvalidQuery)
+		return operator.Change{}, fmt.Errorf("%w: a reset needs either offsets to move to, or SkipLost or Sinks", ErrInvalidQuery)
 	}
-	j, err := loadToMend(ctx, q)
+	j, err := loadToMend(ctx, c.query)
 	if err != nil {
-		return Change{}, err
+		return operator.Change{}, err
 	}
 	defer j.crew.close()
 	if err := errors.Join(j.checkSpark(), j.checkOwedLetters()); err != nil {
-		return Change{}, err
+		return operator.Change{}, err
 	}
 	if err := j.look(ctx); err != nil {
-		return Change{}, err
+		return operator.Change{}, err
 	}
-	var change Change
+	var change operator.Change
 	var catchUps [][]*target
 	if to.Offsets == nil {
 		if catchUps, change.Moves, err = j.planLevelling(to); err != nil {
-			return Change{}, err
+			return operator.Change{}, err
 		}
 	}
 	next, err := j.resetState(ctx, to)
 	if err != nil {
-		return Change{}, err
+		return operator.Change{}, err
 	}
 	if j.Hook != nil && sameBatch(j.at, j.logged.pending) {
 		j.Logger.Warn("the last batch may still have actions to run, which a reset drops; to keep them, run the job first",
@@ -74,7 +71,7 @@ func loadToMend(ctx context.Context, q Query) (*job, error) {
 }
 
 // planLevelling lists the sinks that must read records to reach the others.
-func (j *job) planLevelling(to Target) ([][]*target, []ChangedPosition, error) {
+func (j *job) planLevelling(to operator.Target) ([][]*target, []operator.ChangedPosition, error) {
 	if !to.Sinks {
 		for _, t := range j.keepers() {
 			if j.stranded(t) {
@@ -95,7 +92,7 @@ func (j *job) planLevelling(to Target) ([][]*target, []ChangedPosition, error) {
 	j.at = &lead
 
 	var groups [][]*target
-	var moves []ChangedPosition
+	var moves []operator.ChangedPosition
 	for _, group := range j.lagging() {
 		// A sink that an interrupted reset did not reach has nothing to read.
 		if !j.stranded(group[0]) && epochOf(group[0].held) != epochOf(j.at) {
@@ -114,7 +111,7 @@ func (j *job) planLevelling(to Target) ([][]*target, []ChangedPosition, error) {
 }
 
 // resetState returns the state that a reset leads to.
-func (j *job) resetState(ctx context.Context, to Target) (*state, error) {
+func (j *job) resetState(ctx context.Context, to operator.Target) (*state, error) {
 	next := successor(j.at)
 	if to.Offsets != nil {
 		if err := j.moveTo(ctx, next, to); err != nil {
@@ -140,9 +137,9 @@ func (j *job) resetState(ctx context.Context, to Target) (*state, error) {
 }
 
 // moveTo puts the target's offsets into a state.
-func (j *job) moveTo(ctx context.Context, next *state, to Target) error {
+func (j *job) moveTo(ctx context.Context, next *state, to operator.Target) error {
 	for i, in := range j.Inputs {
-		offsets, err := to.Offsets(in, j.bounds[i])
+		offsets, err := to.Offsets(i, j.bounds[i])
 		if err != nil {
 			return err
 		}

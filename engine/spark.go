@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/weir/weir/internal/handover"
 	"github.com/weir/weir/sink"
 	"github.com/weir/weir/source"
 )
@@ -17,13 +18,13 @@ func foreign(s *state) bool { return s != nil && started(s) && s.Writer == "" }
 // the receipts are read, so that a live copy of the job cannot pass for Spark.
 func (j *job) readSpark(ctx context.Context) (err error) {
 	if foreign(j.logged.committed) || foreign(j.logged.pending) {
-		if j.logged.sparkState, err = j.Checkpoint.HasSparkState(ctx); err != nil {
+		if j.logged.sparkState, err = j.log().HasSparkState(ctx); err != nil {
 			return err
 		}
 	}
 	for _, t := range j.targets {
 		t.spark.BatchID = sink.NoBatch
-		if s, ok := t.Sink.(sink.SparkOutput); ok {
+		if s, ok := t.Sink.(handover.SparkOutput); ok {
 			if t.spark, err = s.SparkRecord(ctx, j.identity, j.logged.queryID); err != nil {
 				return fmt.Errorf("%s: %w", t, err)
 			}
@@ -88,7 +89,7 @@ func (j *job) checkAdoptable() error {
 // checkSparkSources holds the job's inputs against an entry of Spark's, whose
 // sources have only their places to tell them apart.
 func (j *job) checkSparkSources(ctx context.Context, id int64) error {
-	e, err := j.Checkpoint.Read(ctx, id)
+	e, err := j.log().Read(ctx, id)
 	if e == nil {
 		return err
 	}

@@ -83,7 +83,7 @@ func (j *job) readStarts(ctx context.Context) error {
 
 func (j *job) readStart(ctx context.Context, i int) (*start, error) {
 	in := &j.Inputs[i]
-	note, err := j.Checkpoint.Note(ctx, in.ID)
+	note, err := j.log().Note(ctx, in.ID)
 	if err != nil {
 		return nil, err
 	}
@@ -98,7 +98,7 @@ func (j *job) readStart(ctx context.Context, i int) (*start, error) {
 		return nil, nil
 	}
 	// Spark has logged where it starts, and no more than a plan for batch 0.
-	from, err := j.Checkpoint.Start(ctx, i)
+	from, err := j.log().Start(ctx, i)
 	if from == nil {
 		return nil, err
 	}
@@ -177,7 +177,7 @@ func (j *job) saveStarts(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if err := j.Checkpoint.SetNote(ctx, j.Inputs[i].ID, note, s.replaces); err != nil {
+		if err := j.log().SetNote(ctx, j.Inputs[i].ID, note, s.replaces); err != nil {
 			return j.fencedIfTaken(err, "started the job")
 		}
 		s.saved = true
@@ -192,7 +192,7 @@ func (j *job) logStarts(ctx context.Context, first *state) error {
 		for p := range from {
 			from[p] = first.Origins[sink.Key{Source: in.ID, Partition: p}]
 		}
-		if err := j.Checkpoint.SetStart(ctx, i, from); err != nil {
+		if err := j.log().SetStart(ctx, i, from); err != nil {
 			return err
 		}
 	}

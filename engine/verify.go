@@ -12,29 +12,23 @@ import (
 	"github.com/weir/weir/internal/audit"
 )
 
-// A Verification has an entry for each sink. docs/verify.md describes its fields.
-type Verification = audit.Report
-
-// Verify accounts for every offset that the query has passed, and holds the
-// receipts against what the sinks contain. It writes nothing, and is safe beside
-// a running copy of the query. A fault that it finds is no error.
-func Verify(ctx context.Context, q Query) (Verification, error) {
-	if q.oneOff() {
-		return Verification{}, fmt.Errorf("%w: trigger batch without a checkpoint is a new job each time it runs, so there is "+
+func (c commands) Verify(ctx context.Context) (audit.Report, error) {
+	if c.query.oneOff() {
+		return audit.Report{}, fmt.Errorf("%w: trigger batch without a checkpoint is a new job each time it runs, so there is "+
 			"no receipt to verify; give a backfill a checkpoint", ErrInvalidQuery)
 	}
-	j, err := load(ctx, q)
+	j, err := load(ctx, c.query)
 	if err != nil {
-		return Verification{}, err
+		return audit.Report{}, err
 	}
 	again := newRereader(j)
 	defer j.crew.close()
-	v := Verification{Job: j.identity}
+	v := audit.Report{Job: j.identity}
 	for _, t := range j.targets {
 		report := audit.SinkReport{Description: t.String(), DeadLetter: t.forLetters, Depth: audit.Nothing}
 		report.List, report.Counts = []audit.Finding{}, map[audit.Kind]int{}
 		if err := j.verifyTarget(ctx, t, again, &report); err != nil {
-			return Verification{}, fmt.Errorf("%s: %w", t, err)
+			return audit.Report{}, fmt.Errorf("%s: %w", t, err)
 		}
 		v.Sinks = append(v.Sinks, report)
 	}

@@ -88,7 +88,7 @@ func (h *hook) Check(ctx context.Context) error {
 	return nil
 }
 
-// WatchesRun implements [engine.RunWatcher].
+// WatchesRun spares the engine the empty batches of a run that has no actions.
 func (h *hook) WatchesRun(first bool) bool {
 	return slices.ContainsFunc(h.all(), func(a *action) bool { return a.When == EachRun || a.When == Once && first })
 }

@@ -100,7 +100,7 @@ func TestActionsRunInOrderWhenTheyAreDue(t *testing.T) {
 func TestOnlyRunsWithAnActionAreWatched(t *testing.T) {
 	s := sqltest.New(t, sqltest.SQLite)
 	for when, want := range map[preaction.When]string{preaction.Once: "true false", preaction.EachRun: "true true", preaction.EachBatch: "false false"} {
-		w := newJob(s, nil, actions{{SQL: "SELECT 1", When: when}}).Hook.(engine.RunWatcher)
+		w := newJob(s, nil, actions{{SQL: "SELECT 1", When: when}}).Hook.(interface{ WatchesRun(bool) bool })
 		if got := fmt.Sprint(w.WatchesRun(true), w.WatchesRun(false)); got != want {
 			t.Errorf("when %d watches the first and a later run: %s", when, got)
 		}

@@ -1,7 +1,5 @@
 // Package state keeps what dedup and join remember, in a Pebble database under
 // a job's checkpoint. A program without them need not link it.
-//
-// A program needs only [Open]; the engine calls the rest.
 package state
 
 import (
@@ -15,6 +13,7 @@ import (
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/vfs"
 
+	"github.com/weir/weir/engine"
 	"github.com/weir/weir/internal/flow"
 	"github.com/weir/weir/internal/storage"
 	"github.com/weir/weir/sink"
@@ -29,7 +28,7 @@ const (
 
 // Open returns the value for engine.Query.State, given the folder of the
 // query's checkpoint. It creates nothing until the query runs.
-func Open(checkpoint string) (flow.State, error) {
+func Open(checkpoint string) (engine.State, error) {
 	store, err := storage.Open(checkpoint)
 	if err != nil {
 		return nil, fmt.Errorf("checkpoint: %w", err)

@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/weir/weir/engine"
 	"github.com/weir/weir/internal/job"
+	"github.com/weir/weir/internal/operator"
 	"github.com/weir/weir/internal/units"
 )
 
@@ -23,7 +23,7 @@ func (a *app) adoptCommand() *cobra.Command {
 		if err != nil {
 			return nil, err
 		}
-		change, err := engine.Adopt(ctx, q, *yes)
+		change, err := operator.On(q).Adopt(ctx, *yes)
 		return adoptReport{changeReportOf(j.Query.Name, change, *yes), (*unfinishedBatch)(change.Unfinished), change.Orphans}, err
 	})
 }

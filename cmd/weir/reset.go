@@ -12,6 +12,7 @@ import (
 	"github.com/weir/weir/engine"
 	"github.com/weir/weir/internal/heap"
 	"github.com/weir/weir/internal/job"
+	"github.com/weir/weir/internal/operator"
 	"github.com/weir/weir/internal/units"
 )
 
@@ -55,7 +56,7 @@ func (a *app) resetCommand() *cobra.Command {
 		if err != nil {
 			return nil, err
 		}
-		change, err := engine.Reset(ctx, q, target, *yes)
+		change, err := operator.On(q).Reset(ctx, target, *yes)
 		return changeReportOf(j.Query.Name, change, *yes), err
 	})
 }
@@ -84,9 +85,9 @@ func (f resetFlags) check() error {
 	return nil
 }
 
-func (f resetFlags) target(ctx context.Context, j *job.Job) (engine.Target, error) {
+func (f resetFlags) target(ctx context.Context, j *job.Job) (operator.Target, error) {
 	if f.skipLost || f.toSinks() {
-		return engine.Target{SkipLost: f.skipLost, Sinks: f.toSinks()}, nil
+		return operator.Target{SkipLost: f.skipLost, Sinks: f.toSinks()}, nil
 	}
 	return j.Target(ctx, f.to, f.source)
 }
@@ -119,7 +120,7 @@ type move struct {
 	effect
 }
 
-func changeReportOf(name string, c engine.Change, applied bool) changeReport {
+func changeReportOf(name string, c operator.Change, applied bool) changeReport {
 	r := changeReport{Job: name, Applied: applied, Epoch: c.Epoch, Moves: []move{}, ClearsState: c.ClearsState, Waiting: c.Waiting}
 	for _, m := range c.Moves {
 		r.Moves = append(r.Moves, move{m.Sink, placeOf(m.Key), m.From, m.To, effect{m.Repeated, m.Skipped, m.Lost, m.CaughtUp, m.Present}})

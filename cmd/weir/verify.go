@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/weir/weir/engine"
 	"github.com/weir/weir/internal/audit"
 	"github.com/weir/weir/internal/job"
+	"github.com/weir/weir/internal/operator"
 	"github.com/weir/weir/internal/units"
 )
 
@@ -29,7 +29,7 @@ func (a *app) verifyCommand() *cobra.Command {
 		if err := j.FetchSchemas(ctx); err != nil {
 			return nil, err
 		}
-		r.Verification, err = engine.Verify(ctx, j.Query)
+		r.Report, err = operator.On(j.Query).Verify(ctx)
 		for _, s := range r.Sinks {
 			r.Problems, r.NotChecked = r.Problems+s.Faults(), r.NotChecked+s.Counts[audit.NotChecked]
 		}
@@ -40,7 +40,7 @@ func (a *app) verifyCommand() *cobra.Command {
 type verifyReport struct {
 	Problems   int `json:"problems"`
 	NotChecked int `json:"notChecked"`
-	engine.Verification
+	audit.Report
 }
 
 func problems(n int) string { return units.Plural(int64(n), "problem", "problems") }

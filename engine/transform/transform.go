@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/weir/weir/engine"
 	"github.com/weir/weir/internal/expr"
 	"github.com/weir/weir/internal/flow"
 )
@@ -114,7 +115,7 @@ type Join struct {
 // New returns the value for engine.Query.Transforms. It reports the mistakes
 // that show without the inputs' columns, and the engine the others.
 // The caller must not change what the config points to.
-func New(c Config) (flow.Transforms, error) {
+func New(c Config) (engine.Transforms, error) {
 	var k checker
 	k.steps(flow.Shared, c.Steps)
 	for i, r := range c.Routes {

@@ -11,12 +11,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/weir/weir/checkpoint"
+	"github.com/weir/weir/internal/offsetlog"
 )
 
 func (s *scene) pendingBatch(folder string) bool {
 	s.t.Helper()
-	log, err := checkpoint.Open(s.location(folder))
+	log, err := offsetlog.Open(s.location(folder))
 	s.must(err)
 	ids, err := log.Batches(s.t.Context())
 	if s.must(err); len(ids) == 0 {

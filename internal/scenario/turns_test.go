@@ -16,8 +16,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/weir/weir/checkpoint"
+	"github.com/weir/weir/internal/handover"
 	"github.com/weir/weir/internal/kafkatest"
+	"github.com/weir/weir/internal/offsetlog"
 	"github.com/weir/weir/internal/testserver"
 	"github.com/weir/weir/sink"
 	"github.com/weir/weir/sink/delta"
@@ -28,10 +29,7 @@ import (
 type lake struct {
 	*scene
 	kind string
-	sink interface {
-		sink.Sink
-		sink.SparkOutput
-	}
+	sink sink.Sink
 }
 
 func newLake(s *scene, kind string) *lake {
@@ -53,7 +51,7 @@ type moment struct{ planned, receipt, written, committed int64 }
 
 func (l *lake) now() moment {
 	ctx, m := l.t.Context(), moment{-1, -1, -1, -1}
-	log, err := checkpoint.Open(filepath.Join(l.dir, l.kind+"-checkpoint"))
+	log, err := offsetlog.Open(filepath.Join(l.dir, l.kind+"-checkpoint"))
 	l.must(err)
 	ids, err := log.Batches(ctx)
 	if l.must(err); len(ids) == 0 {
@@ -65,7 +63,7 @@ func (l *lake) now() moment {
 	}
 	query, err := log.QueryID(ctx)
 	l.must(err)
-	record, err := l.sink.SparkRecord(ctx, "scenario", query)
+	record, err := l.sink.(handover.SparkOutput).SparkRecord(ctx, "scenario", query)
 	l.must(err)
 	receipt, err := l.sink.Receipt(ctx, "scenario")
 	if l.must(err); receipt != nil {

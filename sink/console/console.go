@@ -19,7 +19,7 @@ import (
 	"github.com/weir/weir/sink"
 )
 
-// Config describes a [Sink]. The zero value prints like Spark.
+// Config describes a console sink. The zero value prints like Spark.
 type Config struct {
 	// Out receives each batch in one write; by default [os.Stdout].
 	Out io.Writer
@@ -31,17 +31,16 @@ type Config struct {
 	TimeZone *time.Location
 }
 
-// A Sink prints a table for each batch. It shows the rows that come first by
-// source, topic, partition and offset, whichever worker read them.
-type Sink struct {
+type printer struct {
 	out     io.Writer
 	numRows int
 	style   table.Style
 }
 
-// New returns a console sink.
-func New(c Config) *Sink {
-	s := &Sink{out: c.Out, numRows: c.NumRows, style: table.Style{Zone: c.TimeZone}}
+// New returns a [sink.Ephemeral] that prints a table for each batch. It shows the
+// rows that come first by source, topic, partition and offset, whichever worker read them.
+func New(c Config) sink.Sink {
+	s := &printer{out: c.Out, numRows: c.NumRows, style: table.Style{Zone: c.TimeZone}}
 	if s.out == nil {
 		s.out = os.Stdout
 	}
@@ -55,22 +54,22 @@ func New(c Config) *Sink {
 }
 
 // String implements [sink.Sink].
-func (s *Sink) String() string { return "console" }
+func (s *printer) String() string { return "console" }
 
 // Ephemeral implements [sink.Ephemeral].
-func (s *Sink) Ephemeral() {}
+func (s *printer) Ephemeral() {}
 
 // Receipt implements [sink.Sink]. There never is one.
-func (s *Sink) Receipt(context.Context, string) (*sink.Receipt, error) { return nil, nil }
+func (s *printer) Receipt(context.Context, string) (*sink.Receipt, error) { return nil, nil }
 
 // Begin implements [sink.Sink].
-func (s *Sink) Begin(_ context.Context, b sink.Batch) (sink.Txn, error) { return txn{s, b}, nil }
+func (s *printer) Begin(_ context.Context, b sink.Batch) (sink.Txn, error) { return txn{s, b}, nil }
 
 // Close implements [sink.Sink]. It leaves the output open.
-func (s *Sink) Close() error { return nil }
+func (s *printer) Close() error { return nil }
 
 type txn struct {
-	sink  *Sink
+	sink  *printer
 	batch sink.Batch
 }
 
@@ -111,14 +110,14 @@ type row struct {
 func (r row) compare(s row) int { return cmp.Or(r.Key.Compare(s.Key), cmp.Compare(r.Offset, s.Offset)) }
 
 // merge keeps the rows that come first.
-func (s *Sink) merge(a, b []row) []row {
+func (s *printer) merge(a, b []row) []row {
 	all := slices.Concat(a, b)
 	slices.SortStableFunc(all, row.compare)
 	return all[:min(len(all), s.numRows)]
 }
 
 type writer struct {
-	sink  *Sink
+	sink  *printer
 	first []row
 }
 

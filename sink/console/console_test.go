@@ -13,7 +13,7 @@ import (
 	"github.com/weir/weir/source"
 )
 
-var _ sink.Ephemeral = (*console.Sink)(nil)
+var _ = console.New(console.Config{}).(sink.Ephemeral)
 
 var schema = arrow.NewSchema([]arrow.Field{{Name: "value", Type: arrow.BinaryTypes.String}}, nil)
 

@@ -4,21 +4,22 @@ import (
 	"context"
 
 	"github.com/weir/weir/internal/datafile"
+	"github.com/weir/weir/internal/handover"
 	"github.com/weir/weir/sink"
 )
 
 // SparkRecord gives the version of the txn under the query's id.
-func (s *Sink) SparkRecord(ctx context.Context, _, queryID string) (sink.SparkRecord, error) {
+func (s *tableSink) SparkRecord(ctx context.Context, _, queryID string) (handover.SparkRecord, error) {
 	if err := s.refresh(ctx); err != nil || queryID == "" {
-		return sink.SparkRecord{BatchID: sink.NoBatch}, err
+		return handover.SparkRecord{BatchID: sink.NoBatch}, err
 	}
 	id, _ := s.sparkBatch(queryID)
-	return sink.SparkRecord{BatchID: id}, nil
+	return handover.SparkRecord{BatchID: id}, nil
 }
 
 // Orphans names the Parquet files that the log neither adds nor removes.
 // A batch that some writer has under way is among them.
-func (s *Sink) Orphans(ctx context.Context, _ string) ([]string, error) {
+func (s *tableSink) Orphans(ctx context.Context, _ string) ([]string, error) {
 	names, err := s.orphans(ctx)
 	for i, name := range names {
 		names[i] = s.store.Path(name)
@@ -26,7 +27,7 @@ func (s *Sink) Orphans(ctx context.Context, _ string) ([]string, error) {
 	return names, err
 }
 
-func (s *Sink) orphans(ctx context.Context) ([]string, error) {
+func (s *tableSink) orphans(ctx context.Context) ([]string, error) {
 	found, err := datafile.List(ctx, s.store)
 	if err == nil {
 		err = s.refresh(ctx)

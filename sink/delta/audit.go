@@ -15,9 +15,9 @@ import (
 	"github.com/weir/weir/sink/delta/internal/deltalog"
 )
 
-// Audit serves engine.Verify, and writes nothing. It examines the whole of the
+// Audit serves weir verify, and writes nothing. It examines the whole of the
 // newest version, since a compaction mixes the job's rows with any others.
-func (s *Sink) Audit(ctx context.Context, r audit.Request, judge func(audit.Content) error) error {
+func (s *tableSink) Audit(ctx context.Context, r audit.Request, judge func(audit.Content) error) error {
 	found, err := fileaudit.List(ctx, s.store)
 	if err != nil {
 		return err
@@ -73,7 +73,7 @@ func listed(f deltalog.File) fileaudit.File {
 	return file
 }
 
-func (s *Sink) otherReceipts(r audit.Request) (others []*sink.Receipt) {
+func (s *tableSink) otherReceipts(r audit.Request) (others []*sink.Receipt) {
 	for id := range s.log.Txns {
 		job, err := url.PathUnescape(path.Base(path.Dir(id)))
 		if err != nil || job == r.Job || id != jobPrefix(job)+"check" {
@@ -93,7 +93,7 @@ var writersName = regexp.MustCompile(`^[\w.-]*[[:xdigit:]]{8}(-[[:xdigit:]]{4}){
 
 // auditStrays looks at the files that the log does not know. One that a client
 // may be writing, or may have left when it was killed, is no fault.
-func (s *Sink) auditStrays(ctx context.Context, r audit.Request, found []string) error {
+func (s *tableSink) auditStrays(ctx context.Context, r audit.Request, found []string) error {
 	known, err := s.log.Paths(ctx)
 	if err != nil {
 		return err

@@ -44,7 +44,7 @@ func open(t testing.TB, c delta.Config) *delta.Sink {
 	s, err := delta.New(c)
 	must(t, err)
 	t.Cleanup(func() { must(t, s.Close()) })
-	return s
+	return s.(*delta.Sink)
 }
 
 // record decodes JSON objects under a DDL schema.

@@ -38,7 +38,7 @@ type layout struct {
 	signature string
 }
 
-func (s *Sink) layoutFor(ctx context.Context, schema *arrow.Schema) (*layout, error) {
+func (s *tableSink) layoutFor(ctx context.Context, schema *arrow.Schema) (*layout, error) {
 	if l := s.layout; l != nil && l.protocol == s.log.Protocol && l.metadata == s.log.Metadata && l.job.Equal(schema) {
 		return l, nil
 	}
@@ -77,7 +77,7 @@ func (s *Sink) layoutFor(ctx context.Context, schema *arrow.Schema) (*layout, er
 
 // checkVacant keeps a new table out of a Parquet sink's folder, whose files
 // the table's readers would miss and its VACUUM would delete.
-func (s *Sink) checkVacant(ctx context.Context) error {
+func (s *tableSink) checkVacant(ctx context.Context) error {
 	names, err := s.store.List(ctx, "")
 	if slices.Contains(names, "_weir") || slices.Contains(names, "_spark_metadata") {
 		return errors.New("the folder holds the output of a Parquet sink, and no table; run Spark's CONVERT TO DELTA on it, or write to another folder")

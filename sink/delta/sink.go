@@ -16,7 +16,9 @@ import (
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/google/uuid"
 
+	"github.com/weir/weir/internal/audit"
 	"github.com/weir/weir/internal/datafile"
+	"github.com/weir/weir/internal/handover"
 	"github.com/weir/weir/internal/storage"
 	"github.com/weir/weir/sink"
 	"github.com/weir/weir/sink/delta/internal/deltalog"
@@ -40,8 +42,16 @@ type Config struct {
 	Logger *slog.Logger
 }
 
-// A Sink implements sink.Sink, sink.Checker and sink.Recoverer.
-type Sink struct {
+// The engine finds a sink's abilities by type assertion, which fails quietly.
+var _ interface {
+	sink.Checker
+	sink.Recoverer
+	sink.Stager
+	handover.SparkOutput
+	audit.Auditor
+} = (*tableSink)(nil)
+
+type tableSink struct {
 	config Config
 	format datafile.Format
 	store  storage.Store
@@ -53,8 +63,9 @@ type Sink struct {
 	stored string
 }
 
-// New returns a sink. It does no I/O.
-func New(c Config) (*Sink, error) {
+// New returns a sink that is also a [sink.Checker], a [sink.Recoverer] and a
+// [sink.Stager]. It does no I/O.
+func New(c Config) (sink.Sink, error) {
 	format, err := datafile.NewFormat(c.Compression, c.TargetFileSize)
 	if err != nil {
 		return nil, err
@@ -64,14 +75,14 @@ func New(c Config) (*Sink, error) {
 		return nil, err
 	}
 	c.PartitionBy, c.Logger = slices.Clone(c.PartitionBy), cmp.Or(c.Logger, slog.Default())
-	return &Sink{config: c, format: format, store: store, log: deltalog.New(store, c.Logger)}, nil
+	return &tableSink{config: c, format: format, store: store, log: deltalog.New(store, c.Logger)}, nil
 }
 
 // String names the table as Spark does.
-func (s *Sink) String() string { return fmt.Sprintf("DeltaSink[%s]", s.store.Path("")) }
+func (s *tableSink) String() string { return fmt.Sprintf("DeltaSink[%s]", s.store.Path("")) }
 
 // refresh finds the table's newest version, and refuses one that Weir cannot write.
-func (s *Sink) refresh(ctx context.Context) error {
+func (s *tableSink) refresh(ctx context.Context) error {
 	if err := s.log.Refresh(ctx); err != nil || s.log.Metadata == nil {
 		return err
 	}
@@ -79,7 +90,7 @@ func (s *Sink) refresh(ctx context.Context) error {
 }
 
 // Receipt returns the receipt in the table's newest version.
-func (s *Sink) Receipt(ctx context.Context, job string) (*sink.Receipt, error) {
+func (s *tableSink) Receipt(ctx context.Context, job string) (*sink.Receipt, error) {
 	if err := s.refresh(ctx); err != nil {
 		return nil, err
 	}
@@ -87,7 +98,7 @@ func (s *Sink) Receipt(ctx context.Context, job string) (*sink.Receipt, error) {
 }
 
 // Check holds the schema against the table's.
-func (s *Sink) Check(ctx context.Context, _ string, schema *arrow.Schema) error {
+func (s *tableSink) Check(ctx context.Context, _ string, schema *arrow.Schema) error {
 	err := s.refresh(ctx)
 	if err == nil {
 		_, err = s.layoutFor(ctx, schema)
@@ -96,10 +107,12 @@ func (s *Sink) Check(ctx context.Context, _ string, schema *arrow.Schema) error 
 }
 
 // Recover makes durable a commit whose writer was killed before it could.
-func (s *Sink) Recover(ctx context.Context, _ string) error { return s.store.Settle(ctx, deltalog.Dir) }
+func (s *tableSink) Recover(ctx context.Context, _ string) error {
+	return s.store.Settle(ctx, deltalog.Dir)
+}
 
 // Begin starts a batch.
-func (s *Sink) Begin(ctx context.Context, b sink.Batch) (sink.Txn, error) {
+func (s *tableSink) Begin(ctx context.Context, b sink.Batch) (sink.Txn, error) {
 	stored, err := s.Receipt(ctx, b.Job)
 	if err != nil {
 		return nil, err
@@ -116,7 +129,7 @@ func (s *Sink) Begin(ctx context.Context, b sink.Batch) (sink.Txn, error) {
 
 // Close waits for any checkpoint of the log that is being written, unless the
 // context of the commit that began it has ended.
-func (s *Sink) Close() error {
+func (s *tableSink) Close() error {
 	s.log.Wait()
 	return nil
 }

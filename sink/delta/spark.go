@@ -13,7 +13,7 @@ func copyID(queryID string) string { return idPrefix + "query/" + queryID }
 
 // sparkBatch returns the last batch of a query that the table held at the last
 // refresh, whoever wrote it, and whether that was Spark.
-func (s *Sink) sparkBatch(queryID string) (id int64, bySpark bool) {
+func (s *tableSink) sparkBatch(queryID string) (id int64, bySpark bool) {
 	id, found := s.log.Txns[queryID]
 	if !found {
 		return sink.NoBatch, false
@@ -24,7 +24,7 @@ func (s *Sink) sparkBatch(queryID string) (id int64, bySpark bool) {
 
 // stampForSpark adds Spark's txn to a commit's. Spark leaves the receipt alone,
 // so only this stops the rows of a batch that it has written from being added again.
-func (s *Sink) stampForSpark(numbers map[string]int64, b sink.Stamp, hasRows bool) error {
+func (s *tableSink) stampForSpark(numbers map[string]int64, b sink.Stamp, hasRows bool) error {
 	switch last, bySpark := s.sparkBatch(b.QueryID); {
 	case b.QueryID == "":
 	case bySpark && last >= b.BatchID && hasRows:

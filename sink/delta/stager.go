@@ -18,7 +18,7 @@ import (
 
 // Layout gives the table's spelling of the columns, its partition columns and
 // those that must not be null.
-func (s *Sink) Layout(ctx context.Context, schema *arrow.Schema) (string, error) {
+func (s *tableSink) Layout(ctx context.Context, schema *arrow.Schema) (string, error) {
 	l, err := s.layoutFor(ctx, schema)
 	if err != nil {
 		return "", err
@@ -27,7 +27,7 @@ func (s *Sink) Layout(ctx context.Context, schema *arrow.Schema) (string, error)
 }
 
 // Keep makes the names of staged files durable.
-func (s *Sink) Keep(ctx context.Context, staged []sink.Staged) error {
+func (s *tableSink) Keep(ctx context.Context, staged []sink.Staged) error {
 	files, err := parseStaged(staged)
 	if err != nil {
 		return err
@@ -37,7 +37,7 @@ func (s *Sink) Keep(ctx context.Context, staged []sink.Staged) error {
 
 // Clear deletes the files that have the batch's tag in their names, and of
 // which the log knows nothing. It lists the whole table to find them.
-func (s *Sink) Clear(ctx context.Context, b sink.Batch) error {
+func (s *tableSink) Clear(ctx context.Context, b sink.Batch) error {
 	if b.Tag == "" {
 		return nil
 	}

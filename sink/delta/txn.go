@@ -25,7 +25,7 @@ const maxAttempts = 100
 
 // A txn is one attempt to add a batch to the table.
 type txn struct {
-	sink   *Sink
+	sink   *tableSink
 	layout *layout
 	batch  sink.Batch
 	// id keeps the attempt's files and its entry apart from any other's.
@@ -82,7 +82,7 @@ func vacuumed(file string) error {
 }
 
 // secure makes sure that the files will be there once the log names them.
-func (s *Sink) secure(ctx context.Context, files []stagedFile, missing func(file string) error) error {
+func (s *tableSink) secure(ctx context.Context, files []stagedFile, missing func(file string) error) error {
 	store, folders := s.store, map[string]bool{}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(16)

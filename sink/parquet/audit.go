@@ -36,11 +36,11 @@ type survey struct {
 	holes bool
 }
 
-// Audit serves engine.Verify, and writes nothing.
+// Audit serves weir verify, and writes nothing.
 //
 // The folder is listed before the manifests are read. A file gets its name only
 // after its manifest exists, so a running job's never looks foreign.
-func (s *Sink) Audit(ctx context.Context, r audit.Request, judge func(audit.Content) error) error {
+func (s *folderSink) Audit(ctx context.Context, r audit.Request, judge func(audit.Content) error) error {
 	found, err := fileaudit.List(ctx, s.store)
 	if err != nil {
 		return err
@@ -90,7 +90,7 @@ func (s *Sink) Audit(ctx context.Context, r audit.Request, judge func(audit.Cont
 	return judge(c)
 }
 
-func (s *Sink) survey(ctx context.Context, v *survey) error {
+func (s *folderSink) survey(ctx context.Context, v *survey) error {
 	if err := s.refreshSpark(ctx, true); err != nil {
 		return err
 	}
@@ -108,7 +108,7 @@ func (s *Sink) survey(ctx context.Context, v *survey) error {
 }
 
 // surveyChain reads manifests by number, since a listing beside a writer may skip some.
-func (s *Sink) surveyChain(ctx context.Context, v *survey, chain string) error {
+func (s *folderSink) surveyChain(ctx context.Context, v *survey, chain string) error {
 	names, err := s.store.List(ctx, chainDir(chain))
 	if err != nil {
 		return err
@@ -157,7 +157,7 @@ func (s *Sink) surveyChain(ctx context.Context, v *survey, chain string) error {
 	return nil
 }
 
-func (s *Sink) surveyManifest(v *survey, m *manifest, name string, own bool) {
+func (s *folderSink) surveyManifest(v *survey, m *manifest, name string, own bool) {
 	if own {
 		v.head = m.Receipt
 	}

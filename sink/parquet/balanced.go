@@ -154,7 +154,7 @@ func (t *txn) follow(ctx context.Context, own []dataFile) error {
 
 // settleClaims settles those of the staged files whose claims the job's
 // manifests have decided, as far as the head. It reports whether any are left.
-func (s *Sink) settleClaims(ctx context.Context, names []string, own *chain) (open bool, err error) {
+func (s *folderSink) settleClaims(ctx context.Context, names []string, own *chain) (open bool, err error) {
 	claims := map[claim][]string{}
 	for _, name := range names {
 		if c, ok := claimOf(name); ok && c.chain == own.name {

@@ -36,7 +36,7 @@ func open(t testing.TB, c parquet.Config) *parquet.Sink {
 	c.Logger = slog.New(slog.DiscardHandler)
 	s, err := parquet.New(c)
 	must(t, err)
-	return s
+	return s.(*parquet.Sink)
 }
 
 // record decodes JSON objects under a DDL schema.

@@ -38,7 +38,7 @@ type layout struct {
 	unsaved *table
 }
 
-func (s *Sink) layoutFor(ctx context.Context, schema *arrow.Schema) (*layout, error) {
+func (s *folderSink) layoutFor(ctx context.Context, schema *arrow.Schema) (*layout, error) {
 	if s.layout != nil && s.layout.Schema.Equal(schema) {
 		return s.layout, nil
 	}
@@ -65,7 +65,7 @@ func (s *Sink) layoutFor(ctx context.Context, schema *arrow.Schema) (*layout, er
 }
 
 // mergeWithFolder returns the folder's schema once it has these rows.
-func (s *Sink) mergeWithFolder(ctx context.Context, schema *arrow.Schema, partitionBy []string) (merged *arrow.Schema, changed bool, err error) {
+func (s *folderSink) mergeWithFolder(ctx context.Context, schema *arrow.Schema, partitionBy []string) (merged *arrow.Schema, changed bool, err error) {
 	if err := s.refuseDelta(ctx); err != nil {
 		return nil, false, err
 	}
@@ -97,7 +97,7 @@ func (s *Sink) mergeWithFolder(ctx context.Context, schema *arrow.Schema, partit
 }
 
 // refuseDelta keeps files out of a table whose readers would never see them.
-func (s *Sink) refuseDelta(ctx context.Context) error {
+func (s *folderSink) refuseDelta(ctx context.Context) error {
 	entries, err := s.store.List(ctx, "_delta_log")
 	if err == nil && len(entries) > 0 {
 		err = errors.New("the folder has _delta_log, so it is a Delta table: its readers would not see plain Parquet files, " +

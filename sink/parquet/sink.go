@@ -18,7 +18,9 @@ import (
 
 	"github.com/apache/arrow/go/v17/arrow"
 
+	"github.com/weir/weir/internal/audit"
 	"github.com/weir/weir/internal/datafile"
+	"github.com/weir/weir/internal/handover"
 	"github.com/weir/weir/internal/storage"
 	"github.com/weir/weir/sink"
 	"github.com/weir/weir/sink/parquet/internal/sparklog"
@@ -49,8 +51,16 @@ type Config struct {
 	Logger *slog.Logger
 }
 
-// A Sink implements sink.Sink, sink.Checker, sink.Recoverer and sink.SparkOutput.
-type Sink struct {
+// The engine finds a sink's abilities by type assertion, which fails quietly.
+var _ interface {
+	sink.Checker
+	sink.Recoverer
+	sink.Stager
+	handover.SparkOutput
+	audit.Auditor
+} = (*folderSink)(nil)
+
+type folderSink struct {
 	config Config
 	format datafile.Format
 	store  storage.Store
@@ -67,8 +77,9 @@ type Sink struct {
 	overtaken error
 }
 
-// New returns a sink. It does no I/O.
-func New(c Config) (*Sink, error) {
+// New returns a sink that is also a [sink.Checker], a [sink.Recoverer] and a
+// [sink.Stager]. It does no I/O.
+func New(c Config) (sink.Sink, error) {
 	format, err := datafile.NewFormat(c.Compression, c.TargetFileSize)
 	if err != nil {
 		return nil, err
@@ -79,14 +90,14 @@ func New(c Config) (*Sink, error) {
 	}
 	c.PartitionBy = slices.Clone(c.PartitionBy)
 	c.TimeZone, c.Logger = cmp.Or(c.TimeZone, time.UTC), cmp.Or(c.Logger, slog.Default())
-	return &Sink{config: c, format: format, store: store, chains: map[string]*chain{}, spark: sparklog.New(store)}, nil
+	return &folderSink{config: c, format: format, store: store, chains: map[string]*chain{}, spark: sparklog.New(store)}, nil
 }
 
 // String names the folder as Spark does.
-func (s *Sink) String() string { return fmt.Sprintf("FileSink[%s]", s.store.Path("")) }
+func (s *folderSink) String() string { return fmt.Sprintf("FileSink[%s]", s.store.Path("")) }
 
 // Receipt returns the receipt in the job's newest manifest.
-func (s *Sink) Receipt(ctx context.Context, job string) (*sink.Receipt, error) {
+func (s *folderSink) Receipt(ctx context.Context, job string) (*sink.Receipt, error) {
 	c := s.chain(job)
 	if err := c.refresh(ctx); err != nil {
 		return nil, err
@@ -95,7 +106,7 @@ func (s *Sink) Receipt(ctx context.Context, job string) (*sink.Receipt, error) {
 }
 
 // Check holds the schema against the folder's.
-func (s *Sink) Check(ctx context.Context, _ string, schema *arrow.Schema) error {
+func (s *folderSink) Check(ctx context.Context, _ string, schema *arrow.Schema) error {
 	s.layout = nil
 	if err := s.refreshSpark(ctx, true); err != nil {
 		return err
@@ -107,7 +118,7 @@ func (s *Sink) Check(ctx context.Context, _ string, schema *arrow.Schema) error 
 // Recover gives their names to the files of any job's commit that a crash
 // interrupted, and deletes staged files that no commit can name any more.
 // It brings Spark's log up to the job's last commit.
-func (s *Sink) Recover(ctx context.Context, job string) error {
+func (s *folderSink) Recover(ctx context.Context, job string) error {
 	c := s.chain(job)
 	if err := errors.Join(s.overtaken, c.refresh(ctx), s.refreshSpark(ctx, true)); err != nil {
 		return err
@@ -119,7 +130,7 @@ func (s *Sink) Recover(ctx context.Context, job string) error {
 }
 
 // Begin starts a batch.
-func (s *Sink) Begin(ctx context.Context, b sink.Batch) (sink.Txn, error) {
+func (s *folderSink) Begin(ctx context.Context, b sink.Batch) (sink.Txn, error) {
 	c := s.chain(b.Job)
 	if err := c.refresh(ctx); err != nil {
 		return nil, err
@@ -152,9 +163,9 @@ func (s *Sink) Begin(ctx context.Context, b sink.Batch) (sink.Txn, error) {
 }
 
 // Close does nothing: a sink holds no file open between batches.
-func (s *Sink) Close() error { return nil }
+func (s *folderSink) Close() error { return nil }
 
-func (s *Sink) chain(job string) *chain {
+func (s *folderSink) chain(job string) *chain {
 	if s.chains[job] == nil {
 		s.chains[job] = &chain{store: s.store, name: chainName(job)}
 	}

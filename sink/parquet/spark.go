@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/weir/weir/internal/datafile"
+	"github.com/weir/weir/internal/handover"
 	"github.com/weir/weir/sink"
 	"github.com/weir/weir/sink/parquet/internal/sparklog"
 )
@@ -23,11 +24,11 @@ import (
 //     offsets again and wins the entry. The manifest's files are then not
 //     published, and any that have been are orphans.
 
-func (s *Sink) keepsSparkLog() bool { return s.spark.Present || s.config.SparkMetadata }
+func (s *folderSink) keepsSparkLog() bool { return s.spark.Present || s.config.SparkMetadata }
 
 // refreshSpark looks at the log anew. Only a thorough look finds one that was
 // not there the last time, so other folders pay nothing for each batch.
-func (s *Sink) refreshSpark(ctx context.Context, thorough bool) error {
+func (s *folderSink) refreshSpark(ctx context.Context, thorough bool) error {
 	if !thorough && s.lookedForSpark && !s.keepsSparkLog() {
 		return nil
 	}
@@ -45,17 +46,17 @@ func (s *Sink) refreshSpark(ctx context.Context, thorough bool) error {
 }
 
 // SparkRecord gives the last batch in the folder's _spark_metadata log.
-func (s *Sink) SparkRecord(ctx context.Context, job, queryID string) (sink.SparkRecord, error) {
+func (s *folderSink) SparkRecord(ctx context.Context, job, queryID string) (handover.SparkRecord, error) {
 	err := s.refreshSpark(ctx, true)
 	if err == nil && s.owner != nil && !s.owner.is(job, queryID) {
 		err = s.noRoom()
 	}
-	return sink.SparkRecord{BatchID: s.spark.Last(), Exclusive: s.keepsSparkLog()}, err
+	return handover.SparkRecord{BatchID: s.spark.Last(), Exclusive: s.keepsSparkLog()}, err
 }
 
 // Orphans names the files that the _spark_metadata log neither lists nor is
 // about to. A folder without that log has none.
-func (s *Sink) Orphans(ctx context.Context, job string) ([]string, error) {
+func (s *folderSink) Orphans(ctx context.Context, job string) ([]string, error) {
 	c := s.chain(job)
 	if err := errors.Join(c.refresh(ctx), s.refreshSpark(ctx, true)); err != nil || !s.spark.Present {
 		return nil, err
@@ -88,7 +89,7 @@ func (s *Sink) Orphans(ctx context.Context, job string) ([]string, error) {
 
 // admit comes before a manifest is created. Only a batch without files, such as
 // an adoption, may have an id that the log has.
-func (s *Sink) admit(ctx context.Context, b sink.Batch, files []dataFile) error {
+func (s *folderSink) admit(ctx context.Context, b sink.Batch, files []dataFile) error {
 	if !s.keepsSparkLog() {
 		return nil
 	}
@@ -101,13 +102,13 @@ func (s *Sink) admit(ctx context.Context, b sink.Batch, files []dataFile) error 
 	return s.claim(ctx, b.Stamp, b.After)
 }
 
-func (s *Sink) overtakenAt(id int64) error {
+func (s *folderSink) overtakenAt(id int64) error {
 	return fmt.Errorf("%w: %s already has batch %d; if Spark is running, stop it and run weir adopt", sink.ErrFenced, s.spark, id)
 }
 
 // catchUpSpark gives the log the entry that a crash has kept from it.
 // The head's files must have been published.
-func (s *Sink) catchUpSpark(ctx context.Context, c *chain) error {
+func (s *folderSink) catchUpSpark(ctx context.Context, c *chain) error {
 	if !s.keepsSparkLog() || c.head == nil {
 		return nil
 	}
@@ -124,7 +125,7 @@ func (s *Sink) catchUpSpark(ctx context.Context, c *chain) error {
 }
 
 // logForSpark is the third step of a commit.
-func (s *Sink) logForSpark(ctx context.Context, m *manifest) error {
+func (s *folderSink) logForSpark(ctx context.Context, m *manifest) error {
 	id := m.Receipt.BatchID
 	switch {
 	case !s.keepsSparkLog():
@@ -148,7 +149,7 @@ func (s *Sink) logForSpark(ctx context.Context, m *manifest) error {
 }
 
 // superseded reports whether Spark has written a manifest's batch again.
-func (s *Sink) superseded(ctx context.Context, m *manifest) (bool, error) {
+func (s *folderSink) superseded(ctx context.Context, m *manifest) (bool, error) {
 	r := m.Receipt
 	if len(m.Files) == 0 || s.spark.Last() < r.BatchID || (s.owner != nil && !s.owner.is(r.Job, r.QueryID)) {
 		return false, nil
@@ -162,7 +163,7 @@ func (s *Sink) superseded(ctx context.Context, m *manifest) (bool, error) {
 }
 
 // settleFolders makes durable the names that a killed process may have given.
-func (s *Sink) settleFolders(ctx context.Context, files []sparklog.File) error {
+func (s *folderSink) settleFolders(ctx context.Context, files []sparklog.File) error {
 	settled := map[string]bool{}
 	for _, f := range files {
 		if folder := path.Dir(f.Name); !settled[folder] {

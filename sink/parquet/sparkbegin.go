@@ -15,7 +15,7 @@ import (
 
 // beginSparkLog lists the files that the folder held before it had Spark's log,
 // which would otherwise hide them.
-func (s *Sink) beginSparkLog(ctx context.Context, head *sink.Receipt) error {
+func (s *folderSink) beginSparkLog(ctx context.Context, head *sink.Receipt) error {
 	files, err := s.firstFiles(ctx, head, s.owner.Begins == withAllFiles)
 	if err != nil {
 		return err
@@ -34,7 +34,7 @@ func (s *Sink) beginSparkLog(ctx context.Context, head *sink.Receipt) error {
 
 // firstFiles returns the files for the log's first entry: those that a manifest
 // names and that are still there, and with all set any others too.
-func (s *Sink) firstFiles(ctx context.Context, head *sink.Receipt, all bool) ([]sparklog.File, error) {
+func (s *folderSink) firstFiles(ctx context.Context, head *sink.Receipt, all bool) ([]sparklog.File, error) {
 	names, err := datafile.List(ctx, s.store)
 	if err != nil {
 		return nil, err
@@ -76,7 +76,7 @@ func (s *Sink) firstFiles(ctx context.Context, head *sink.Receipt, all bool) ([]
 }
 
 // eachManifest passes on those of every job, one at a time and in no order.
-func (s *Sink) eachManifest(ctx context.Context, use func(*manifest) error) error {
+func (s *folderSink) eachManifest(ctx context.Context, use func(*manifest) error) error {
 	chains, err := s.store.List(ctx, chainsDir)
 	var mu sync.Mutex
 	group, reading := errgroup.WithContext(ctx)

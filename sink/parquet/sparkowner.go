@@ -36,7 +36,7 @@ func (o *owner) is(job, queryID string) bool {
 	return o.Job == job || (queryID != "" && o.QueryID == queryID)
 }
 
-func (s *Sink) readOwner(ctx context.Context) error {
+func (s *folderSink) readOwner(ctx context.Context) error {
 	var o owner
 	s.owner = nil
 	err := readVersioned(ctx, s.store, ownerName, ownerVersion, &o, func() error { return nil })
@@ -49,13 +49,13 @@ func (s *Sink) readOwner(ctx context.Context) error {
 	return nil
 }
 
-func (s *Sink) noRoom() error {
+func (s *folderSink) noRoom() error {
 	return fmt.Errorf("the folder's _spark_metadata log has room for one stream, and %s gives it to job %s; "+
 		"write a backfill or a second job to another folder", ownerName, s.owner.Job)
 }
 
 // claim makes the log the job's, whose last batch in the folder is held.
-func (s *Sink) claim(ctx context.Context, by sink.Stamp, held int64) error {
+func (s *folderSink) claim(ctx context.Context, by sink.Stamp, held int64) error {
 	if s.owner != nil {
 		if !s.owner.is(by.Job, by.QueryID) {
 			return s.noRoom()
@@ -87,7 +87,7 @@ func (s *Sink) claim(ctx context.Context, by sink.Stamp, held int64) error {
 	return err
 }
 
-func (s *Sink) saveOwner(ctx context.Context, o *owner, write func(context.Context, string, []byte) error) error {
+func (s *folderSink) saveOwner(ctx context.Context, o *owner, write func(context.Context, string, []byte) error) error {
 	data, err := json.Marshal(o)
 	if err == nil {
 		err = write(ctx, ownerName, append(data, '\n'))

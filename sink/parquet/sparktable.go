@@ -23,7 +23,7 @@ const sparkSchemaKey = "org.apache.spark.sql.parquet.row.metadata"
 // sparkTable describes a folder that only Spark has written, by its newest file.
 // The error wraps fs.ErrNotExist if there is none of Spark's. Folder names have no types, so
 // partition columns take those of the job's rows.
-func (s *Sink) sparkTable(ctx context.Context, rows *arrow.Schema) (schema *arrow.Schema, partitionBy []string, err error) {
+func (s *folderSink) sparkTable(ctx context.Context, rows *arrow.Schema) (schema *arrow.Schema, partitionBy []string, err error) {
 	newest, err := s.spark.Newest(ctx)
 	if err != nil {
 		return nil, nil, err

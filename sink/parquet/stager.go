@@ -14,7 +14,7 @@ import (
 )
 
 // Layout gives the files' columns and what names their folders.
-func (s *Sink) Layout(ctx context.Context, schema *arrow.Schema) (string, error) {
+func (s *folderSink) Layout(ctx context.Context, schema *arrow.Schema) (string, error) {
 	l, err := s.layoutFor(ctx, schema)
 	if err != nil {
 		return "", err
@@ -23,7 +23,7 @@ func (s *Sink) Layout(ctx context.Context, schema *arrow.Schema) (string, error)
 }
 
 // Keep makes the names of staged files durable.
-func (s *Sink) Keep(ctx context.Context, staged []sink.Staged) error {
+func (s *folderSink) Keep(ctx context.Context, staged []sink.Staged) error {
 	files, err := parseStaged(staged)
 	if err != nil {
 		return err
@@ -40,7 +40,9 @@ func (s *Sink) Keep(ctx context.Context, staged []sink.Staged) error {
 }
 
 // Clear needs no tag: a staged file's name says which manifest decides its fate.
-func (s *Sink) Clear(ctx context.Context, b sink.Batch) error { return s.sweep(ctx, s.chain(b.Job)) }
+func (s *folderSink) Clear(ctx context.Context, b sink.Batch) error {
+	return s.sweep(ctx, s.chain(b.Job))
+}
 
 func parseStaged(staged []sink.Staged) ([]dataFile, error) {
 	all := []dataFile{}

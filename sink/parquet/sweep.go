@@ -37,7 +37,7 @@ func slotOf(staged string) (slot, bool) {
 
 // sweep settles every staged file whose manifest exists, whichever job it
 // belongs to: a backfill without a checkpoint never comes back for its own.
-func (s *Sink) sweep(ctx context.Context, own *chain) error {
+func (s *folderSink) sweep(ctx context.Context, own *chain) error {
 	// The head may be a killed process's, which has not made it durable.
 	if err := s.store.Settle(ctx, chainDir(own.name)); err != nil {
 		return err
@@ -68,7 +68,7 @@ func (s *Sink) sweep(ctx context.Context, own *chain) error {
 
 // settle publishes the staged files that a slot's manifest lists and deletes
 // the others. It leaves them all, and returns false, if the slot is still open.
-func (s *Sink) settle(ctx context.Context, at slot, staged []string, own *chain) (decided bool, err error) {
+func (s *folderSink) settle(ctx context.Context, at slot, staged []string, own *chain) (decided bool, err error) {
 	m, err := readManifest(ctx, s.store, manifestName(at.chain, at.number))
 	if errors.Is(err, fs.ErrNotExist) {
 		return false, nil

@@ -15,7 +15,7 @@ import (
 
 // A txn is one attempt to fill a chain's next slot.
 type txn struct {
-	sink   *Sink
+	sink   *folderSink
 	chain  *chain
 	layout *layout
 	batch  sink.Batch
@@ -32,7 +32,7 @@ type txn struct {
 	writers []*writer
 }
 
-func newTxn(s *Sink, c *chain, l *layout, b sink.Batch) *txn {
+func newTxn(s *folderSink, c *chain, l *layout, b sink.Batch) *txn {
 	return &txn{sink: s, chain: c, layout: l, batch: b, slot: slot{c.name, c.length}, before: c.receipt(), id: uuid.NewString()}
 }
 

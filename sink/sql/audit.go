@@ -10,9 +10,9 @@ import (
 	"github.com/weir/weir/sink"
 )
 
-// Audit serves engine.Verify, and writes nothing. It reads the receipt and the
+// Audit serves weir verify, and writes nothing. It reads the receipt and the
 // rows from one snapshot.
-func (s *Sink) Audit(ctx context.Context, r audit.Request, judge func(audit.Content) error) error {
+func (s *tableSink) Audit(ctx context.Context, r audit.Request, judge func(audit.Content) error) error {
 	return s.look(ctx, func(session *sqldb.Session, table sqldb.Table) error {
 		if !table.HasPositions {
 			return judge(audit.Content{})
@@ -96,7 +96,7 @@ func (p positions) otherReceipts(ctx context.Context) (others []*sink.Receipt, e
 	}, p.statement("SELECT DISTINCT job FROM POSITIONS WHERE target = ? AND job <> ?"), p.table.Key, p.job)
 	for i := 0; i < len(jobs) && err == nil; i++ {
 		var found stored
-		if found, err = p.Sink.positions(p.session, p.table, jobs[i]).read(ctx); found.receipt != nil {
+		if found, err = p.tableSink.positions(p.session, p.table, jobs[i]).read(ctx); found.receipt != nil {
 			others = append(others, found.receipt)
 		}
 	}

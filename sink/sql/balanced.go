@@ -8,8 +8,8 @@ import (
 )
 
 // CommitsWith reports whether the two sinks' parts of a batch are one transaction.
-func (s *Sink) CommitsWith(other sink.Sink) bool {
-	o, ok := other.(*Sink)
+func (s *tableSink) CommitsWith(other sink.Sink) bool {
+	o, ok := other.(*tableSink)
 	return ok && o.db == s.db
 }
 

@@ -22,7 +22,7 @@ type field struct {
 }
 
 // fields applies the mapping, the key and sequenceBy to a schema.
-func (s *Sink) fields(schema *arrow.Schema) ([]field, error) {
+func (s *tableSink) fields(schema *arrow.Schema) ([]field, error) {
 	var fields []field
 	var errs []error
 	if len(s.config.Mapping) == 0 {
@@ -60,7 +60,7 @@ func (s *Sink) fields(schema *arrow.Schema) ([]field, error) {
 	return fields, errors.Join(errs...)
 }
 
-func (s *Sink) omits(name string) bool {
+func (s *tableSink) omits(name string) bool {
 	named := func(other string) bool { return strings.EqualFold(name, other) }
 	c := &s.config
 	return name == c.DeleteField && name != "" || slices.Contains(c.Omit, name) && !slices.ContainsFunc(c.Key, named) && !named(c.SequenceBy)

@@ -13,7 +13,7 @@ import (
 // would bring it back. So a second table, the graves, has each deleted key with
 // the highest sequence that deleted it. Its columns are copies of the table's.
 
-func (s *Sink) hasGraves() bool { return s.config.DeleteField != "" && s.config.SequenceBy != "" }
+func (s *tableSink) hasGraves() bool { return s.config.DeleteField != "" && s.config.SequenceBy != "" }
 
 func (t *txn) graves() sqldb.Name {
 	return sqldb.Name{Schema: t.table.Name.Schema, Object: "weir_deleted_" + t.table.Name.Object, Quoted: true}

@@ -41,7 +41,7 @@ func (l layout) columns() []string {
 }
 
 // examine holds the fields against a table, and reports every mismatch at once.
-func (s *Sink) examine(ctx context.Context, session *sqldb.Session, table sqldb.Table, fields []field) (layout, error) {
+func (s *tableSink) examine(ctx context.Context, session *sqldb.Session, table sqldb.Table, fields []field) (layout, error) {
 	if table.Unfit != "" {
 		return layout{}, unfit(table)
 	}
@@ -110,7 +110,7 @@ func errSortsAsText(f field) error {
 }
 
 // placeNew applies onSchemaChange to a field that has no column.
-func (s *Sink) placeNew(l *layout, table sqldb.Table, f field) error {
+func (s *tableSink) placeNew(l *layout, table sqldb.Table, f field) error {
 	switch policy := s.config.OnSchemaChange; {
 	case f.key, f.sequence && policy != sink.AddColumns:
 		return fmt.Errorf("the table has no column %s, which the upsert needs; add it", f.column)
@@ -132,7 +132,7 @@ func (s *Sink) placeNew(l *layout, table sqldb.Table, f field) error {
 }
 
 // requireKey looks for the index that the upsert relies on, and notes how it compares.
-func (s *Sink) requireKey(ctx context.Context, session *sqldb.Session, table sqldb.Table, l layout) error {
+func (s *tableSink) requireKey(ctx context.Context, session *sqldb.Session, table sqldb.Table, l layout) error {
 	indexes, err := s.dialect.UniqueKeys(ctx, session, table)
 	if err != nil {
 		return err
@@ -159,7 +159,7 @@ func (s *Sink) requireKey(ctx context.Context, session *sqldb.Session, table sql
 }
 
 // creation returns the statement that creates a missing table.
-func (s *Sink) creation(table sqldb.Table, fields []field) (string, error) {
+func (s *tableSink) creation(table sqldb.Table, fields []field) (string, error) {
 	switch {
 	case !table.SchemaExists:
 		return "", noSchema(table)
@@ -199,7 +199,7 @@ func noSchema(table sqldb.Table) error {
 
 // definition leaves a column nullable unless it is in the key, since a later
 // schema may lack its field.
-func (s *Sink) definition(f field) (string, error) {
+func (s *tableSink) definition(f field) (string, error) {
 	keys, constraint := 0, ""
 	if f.key {
 		keys, constraint = len(s.config.Key), " NOT NULL"

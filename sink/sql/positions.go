@@ -45,13 +45,13 @@ func checkJob(job string) error {
 
 // positions is one job's rows of weir_positions for one table.
 type positions struct {
-	*Sink
+	*tableSink
 	session *sqldb.Session
 	table   sqldb.Table
 	job     string
 }
 
-func (s *Sink) positions(session *sqldb.Session, table sqldb.Table, job string) positions {
+func (s *tableSink) positions(session *sqldb.Session, table sqldb.Table, job string) positions {
 	return positions{s, session, table, job}
 }
 

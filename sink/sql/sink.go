@@ -18,8 +18,8 @@ import (
 	"github.com/weir/weir/sink"
 )
 
-// A Sink writes one table. It implements [sink.Sink] and [sink.Checker].
-type Sink struct {
+// A tableSink writes one table.
+type tableSink struct {
 	db      *sqldb.DB
 	dialect sqldb.Dialect
 	config  Config
@@ -35,14 +35,15 @@ type Sink struct {
 	ignored []string
 }
 
-// New returns a sink for a table of db. It makes no connection.
-func New(db *Database, c Config) (*Sink, error) {
+// New returns a sink for a table of db, which is also a [sink.Checker].
+// It makes no connection.
+func New(db *Database, c Config) (sink.Sink, error) {
 	if db == nil {
 		return nil, errors.New("a SQL sink needs a database")
 	}
 	c.Key, c.Mapping, c.Logger = slices.Clone(c.Key), slices.Clone(c.Mapping), cmp.Or(c.Logger, slog.Default())
 	c.Omit = slices.Clone(c.Omit)
-	s := &Sink{db: (*sqldb.DB)(db), config: c}
+	s := &tableSink{db: (*sqldb.DB)(db), config: c}
 	s.dialect = s.db.Dialect()
 	var err error
 	switch s.name, err = s.dialect.ParseName(c.Table); {
@@ -59,15 +60,15 @@ func New(db *Database, c Config) (*Sink, error) {
 }
 
 // String names the table and its database.
-func (s *Sink) String() string { return fmt.Sprintf("table %s in %s", s.config.Table, s.db) }
+func (s *tableSink) String() string { return fmt.Sprintf("table %s in %s", s.config.Table, s.db) }
 
 // Close leaves the database open.
-func (s *Sink) Close() error {
+func (s *tableSink) Close() error {
 	s.detach()
 	return nil
 }
 
-func (s *Sink) resolve(ctx context.Context, session *sqldb.Session) error {
+func (s *tableSink) resolve(ctx context.Context, session *sqldb.Session) error {
 	if s.resolved {
 		return nil
 	}
@@ -80,7 +81,7 @@ func (s *Sink) resolve(ctx context.Context, session *sqldb.Session) error {
 
 // look calls f with the table as it is now. The session is nil if the database
 // does not exist.
-func (s *Sink) look(ctx context.Context, f func(*sqldb.Session, sqldb.Table) error) error {
+func (s *tableSink) look(ctx context.Context, f func(*sqldb.Session, sqldb.Table) error) error {
 	if s.db.Absent() {
 		return f(nil, sqldb.Table{Name: s.name, SchemaExists: true})
 	}
@@ -101,7 +102,7 @@ func (s *Sink) look(ctx context.Context, f func(*sqldb.Session, sqldb.Table) err
 
 // Receipt returns nil for a table that has been dropped since the job wrote it,
 // although weir_positions still has its rows.
-func (s *Sink) Receipt(ctx context.Context, job string) (receipt *sink.Receipt, err error) {
+func (s *tableSink) Receipt(ctx context.Context, job string) (receipt *sink.Receipt, err error) {
 	err = s.look(ctx, func(session *sqldb.Session, table sqldb.Table) error {
 		stored, err := s.positions(session, table, job).read(ctx)
 		receipt = stored.receipt
@@ -112,7 +113,7 @@ func (s *Sink) Receipt(ctx context.Context, job string) (receipt *sink.Receipt, 
 
 // Check holds the schema against the table. It leaves a table that a pre-action
 // replaces or alters to the first batch, which examines it after that action.
-func (s *Sink) Check(ctx context.Context, job string, schema *arrow.Schema) error {
+func (s *tableSink) Check(ctx context.Context, job string, schema *arrow.Schema) error {
 	fields, err := s.fields(schema)
 	if err := errors.Join(err, checkJob(job)); err != nil {
 		return err
@@ -136,8 +137,8 @@ func (s *Sink) Check(ctx context.Context, job string, schema *arrow.Schema) erro
 
 // Begin joins the database's transaction for the batch, locks the job's
 // positions and checks them.
-func (s *Sink) Begin(ctx context.Context, b sink.Batch) (sink.Txn, error) {
-	t := &txn{Sink: s, batch: b}
+func (s *tableSink) Begin(ctx context.Context, b sink.Batch) (sink.Txn, error) {
+	t := &txn{tableSink: s, batch: b}
 	err := checkJob(b.Job)
 	if err == nil && b.Schema != nil {
 		t.fields, err = s.fields(b.Schema)

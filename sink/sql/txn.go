@@ -12,7 +12,7 @@ import (
 // A txn is one sink's part in its database's transaction. All that it does to
 // the database, or to its own fields, happens inside tx.Do.
 type txn struct {
-	*Sink
+	*tableSink
 	tx    *sqldb.Tx
 	batch sink.Batch
 	// fields is empty for a batch without a schema, which only moves positions.
@@ -48,7 +48,7 @@ func (t *txn) enlist(ctx context.Context) error {
 	return t.Verify(ctx)
 }
 
-func (t *txn) positions() positions { return t.Sink.positions(t.tx.Session, t.table, t.batch.Job) }
+func (t *txn) positions() positions { return t.tableSink.positions(t.tx.Session, t.table, t.batch.Job) }
 
 func (t *txn) locate(ctx context.Context) (err error) {
 	t.table, err = t.dialect.Locate(ctx, t.tx.Session, t.name)

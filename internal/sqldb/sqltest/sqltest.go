@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/weir/weir/internal/testserver"
+	"github.com/weir/weir/sink"
 	"github.com/weir/weir/sink/sql"
 )
 
@@ -153,7 +154,7 @@ func (s *Server) Open() *sql.Database {
 }
 
 // Sink returns a sink that logs nothing, unless c says where to.
-func (s *Server) Sink(db *sql.Database, c sql.Config) *sql.Sink {
+func (s *Server) Sink(db *sql.Database, c sql.Config) sink.Sink {
 	s.Helper()
 	if c.Logger == nil {
 		c.Logger = Quiet

@@ -1,8 +1,9 @@
-package sink
+// Package handover holds the contract of the sinks that Weir and Spark can write in turns.
+package handover
 
 import "context"
 
-// A SparkOutput is a [Sink] that a Spark streaming query may have written too,
+// A SparkOutput is a sink that a Spark streaming query may have written too,
 // and that keeps Spark's own record of batches current beside its receipts.
 // Neither method writes anything.
 type SparkOutput interface {
@@ -15,7 +16,7 @@ type SparkOutput interface {
 
 // A SparkRecord is what Spark would find in a target.
 type SparkRecord struct {
-	// BatchID is the last batch that Spark would skip as written, or [NoBatch].
+	// BatchID is the last batch that Spark would skip as written, or sink.NoBatch.
 	BatchID int64
 	// Exclusive says that the record has room for one query only.
 	Exclusive bool

@@ -1,9 +1,6 @@
-// Package checkpoint keeps a job's offset log and commit log in the layout of
-// Spark Structured Streaming. What that layout has no place for is kept beside
-// it, under weir/.
-//
-// A program needs only [Open]; the engine calls the rest.
-package checkpoint
+// Package offsetlog reads and writes the files of a checkpoint: Spark's offset
+// log and commit log, and under weir/ what those have no place for.
+package offsetlog
 
 import (
 	"context"
@@ -32,6 +29,8 @@ const (
 //  3. A batch is logged as committed only after every sink has it.
 //
 // The sinks' receipts, not the log, are what makes delivery exactly once.
+//
+// The public type checkpoint.Log has the same fields, so none may be exported.
 type Log struct {
 	store storage.Store
 	// purged is the id up to which entries are known to be gone, plus one.
