@@ -158,7 +158,7 @@ func TestKillsAndRacingCopiesLeaveEveryOffsetOnceInEverySink(t *testing.T) {
 
 func TestARestartAndALostCommitReplyLeaveEveryOffsetOnce(t *testing.T) {
 	t.Parallel()
-	for kind, start := range map[string]func(testing.TB, ...string) *testserver.Database{
+	for kind, start := range map[string]func(testing.TB, ...string) *testserver.Server{
 		sqltest.Postgres: testserver.PrivatePostgres, sqltest.MySQL: testserver.PrivateMySQL,
 	} {
 		t.Run(kind, func(t *testing.T) {
