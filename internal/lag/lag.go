@@ -9,11 +9,10 @@ import (
 	"github.com/weir/weir/source"
 )
 
-// A Source is one whose logs can be measured beside a running job.
-type Source interface {
-	// NewGauge returns a gauge that shares no connection or state with the job.
-	NewGauge() Gauge
-}
+// NewGauge returns a gauge that shares no connection or state with the job, or
+// nil for a source that has none. Package kafka sets it as it is loaded, which
+// keeps gauges out of its exported names.
+var NewGauge = func(source.Source) Gauge { return nil }
 
 // A Gauge measures logs. One goroutine uses it at a time.
 type Gauge interface {

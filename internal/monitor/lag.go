@@ -113,8 +113,7 @@ func fold[T any](sum **T, v *T, join func(T, T) T) {
 func (m *Monitor) survey(ctx context.Context, inputs []engine.Input) {
 	gauges := map[string]lag.Gauge{}
 	for _, in := range inputs {
-		if s, ok := in.Source.(lag.Source); ok {
-			gauge := s.NewGauge()
+		if gauge := lag.NewGauge(in.Source); gauge != nil {
 			defer gauge.Close()
 			gauges[inputID(in)] = gauge
 		}

@@ -14,7 +14,7 @@ import (
 const maxAssigned = 200_000
 
 // ParseAssign reads assign in Spark's form, {"orders":[0,1]}, with any quotes.
-// In place of an array it takes a string that [ParsePartitions] takes.
+// In place of an array it takes a string such as "0,3-7".
 func ParseAssign(text string) ([]source.Partition, error) {
 	set := partitionSet{}
 	err := walkTopics(tidy(text), func(w jsonWalker, topic string) error {
@@ -44,8 +44,8 @@ func ParseAssign(text string) ([]source.Partition, error) {
 	return sortedPartitions(set), nil
 }
 
-// ParsePartitions reads one topic's part of assign: "0", "0,8,12" or "0,3-7".
-func ParsePartitions(topic, list string) ([]source.Partition, error) {
+// parsePartitions reads one topic's part of assign: "0", "0,8,12" or "0,3-7".
+func parsePartitions(topic, list string) ([]source.Partition, error) {
 	set := partitionSet{}
 	if err := set.add(strings.TrimSpace(topic), strings.Trim(tidy(list), "[]")); err != nil {
 		return nil, err

@@ -2,11 +2,16 @@ package kafka
 
 import (
 	"github.com/weir/weir/internal/lag"
+	"github.com/weir/weir/source"
 	"github.com/weir/weir/source/kafka/internal/cluster"
 )
 
-// NewGauge is how the weir command measures lag beside a running job.
-// Programs have no use for it.
-func (s *Source) NewGauge() lag.Gauge {
+func init() { lag.NewGauge = newGauge }
+
+func newGauge(of source.Source) lag.Gauge {
+	s, ok := of.(*Source)
+	if !ok {
+		return nil
+	}
 	return &cluster.Gauge{Client: s.dialer.NewClient(), Isolation: s.fetch.Isolation}
 }

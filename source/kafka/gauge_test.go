@@ -19,7 +19,7 @@ func gaugeOf(t *testing.T, c *kafkatest.Cluster, topic string) lag.Gauge {
 	if err != nil {
 		t.Fatal(err)
 	}
-	g := s.NewGauge()
+	g := lag.NewGauge(s)
 	t.Cleanup(func() {
 		g.Close()
 		_ = s.Close()

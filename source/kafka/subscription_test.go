@@ -105,7 +105,7 @@ func TestAssignReadsOnlyItsPartitions(t *testing.T) {
 	t.Parallel()
 	c := kafkatest.New(t)
 	topic := fill(c, 4, 1, 2)
-	s := open(t, c, kafka.Config{Assign: ok(kafka.ParsePartitions(topic, "0,2-3"))(t)})
+	s := open(t, c, kafka.Config{Assign: ok(kafka.ParseAssign(`{"` + topic + `":"0,2-3"}`))(t)})
 	all := s.everything()
 	if len(all) != 3 || all[1].Partition.Index != 2 || s.Covers(at(topic, 1)) || !s.Covers(at(topic, 3)) {
 		t.Errorf("%s reads %v", s, all)
