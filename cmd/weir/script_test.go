@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
+	"github.com/twmb/franz-go/pkg/kfake"
 	_ "modernc.org/sqlite"
 
 	"github.com/weir/weir/internal/kafkatest"
@@ -26,16 +27,18 @@ type clusterKey struct{}
 
 // TestScripts runs the transcripts in testdata. Each has a cluster of its own at
 // $BROKERS, the examples at $EXAMPLES, and the commands below.
-func TestScripts(t *testing.T) {
+func TestScripts(t *testing.T) { testscript.Run(t, scriptParams(t)) }
+
+func scriptParams(t *testing.T, broker ...kfake.Opt) testscript.Params {
 	examples, err := filepath.Abs("../../examples")
 	if err != nil {
 		t.Fatal(err)
 	}
-	testscript.Run(t, testscript.Params{
+	return testscript.Params{
 		Dir:                 "testdata",
 		RequireExplicitExec: true,
 		Setup: func(env *testscript.Env) error {
-			cluster := kafkatest.Fake(env.T().(testing.TB))
+			cluster := kafkatest.Fake(env.T().(testing.TB), broker...)
 			env.Values[clusterKey{}] = cluster
 			env.Values[registryKey{}] = &lazyRegistry{}
 			env.Setenv("BROKERS", strings.Join(cluster.Brokers, ","))
@@ -47,7 +50,7 @@ func TestScripts(t *testing.T) {
 			"rows": rows, "query": query, "only": only,
 			"registry": registry, "register": register, "framed": framed,
 		},
-	})
+	}
 }
 
 func cluster(ts *testscript.TestScript) *kafkatest.Cluster {
