@@ -1,5 +1,5 @@
 # Appends what the topic holds to a Delta table, which it creates if need be.
-# Add a column to the schema, and the next run adds it to the table.
+# Add a column to the schema, and the next batch adds it to the table.
 #
 #   weir demo examples/delta.yaml
 #   weir run examples/delta.yaml --param BROKERS=HOST:PORT

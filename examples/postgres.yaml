@@ -1,5 +1,6 @@
 # Streams from a cluster with API keys, such as Confluent Cloud, and keeps the
-# latest state of each order in PostgreSQL. The secrets come from the environment.
+# latest state of each order in PostgreSQL. The schema sales must exist, and
+# API_KEY, API_SECRET and DATABASE_PASSWORD come from the environment.
 #
 #   weir run examples/postgres.yaml --param BROKERS=HOST:PORT --param DATABASE=HOST/NAME
 name: orders-to-postgres

@@ -2,7 +2,7 @@
 // the columns of a schema.
 //
 // A value is converted exactly, or rounded as Spark rounds it; anything else
-// rejects its record. docs/payloads.md lists the conversions and the limits.
+// rejects its record. docs/json.md lists the conversions and the limits.
 package json
 
 import (
