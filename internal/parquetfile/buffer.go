@@ -13,6 +13,12 @@ const (
 	maxPooledShift = 22
 )
 
+// A page of more than hugeBytes holds a huge row, and is copied as seldom as can be.
+const hugeBytes = 1 << 20
+
+// levelRoom is spare capacity in which a huge page's levels usually fit.
+const levelRoom = 4 << 10
+
 // pools[i] holds pointers to 1<<i bytes; pooling a slice would allocate.
 var pools [maxPooledShift + 1]sync.Pool
 
@@ -44,7 +50,7 @@ func (b *buffer[T]) reserve(n int) {
 func (b *buffer[T]) grow(n int) {
 	var next []T
 	if shift := max(bits.Len(uint(n*sizeOf[T]()-1)), minPooledShift); shift > maxPooledShift {
-		next = make([]T, n+len(*b)/2)
+		next = make([]T, n+len(*b)/2+levelRoom)
 	} else if p, ok := pools[shift].Get().(*byte); ok {
 		next = cast[T](unsafe.Slice(p, 1<<shift))
 	} else {
@@ -125,6 +131,9 @@ func (s *scratch) reset() { s.used = 0 }
 func take[T scalar](s *scratch, n int) []T {
 	size := (n*sizeOf[T]() + 7) &^ 7
 	if s.used+size > len(s.arena) {
+		if size > hugeBytes { // in the arena, it would set the size of the next one too
+			return make([]T, n)
+		}
 		// Earlier slices keep the old arena alive for as long as they need it.
 		s.arena, s.used = make([]byte, size+len(s.arena)), 0
 	}

@@ -3,6 +3,7 @@ package parquetfile
 import (
 	"encoding/binary"
 	"hash/crc32"
+	"slices"
 
 	"github.com/parquet-go/parquet-go/encoding/rle"
 	"github.com/parquet-go/parquet-go/format"
@@ -51,9 +52,13 @@ func (c *column) endPage(s *scratch) error {
 	return nil
 }
 
-// encodePage returns the levels and values of the open page.
+// encodePage returns the levels and values of the open page. It may overwrite c.plain.
 func (c *column) encodePage(s *scratch) ([]byte, format.Encoding, error) {
-	raw := take[byte](s, 2*(len(c.rep.buffer)+len(c.def.buffer))+len(c.plain)+4*len(c.indexes)+256)
+	size, inPlace := 2*(len(c.rep.buffer)+len(c.def.buffer))+4*len(c.indexes)+256, len(c.plain) > hugeBytes
+	if !inPlace {
+		size += len(c.plain)
+	}
+	raw := take[byte](s, size)
 	raw, err := c.rep.appendTo(raw[:0], c.slots)
 	if err == nil {
 		raw, err = c.def.appendTo(raw, c.slots)
@@ -68,6 +73,8 @@ func (c *column) encodePage(s *scratch) ([]byte, format.Encoding, error) {
 		return append(raw, runs...), format.RLEDictionary, err
 	case c.physical == format.Boolean:
 		return appendBits(raw, c.plain), format.Plain, nil
+	case inPlace:
+		return slices.Insert(c.plain, 0, raw...), format.Plain, nil
 	}
 	return append(raw, c.plain...), format.Plain, nil
 }

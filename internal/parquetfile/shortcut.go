@@ -27,6 +27,9 @@ type shortcut struct {
 
 // compress returns the body of a page that ends in plainBytes of PLAIN values.
 func (c *shortcut) compress(s *scratch, codec Codec, t format.Type, raw []byte, plainBytes int) ([]byte, error) {
+	if len(raw) > hugeBytes { // trying a shortcut takes another copy
+		return codec.compress(s, raw)
+	}
 	from, plain := len(raw)-plainBytes, plainBytes > 0
 	if c.left > 0 && c.plain == plain {
 		if c.left--; c.write == nil {

@@ -1,7 +1,10 @@
 package parquetfile
 
 import (
+	"encoding/hex"
+	"errors"
 	"io"
+	"math/rand/v2"
 	"runtime"
 	"testing"
 
@@ -61,6 +64,22 @@ func TestMemoryIsWhatTheHeapHoldsAndFlushGivesItBack(t *testing.T) {
 		runtime.KeepAlive(open)
 	}
 	runtime.KeepAlive(all)
+}
+
+func TestAHugeRowIsCopiedThreeTimes(t *testing.T) {
+	const size = 8 << 20
+	noise := make([]byte, size)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
+	rec := texts(hex.EncodeToString(noise[:size/2]))
+	w := must(NewWriter(io.Discard, rec.Schema(), Options{}))
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	err := errors.Join(w.Write(rec), w.Close())
+	runtime.ReadMemStats(&after)
+	// Into the page, through the compressor, and into the chunk.
+	if copies := float64(after.TotalAlloc-before.TotalAlloc) / size; err != nil || copies > 3.5 {
+		t.Errorf("the writer allocated %.1f times the row; error %v", copies, err)
+	}
 }
 
 func TestRowGroupsEndByThemselvesWithinOneLongRecord(t *testing.T) {
