@@ -25,8 +25,10 @@ type Config struct {
 	Memory  int64
 	Writers int
 	// Name says where in the store to write the file with that [File.Number].
-	Name      func(folder string, number int) string
-	Summarize bool
+	Name func(folder string, number int) string
+	// Describe, if set, makes each file's [File.Stats]. Text takes far less
+	// memory than the summaries, which counts when a batch has thousands of files.
+	Describe func(rows int64, columns []parquetfile.Summary) (string, error)
 }
 
 // A Format is what a sink's settings say about every file.

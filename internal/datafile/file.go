@@ -32,8 +32,8 @@ type File struct {
 	Rows, Bytes int64
 	// Checksum is that of all its bytes, by [ChecksumTable].
 	Checksum uint32
-	// Columns is set if [Config.Summarize] is.
-	Columns []parquetfile.Summary
+	// Stats is set if [Config.Describe] is.
+	Stats string
 }
 
 // A file is a Parquet file being written. It exists on disk from its first byte.
@@ -86,9 +86,10 @@ func (w *Writer) finish(ctx context.Context, f *file) error {
 	}
 	delete(w.files, f.Folder)
 	w.memory -= f.memory
-	if w.Summarize {
-		f.Columns = f.encoder.Summarize()
+	err := f.upload.Close()
+	if err == nil && w.Describe != nil {
+		f.Stats, err = w.Describe(f.Rows, f.encoder.Summarize())
 	}
 	w.finished = append(w.finished, f.File)
-	return f.upload.Close()
+	return err
 }

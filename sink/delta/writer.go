@@ -17,6 +17,7 @@ import (
 	"github.com/weir/weir/internal/datafile"
 	"github.com/weir/weir/internal/gather"
 	"github.com/weir/weir/internal/hive"
+	"github.com/weir/weir/internal/parquetfile"
 	"github.com/weir/weir/sink"
 	"github.com/weir/weir/sink/delta/internal/deltalog"
 )
@@ -37,7 +38,10 @@ func newWriter(t *txn, worker int) *writer {
 	format := t.sink.format
 	return &writer{t.layout, datafile.NewWriter(datafile.Config{
 		Format: format, Layout: t.layout.Layout, Store: t.sink.store, TimeZone: time.UTC,
-		Memory: t.batch.Memory, Writers: t.batch.Writers, Summarize: true,
+		Memory: t.batch.Memory, Writers: t.batch.Writers,
+		Describe: func(rows int64, columns []parquetfile.Summary) (string, error) {
+			return formatStats(rows, columns[:min(len(columns), t.layout.statsColumns)])
+		},
 		Name: func(folder string, number int) string {
 			return path.Join(folder, format.FileName(t.batch.BatchID, fmt.Sprintf("%s-%d-%d", t.id, worker, number)))
 		},
@@ -126,13 +130,9 @@ func (w *writer) Close(ctx context.Context) (sink.Staged, error) {
 	}
 	files := make([]stagedFile, len(finished))
 	for i, f := range finished {
-		stats, err := formatStats(f.Rows, f.Columns[:min(len(f.Columns), w.statsColumns)])
-		if err != nil {
-			return nil, err
-		}
 		files[i] = stagedFile{f.Name, deltalog.Add{
 			Path: toURI.Replace(url.QueryEscape(f.Name)), PartitionValues: w.partitionValues(f.Folder),
-			Size: f.Bytes, ModificationTime: time.Now().UnixMilli(), DataChange: true, Stats: &stats,
+			Size: f.Bytes, ModificationTime: time.Now().UnixMilli(), DataChange: true, Stats: &finished[i].Stats,
 		}}
 	}
 	return json.Marshal(files)

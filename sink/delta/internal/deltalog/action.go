@@ -151,7 +151,11 @@ func parseEntry(data []byte) (actions []Action, err error) {
 func formatEntry(actions []Action) ([]byte, error) {
 	var entry bytes.Buffer
 	lines := json.NewEncoder(&entry)
-	for _, a := range actions {
+	for i, a := range actions {
+		// Thousands of actions are mostly files, and alike: grow once, not by doubling.
+		if i == 1000 {
+			entry.Grow(entry.Len() / i * (len(actions) - i) * 9 / 8)
+		}
 		a.complete()
 		if err := lines.Encode(a); err != nil {
 			return nil, err

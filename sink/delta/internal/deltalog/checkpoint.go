@@ -2,10 +2,10 @@ package deltalog
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"net/url"
 	"slices"
 	"strconv"
@@ -117,20 +117,10 @@ func (l *Log) publish(ctx context.Context, c checkpoint, file *actionWriter) err
 	return l.putJSON(ctx, hintName, c)
 }
 
-// merge reconciles a checkpoint with the entries after it. Only the entries'
-// actions are held in memory; the checkpoint's pass through.
+// merge reconciles a checkpoint with the entries after it. It goes from the
+// newest action to the oldest, and remembers only a hash of each subject, since
+// the entries may name millions of files.
 func (l *Log) merge(ctx context.Context, start checkpoint, version, expired int64) (*actionWriter, error) {
-	newer := map[string]Action{}
-	for v := start.Version + 1; v <= version; v++ {
-		_, actions, err := l.readEntry(ctx, v)
-		if err != nil {
-			return nil, err
-		}
-		for _, a := range actions {
-			newer[a.subject()] = a
-		}
-	}
-	delete(newer, "")
 	file, err := newActionWriter()
 	if err != nil {
 		return nil, err
@@ -148,20 +138,38 @@ func (l *Log) merge(ctx context.Context, start checkpoint, version, expired int6
 		}
 		return file.write(a)
 	}
-	for _, subject := range slices.Sorted(maps.Keys(newer)) {
-		if err := keep(newer[subject]); err != nil {
+	newer := map[subjectHash]bool{hashOf(""): true}
+	for v := version; v > start.Version; v-- {
+		_, actions, err := l.readEntry(ctx, v)
+		if err != nil {
 			return nil, err
 		}
+		for _, a := range slices.Backward(actions) {
+			if subject := hashOf(a.subject()); !newer[subject] {
+				newer[subject] = true
+				if err := keep(a); err != nil {
+					return nil, err
+				}
+			}
+		}
 	}
+	delete(newer, hashOf(""))
 	return file, l.readCheckpoint(ctx, start, true, func(a Action) error {
 		if a.Add != nil && a.Add.DeletionVector != nil && a.Add.Stats == nil {
 			return fmt.Errorf("file %s has a deletion vector, but no statistics as JSON", a.Add.Path)
 		}
-		if _, replaced := newer[a.subject()]; replaced {
+		if newer[hashOf(a.subject())] {
 			return nil
 		}
 		return keep(a)
 	})
+}
+
+type subjectHash [16]byte
+
+func hashOf(subject string) subjectHash {
+	sum := sha256.Sum256([]byte(subject))
+	return subjectHash(sum[:])
 }
 
 // subject is the same for two actions if the later replaces the earlier, and
