@@ -18,8 +18,11 @@ import (
 	"github.com/weir/weir/internal/testserver"
 )
 
-// slowBucket is a Parquet sink in an object store that takes so many bytes a second.
-func slowBucket(rate int) output {
+// byteTime limits uploads to 8 MB a second.
+const byteTime = time.Second / 8e6
+
+// slowBucket is a Parquet sink in an object store behind a slow line.
+func slowBucket(partitionBy string) output {
 	return func(ctx context.Context, s *site) error {
 		server, err := testserver.Shared[testserver.S3Variable]()
 		if err != nil {
@@ -42,29 +45,28 @@ func slowBucket(rate int) output {
 		// This proxy leaves the Host header, which is signed, as it is.
 		proxy, line := httputil.NewSingleHostReverseProxy(address), new(sync.Mutex)
 		slow := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			r.Body = trickle{r.Body, line, rate}
+			r.Body = trickle{r.Body, line}
 			proxy.ServeHTTP(w, r)
 		}))
 		s.cleanups = append(s.cleanups, slow.Close)
 		s.connections = append(s.connections,
 			fmt.Sprintf("store: {endpoint: %q, region: us-east-1, accessKey: %q, secretKey: %q}", slow.URL, key, secret))
-		s.sinks = append(s.sinks, fmt.Sprintf(`{parquet: {path: "s3://%s/out", connection: store}}`, bucket))
+		s.sinks = append(s.sinks, fmt.Sprintf(`{parquet: {path: "s3://%s/out", connection: store, partitionBy: [%s]}}`, bucket, partitionBy))
 		s.counters = append(s.counters, countFiles("parquet", bucket+"/out", address.String(), key, secret))
 		return nil
 	}
 }
 
-// A trickle shares a line of rate bytes a second with others.
+// A trickle shares the line with others.
 type trickle struct {
 	io.ReadCloser
 	line *sync.Mutex
-	rate int
 }
 
 func (t trickle) Read(p []byte) (int, error) {
 	n, err := t.ReadCloser.Read(p)
 	t.line.Lock()
 	defer t.line.Unlock()
-	time.Sleep(time.Duration(n) * time.Second / time.Duration(t.rate))
+	time.Sleep(time.Duration(n) * byteTime)
 	return n, err
 }

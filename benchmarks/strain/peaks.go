@@ -12,8 +12,8 @@ import (
 const mib = 1 << 20
 
 // bound is the most memory that docs/job-file.md allows a job, in bytes.
-func bound(limitMiB, workers, whole int) float64 {
-	return float64((limitMiB+64)*mib + workers*6*whole)
+func bound(limitMiB, workers, largestRecord, filesInBatch int) float64 {
+	return float64((limitMiB+64)*mib + workers*(12*mib+10*largestRecord) + filesInBatch*8<<10)
 }
 
 // peaks runs every trial at every limit. One that fails does not stop the others.
@@ -23,7 +23,7 @@ func (r *rig) peaks(ctx context.Context, out io.Writer) error {
 	for _, t := range r.trials {
 		for _, limit := range r.limits {
 			usage, files, err := r.try(ctx, t, limit)
-			if most := bound(limit, r.workers, t.feed.whole); err == nil {
+			if most := bound(limit, r.workers, t.feed.whole, files/t.batches); err == nil {
 				fmt.Fprintf(out, "| %s | %d | %.0f | %.0f | %d | %.1f |\n", t, limit, usage.PeakBytes/mib, most/mib, files, usage.CPUSeconds)
 				if usage.PeakBytes > most {
 					err = errors.New("the peak is over the bound")
@@ -47,7 +47,10 @@ func (r *rig) try(ctx context.Context, t trial, limit int) (usage measure.Usage,
 		return usage, 0, err
 	}
 	defer s.close()
-	file, err := r.writeJob(s, job{trigger: "once", topic: topic, schema: t.feed.schema, transforms: t.transforms, limit: limit})
+	file, err := r.writeJob(s, job{
+		trigger: "availableNow", topic: topic, schema: t.feed.schema, transforms: t.transforms,
+		limit: limit, perBatch: t.feed.records / t.batches,
+	})
 	if err != nil {
 		return usage, 0, err
 	}

@@ -68,10 +68,12 @@ func (s *site) close() {
 	}
 }
 
-// A job is the part of a job file that a site does not give.
+// A job is the part of a job file that a site does not give. A join may
+// name the source "again", which has the topic's ids.
 type job struct {
 	trigger, topic, schema, transforms string
-	limit                              int
+	// limit is in MiB, and perBatch is 0 for a stream.
+	limit, perBatch int
 }
 
 const jobFile = `name: %s
@@ -80,16 +82,24 @@ checkpoint: checkpoint
 memoryLimit: %dMiB
 workers: %d
 connections: {%s}
-sources:
-  - {brokers: [%q], subscribe: %s, startingOffsets: earliest, format: json, schema: %q}
+sources: [%s]
 transforms: [%s]
 sinks: [%s]
 `
 
 func (r *rig) writeJob(s *site, j job) (string, error) {
+	source := fmt.Sprintf("brokers: [%q], subscribe: %s, startingOffsets: earliest, format: json", r.brokers[0], j.topic)
+	if j.perBatch > 0 {
+		// Without minPartitions, a first batch of few records gets one worker, however large they are.
+		source += fmt.Sprintf(", maxOffsetsPerTrigger: %d, minPartitions: %d", j.perBatch, r.workers)
+	}
+	sources := fmt.Sprintf("{id: main, %s, schema: %q}", source, j.schema)
+	if strings.Contains(j.transforms, "right: again") {
+		sources += fmt.Sprintf(", {id: again, %s, schema: event_id STRING}", source)
+	}
 	file := filepath.Join(s.dir, "job.yaml")
 	text := fmt.Appendf(nil, jobFile, filepath.Base(s.dir), j.trigger, j.limit, r.workers, strings.Join(s.connections, ", "),
-		r.brokers[0], j.topic, j.schema, j.transforms, strings.Join(s.sinks, ", "))
+		sources, j.transforms, strings.Join(s.sinks, ", "))
 	return file, os.WriteFile(file, text, 0o644)
 }
 

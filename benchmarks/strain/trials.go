@@ -2,10 +2,11 @@ package main
 
 import "github.com/weir/weir/benchmarks/internal/workload"
 
-// A trial is a job that reads its whole feed as one batch.
+// A trial is a job that reads its whole feed.
 type trial struct {
 	name       string
 	feed       feed
+	batches    int
 	transforms string
 	outputs    []output
 }
@@ -28,21 +29,25 @@ func trials() []trial {
 		return padded(padding{codec: codec, size: 10e6, noise: noise, perBatch: 1, batches: 48})
 	}
 	all := []trial{
-		{"slow PostgreSQL", million, "", []output{slowTable}},
-		{"slow S3", million, "", []output{slowBucket(8e6)}},
-		{"10 MB records, random", large("none", 10e6), "", parquet},
-		{"10 MB records, zstd", large("zstd", 100e3), "", parquet},
-		{"10 MB records, PostgreSQL", large("zstd", 100e3), "", []output{table()}},
-		{"10 MB records, dedup", large("zstd", 100e3), "{dedup: {key: event_id, within: 1d}}", parquet},
-		{"10 MB records, 48 folders", large("zstd", 100e3), "{derive: {bucket: event_id}}", []output{folder("parquet", "bucket")}},
+		{"slow PostgreSQL", million, 1, "", []output{slowTable}},
+		{"slow S3", million, 1, "", []output{slowBucket("")}},
+		{"10 MB records, random", large("none", 10e6), 1, "", parquet},
+		{"10 MB records, zstd", large("zstd", 100e3), 1, "", parquet},
+		{"10 MB records, PostgreSQL", large("zstd", 100e3), 1, "", []output{table()}},
+		{"10 MB records, dedup", large("zstd", 100e3), 1, "{dedup: {key: event_id, within: 1d}}", parquet},
+		{"10 MB records, join", large("zstd", 100e3), 1, "{join: {left: main, right: again, on: [event_id], within: 1d}}", parquet},
+		{"10 MB records, 48 folders", large("zstd", 100e3), 1, "{derive: {bucket: event_id}}", []output{folder("parquet", "bucket")}},
 	}
 	for _, codec := range []string{"zstd", "gzip", "lz4", "snappy"} {
 		inflating := padded(padding{codec: codec, size: 10e3, noise: 32, perBatch: 5000, batches: 16})
-		all = append(all, trial{"50 MB batches, " + codec, inflating, "", parquet})
+		all = append(all, trial{"50 MB batches, " + codec, inflating, 1, "", parquet})
 	}
 	return append(all,
-		trial{"5,000 folders, Parquet", million, spread, []output{folder("parquet", "bucket")}},
-		trial{"5,000 folders, Delta", million, spread, []output{folder("delta", "bucket")}},
-		trial{"5,000 folders, dedup", million, dedup + ", " + spread, []output{folder("parquet", "bucket")}},
+		trial{"5,000 folders, Parquet", million, 1, spread, []output{folder("parquet", "bucket")}},
+		trial{"5,000 folders, Delta", million, 1, spread, []output{folder("delta", "bucket")}},
+		// The eleventh batch starts a checkpoint of the table's log.
+		trial{"5,000 folders, Delta, 12 batches", events(96_000), 12, spread, []output{folder("delta", "bucket")}},
+		// Every part that has a share of the limit can fill it.
+		trial{"dedup, 100 folders, slow S3", events(3_000_000), 1, dedup + ", {derive: {bucket: user_id % 100}}", []output{slowBucket("bucket")}},
 	)
 }
