@@ -44,15 +44,6 @@ func ParseAssign(text string) ([]source.Partition, error) {
 	return sortedPartitions(set), nil
 }
 
-// parsePartitions reads one topic's part of assign: "0", "0,8,12" or "0,3-7".
-func parsePartitions(topic, list string) ([]source.Partition, error) {
-	set := partitionSet{}
-	if err := set.add(strings.TrimSpace(topic), strings.Trim(tidy(list), "[]")); err != nil {
-		return nil, err
-	}
-	return sortedPartitions(set), nil
-}
-
 type partitionSet map[source.Partition]bool
 
 func (s partitionSet) add(topic, list string) error {

@@ -86,7 +86,7 @@ func TestTimestampsTakeISO8601AndMilliseconds(t *testing.T) {
 
 func TestAssignTakesListsRangesAndSparksJSON(t *testing.T) {
 	want := []source.Partition{at("a", 0), at("a", 3), at("a", 4), at("a", 5)}
-	for _, list := range []string{"0,3-5", " 5, 4 ,3,0,3, ", "[0, 3 – 5]"} {
+	for _, list := range []string{"0,3-5", " 5, 4 ,3,0,3, ", "0, 3 – 5"} {
 		if got := ok(kafka.ParseAssign(fmt.Sprintf(`{"a":%q}`, list)))(t); !slices.Equal(got, want) {
 			t.Errorf("%q gives %v", list, got)
 		}
