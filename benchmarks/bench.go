@@ -53,6 +53,14 @@ type outcome struct {
 	results map[system]result
 }
 
+// writers lists the systems that ran the row and wrote its output.
+func (o outcome) writers() []system {
+	return slices.DeleteFunc(slices.Clone(o.systems), func(s system) bool {
+		_, ran := o.results[s]
+		return !ran || !s.writes()
+	})
+}
+
 func newBench(opts options) (*bench, error) {
 	dir, remove, err := testserver.TempDir("bench")
 	if err != nil {
@@ -92,10 +100,10 @@ func (b *bench) script(name string) string { return filepath.Join(b.dir, "script
 
 func (b *bench) load(ctx context.Context, r row) (job, error) {
 	log.Printf("%s: loading %s records", r.title, grouped(float64(r.records)))
-	j := job{row: r, wantRows: r.records, dir: filepath.Join(b.dir, fmt.Sprint(r.name, "-", r.records))}
+	j := job{row: r, wantRows: r.records, dir: filepath.Join(b.dir, fmt.Sprint(r.name, "-", r.records, "-on-", r.partitions))}
 	each := r.records / len(r.workloads())
 	for _, w := range r.workloads() {
-		topic, err := w.Load(ctx, []string{b.brokers}, each)
+		topic, err := w.LoadOn(ctx, []string{b.brokers}, each, r.partitions)
 		if err != nil {
 			return j, err
 		}
@@ -107,40 +115,8 @@ func (b *bench) load(ctx context.Context, r row) (job, error) {
 	return j, nil
 }
 
-// runRow has the systems take turns, so that a drift in the machine's speed
-// falls on all of them.
-func (b *bench) runRow(ctx context.Context, r row) (outcome, error) {
-	o := outcome{row: r, results: map[system]result{}}
-	entrants := slices.DeleteFunc(slices.Clone(r.systems), func(s system) bool { return !slices.Contains(b.systems, s) })
-	if len(entrants) == 0 {
-		return o, nil
-	}
-	j, err := b.load(ctx, r)
-	if err != nil {
-		return o, err
-	}
-	runs := map[system][]result{}
-	for round := range b.runs {
-		for _, s := range entrants {
-			if s == spark && round != b.runs/2 {
-				continue
-			}
-			res, err := b.runJob(ctx, s, j)
-			if err != nil {
-				return o, fmt.Errorf("%s: %w", s, err)
-			}
-			log.Printf("%s: %s took %.2f s, %.2f s of CPU and %.0f MB", r.title, s, res.Seconds, res.CPUSeconds, res.PeakBytes/1e6)
-			runs[s] = append(runs[s], res)
-		}
-	}
-	for s, results := range runs {
-		o.results[s] = medians(results)
-	}
-	return o, nil
-}
-
 // runJob runs a job into an empty target, with no earlier writes still on their
-// way to the disk, and checks the output.
+// way to the disk, and checks the output. A floor checks itself.
 func (b *bench) runJob(ctx context.Context, s system, j job) (result, error) {
 	if err := b.prepare(ctx, j); err != nil {
 		return result{}, err
@@ -152,8 +128,8 @@ func (b *bench) runJob(ctx context.Context, s system, j job) (result, error) {
 	}
 	syscall.Sync()
 	res, err := command(ctx)
-	if err != nil {
-		return result{}, err
+	if err != nil || !s.writes() {
+		return res, err
 	}
 	res.bytes, err = b.verify(ctx, s, j)
 	return res, err
@@ -190,28 +166,4 @@ func (b *bench) serve(ctx context.Context) error {
 	defer stop()
 	<-ctx.Done()
 	return nil
-}
-
-func medians(results []result) result {
-	of := func(figure func(result) float64) float64 {
-		var values []float64
-		for _, r := range results {
-			values = append(values, figure(r))
-		}
-		return median(values)
-	}
-	return result{
-		Usage: measure.Usage{
-			Seconds:    of(func(r result) float64 { return r.Seconds }),
-			CPUSeconds: of(func(r result) float64 { return r.CPUSeconds }),
-			PeakBytes:  of(func(r result) float64 { return r.PeakBytes }),
-		},
-		batchMillis: of(func(r result) float64 { return r.batchMillis }),
-		bytes:       of(func(r result) float64 { return r.bytes }),
-	}
-}
-
-func median(values []float64) float64 {
-	sorted := slices.Sorted(slices.Values(values))
-	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
 }

@@ -1,26 +1,34 @@
 package main
 
 import (
+	"encoding/xml"
+	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
+	"github.com/weir/weir/benchmarks/internal/floor"
 	"github.com/weir/weir/benchmarks/internal/measure"
 )
 
 func TestMain(m *testing.M) {
 	measure.Init()
+	floor.Init()
 	os.Exit(m.Run())
 }
 
 func TestBadFlagsSayWhatIsAllowed(t *testing.T) {
 	for args, want := range map[string]string{
-		"-rows event":         `unknown name "event"; choose from events,avro,protobuf,derive,shuffled,nested,dedup,join,keys,postgres,small,memory`,
-		"-systems flink":      "choose from weir,native,psql,spark",
+		"-rows event":         `unknown name "event"; choose from events,partitions,avro,protobuf,derive,shuffled,nested,dedup,join,keys,postgres,small,memory`,
+		"-systems flink":      "choose from weir,floor,franz,native,psql,spark",
 		"-rows events nested": "lists take commas",
 		"-scale NaN":          "from 0.001 to 100",
 		"-spark-state disk":   "heap or rocksdb",
 		"-runs 0":             "1 or more",
+		"-page main_test.md":  "no such file",
+		"-page rows.go":       "has no place for the results",
+		"-page x.md -serve":   "leave one out",
 	} {
 		if _, err := parseOptions(strings.Fields(args)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", args, err, want)
@@ -46,9 +54,9 @@ func TestOutputsMustAgreeInCountAndHash(t *testing.T) {
 	}
 }
 
-func TestEveryFormatMustGiveTheRowsOfJSON(t *testing.T) {
+func TestEveryFormatAndPartitioningMustGiveTheRowsOfJSON(t *testing.T) {
 	b := &bench{first: map[string]witness{}}
-	for i, agrees := range []bool{true, false, false, true, true} {
+	for i, agrees := range []bool{true, false, false, false, false, true, true} {
 		r := rows[i]
 		r.records = 10
 		if err := b.agree(weir, job{row: r, wantRows: 10, topics: []string{r.name}}, digest{10, r.name}); (err == nil) != agrees {
@@ -72,19 +80,20 @@ func TestMedianBatchLeavesOutEmptyBatches(t *testing.T) {
 	}
 }
 
+func took(seconds, cpu, peak float64) result {
+	return result{Usage: measure.Usage{Seconds: seconds, CPUSeconds: cpu, PeakBytes: peak}, bytes: 6e8, batchMillis: seconds}
+}
+
 func TestReportShowsFiguresAndRatios(t *testing.T) {
-	took := func(seconds, cpu, peak float64) result {
-		return result{Usage: measure.Usage{Seconds: seconds, CPUSeconds: cpu, PeakBytes: peak}, bytes: 6e8, batchMillis: seconds}
-	}
 	got := report([]outcome{
 		{rows[0], map[system]result{weir: took(8, 12, 150e6), spark: took(50, 110, 1400e6)}},
-		{rows[1], map[system]result{weir: took(5, 9, 150e6), spark: took(40, 80, 1400e6)}},
-		{rows[2], map[system]result{weir: took(6.4, 10.8, 150e6)}},
-		{rows[3], map[system]result{weir: took(10, 15, 150e6)}},
-		{rows[5], map[system]result{spark: took(50, 100, 1400e6)}},
-		{rows[10], map[system]result{weir: took(4, 1, 1), spark: took(430, 1, 1)}},
-		{rows[11], map[system]result{weir: took(1, 1, 100e6)}},
-		{rows[12], map[system]result{weir: took(1, 1, 110e6)}},
+		{rows[3], map[system]result{weir: took(5, 9, 150e6), spark: took(40, 80, 1400e6)}},
+		{rows[4], map[system]result{weir: took(6.4, 10.8, 150e6)}},
+		{rows[5], map[system]result{weir: took(10, 15, 150e6)}},
+		{rows[7], map[system]result{spark: took(50, 100, 1400e6)}},
+		{rows[12], map[system]result{weir: took(4, 1, 1), spark: took(430, 1, 1)}},
+		{rows[13], map[system]result{weir: took(1, 1, 100e6)}},
+		{rows[14], map[system]result{weir: took(1, 1, 110e6)}},
 	})
 	for _, want := range []string{
 		"| events | 10,000,000 | Weir | 1,250,000 | 1.20 | 150 | 60.0 |  |",
@@ -99,5 +108,77 @@ func TestReportShowsFiguresAndRatios(t *testing.T) {
 		if !strings.Contains(got, want) {
 			t.Errorf("no line %q in:\n%s", want, got)
 		}
+	}
+}
+
+func TestReportJudgesOnlyTheTargetsThatWereMeasured(t *testing.T) {
+	got := report([]outcome{
+		{rows[0], map[system]result{weir: took(4, 8, 150e6), weirFloor: took(1, 2, 50e6), spark: took(50, 110, 1400e6)}},
+		{rows[1], map[system]result{weir: took(5, 8, 150e6)}},
+		{rows[2], map[system]result{weir: took(8, 8, 150e6)}},
+		{rows[6], map[system]result{weir: took(8, 8, 150e6), franzFloor: took(1, 4, 50e6)}},
+		{rows[12], map[system]result{weir: took(4, 1, 1), spark: took(400, 1, 1)}},
+	})
+	for _, want := range []string{`---|
+| events | Records/s | Spark, warm | 12.5× | At least 10× | Met |
+| events | Peak memory | Spark, warm | 0.107× | At most 0.1× | **Missed** |
+| events | File size | Spark, warm | 1.00× | At most 1.1× | Met |
+| small batches | Time a batch | Spark, warm | 0.0100× | At most 0.0333× | Met |
+| 1 partition | Records/s | Weir, 8 partitions | 0.800× | At least 0.7× | Met |
+| 1,000 partitions | Records/s | Weir, 8 partitions | 0.500× | At least 0.7× | **Missed** |
+
+`,
+		"| events | Weir's Kafka source | 10,000,000 | 0.20 | 25% |",
+		"agree in: events, small batches. The sum of 1 partition is that of events.",
+	} {
+		if !strings.Contains(got, want) {
+			t.Errorf("no line %q in:\n%s", want, got)
+		}
+	}
+}
+
+func TestChartDrawsEachPanelToOneScale(t *testing.T) {
+	svg := chart([]outcome{
+		{rows[0], map[system]result{weir: took(5, 8, 140e6), weirFloor: took(1, 2, 50e6), spark: took(50, 110, 1400e6)}},
+		{rows[3], map[system]result{weir: took(1, 1, 1)}},
+		{rows[7], map[system]result{weir: took(5, 8, 700e6)}},
+	})
+	var drawing struct {
+		Rects []struct {
+			Width int `xml:"width,attr"`
+		} `xml:"rect"`
+	}
+	if err := xml.Unmarshal([]byte(svg), &drawing); err != nil {
+		t.Fatal(err)
+	}
+	if got, want := fmt.Sprint(drawing.Rects[1:]), "[{220} {22} {110} {22} {220} {110}]"; got != want {
+		t.Errorf("the bars are %s wide, want %s", got, want)
+	}
+}
+
+func TestPageKeepsAllButItsResults(t *testing.T) {
+	for _, newline := range []string{"\n", "\r\n"} {
+		page := func(results string) string {
+			return strings.ReplaceAll("# Title\n"+resultsStart+results+resultsEnd+"\nMethod\n", "\n", newline)
+		}
+		path := filepath.Join(t.TempDir(), "speed.md")
+		if err := os.WriteFile(path, []byte(page("\nold\n")), 0o644); err != nil {
+			t.Fatal(err)
+		}
+		for range 2 {
+			if err := writePage(path, "new\n", "<svg/>"); err != nil {
+				t.Fatal(err)
+			}
+		}
+		want := page("\n\n![Records a second and peak memory of each system](speed.svg)\n\nnew\n\n")
+		if got, _ := os.ReadFile(path); string(got) != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+		if got, _ := os.ReadFile(filepath.Join(filepath.Dir(path), "speed.svg")); string(got) != "<svg/>" {
+			t.Errorf("the chart is %q", got)
+		}
+	}
+	if _, _, err := readPage("../docs/benchmarks.md"); err != nil {
+		t.Error(err)
 	}
 }

@@ -17,6 +17,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/weir/weir/benchmarks/internal/floor"
 	"github.com/weir/weir/benchmarks/internal/measure"
 )
 
@@ -27,6 +28,7 @@ type options struct {
 	runs    int
 	weir    string
 	brokers string
+	page    string
 	serve   bool
 	// sparkState is a key of stateStores.
 	sparkState string
@@ -34,6 +36,7 @@ type options struct {
 
 func main() {
 	measure.Init()
+	floor.Init()
 	log.SetFlags(log.Ltime)
 	opts, err := parseOptions(os.Args[1:])
 	if errors.Is(err, flag.ErrHelp) {
@@ -60,6 +63,7 @@ func parseOptions(args []string) (options, error) {
 	flags.StringVar(&opts.weir, "weir", "bin/weir", "the binary to measure")
 	flags.StringVar(&opts.brokers, "brokers", "", "use the broker at this `host:port`, as -serve prints it, and the topics that it holds")
 	flags.StringVar(&opts.sparkState, "spark-state", "heap", "the state store of Spark's dedup and join: heap or rocksdb")
+	flags.StringVar(&opts.page, "page", "", "also write the results between the markers in this Markdown `file`, and their chart beside it")
 	flags.BoolVar(&opts.serve, "serve", false, "measure nothing: load the topics, write Weir's job files and wait")
 	if err := flags.Parse(args); err != nil {
 		return opts, err
@@ -76,6 +80,12 @@ func parseOptions(args []string) (options, error) {
 		return opts, fmt.Errorf("-scale is %g; give a number from 0.001 to 100", opts.scale)
 	case opts.runs < 1:
 		return opts, fmt.Errorf("-runs is %d; give 1 or more", opts.runs)
+	case opts.page != "" && opts.serve:
+		return opts, errors.New("-serve measures nothing for -page to write; leave one out")
+	case opts.page != "":
+		if _, _, err := readPage(opts.page); err != nil {
+			return opts, err
+		}
 	}
 	return opts, errors.Join(badRows, badSystems)
 }
@@ -120,24 +130,17 @@ func run(ctx context.Context, opts options, out io.Writer) (err error) {
 	if opts.serve {
 		return b.serve(ctx)
 	}
-
-	// A row that fails has no figures, but does not cost the other rows theirs.
-	var outcomes []outcome
-	var failures []error
-	for _, r := range opts.rows {
-		o, err := b.runRow(ctx, r.scaled(opts.scale))
-		if err != nil {
-			log.Printf("%s: failed", r.title)
-			failures = append(failures, fmt.Errorf("%s: %w", r.title, err))
-		} else if len(o.results) > 0 {
-			outcomes = append(outcomes, o)
-		}
+	outcomes, err := b.runRows(ctx)
+	if len(outcomes) == 0 {
+		return err
 	}
-	if len(outcomes) == 0 && len(failures) == 0 {
-		return fmt.Errorf("none of the systems %s takes part in the rows %s", names(opts.systems), names(opts.rows))
+	results := describeRun(ctx, opts) + "\n" + report(outcomes)
+	fmt.Fprint(out, results)
+	switch {
+	case opts.page == "":
+		return err
+	case err != nil:
+		return fmt.Errorf("%w\n%s is unchanged, since a row failed", err, opts.page)
 	}
-	if len(outcomes) > 0 {
-		fmt.Fprintf(out, "%s\n%s", describeRun(ctx, opts), report(outcomes))
-	}
-	return errors.Join(failures...)
+	return writePage(opts.page, results, chart(outcomes))
 }

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/weir/weir/benchmarks/internal/workload"
 )
 
 // report returns the tables for which there are outcomes, in Markdown.
@@ -15,11 +17,8 @@ func report(outcomes []outcome) string {
 	var firstPeak float64
 	for _, o := range outcomes {
 		n := float64(o.records)
-		for _, s := range o.systems {
-			r, ran := o.results[s]
-			if !ran {
-				continue
-			}
+		for _, s := range o.writers() {
+			r := o.results[s]
 			switch o.kind {
 			case smallBatches:
 				batches.add(o.title, grouped(float64(o.batch)), s.title(), fixed(r.batchMillis, 1),
@@ -36,14 +35,14 @@ func report(outcomes []outcome) string {
 			}
 		}
 	}
-	return throughput.String() + formats(outcomes) + batches.String() + memory.String() + "\n" + agreement(outcomes)
+	return scorecard(outcomes) + throughput.String() + floors(outcomes) + formats(outcomes) + batches.String() + memory.String() + "\n" + agreement(outcomes)
 }
 
-// plain finds the outcome for the same records as JSON and without transforms,
-// unless that is o.
+// plain finds the outcome for the same records as JSON, on the usual partitions
+// and without transforms, unless that is o.
 func plain(o outcome, outcomes []outcome) (outcome, bool) {
 	i := slices.IndexFunc(outcomes, func(other outcome) bool {
-		return other.workload.Name == o.workload.Values && other.kind == o.kind && other.records == o.records && other.work == nil
+		return other.sameValues(o.row) && other.workload.Name == o.workload.Values && other.partitions == workload.Partitions && other.work == nil
 	})
 	if i < 0 || outcomes[i].name == o.name {
 		return outcome{}, false
@@ -51,7 +50,7 @@ func plain(o outcome, outcomes []outcome) (outcome, bool) {
 	return outcomes[i], true
 }
 
-// formats compares Weir on the other formats, and with transforms, with Weir on plain JSON.
+// formats compares Weir on other formats and partitions, and with transforms, with its plain row.
 func formats(outcomes []outcome) string {
 	t := table{head: "Row | Against Weir's plain row | Speed | CPU time a record"}
 	for _, o := range outcomes {
@@ -68,7 +67,7 @@ func agreement(outcomes []outcome) string {
 	text := "Every output has the number of rows that its records call for."
 	var compared []string
 	for _, o := range outcomes {
-		if len(o.results) > 1 {
+		if len(o.writers()) > 1 {
 			compared = append(compared, o.title)
 		}
 	}
@@ -76,7 +75,7 @@ func agreement(outcomes []outcome) string {
 		text += " The systems' sums of row hashes agree in: " + strings.Join(compared, ", ") + "."
 	}
 	for _, o := range outcomes {
-		if base, ok := plain(o, outcomes); ok && o.work == nil {
+		if base, ok := plain(o, outcomes); ok && o.work == nil && len(base.writers()) > 0 {
 			text += fmt.Sprintf(" The sum of %s is that of %s.", o.title, base.title)
 		}
 	}

@@ -10,8 +10,8 @@ import (
 	"path/filepath"
 	"runtime"
 
+	"github.com/weir/weir/benchmarks/internal/floor"
 	"github.com/weir/weir/benchmarks/internal/measure"
-	"github.com/weir/weir/benchmarks/internal/workload"
 	"github.com/weir/weir/internal/testserver"
 )
 
@@ -21,6 +21,13 @@ func (b *bench) runner(s system, j job) (func(context.Context) (result, error), 
 	case weir:
 		file, err := b.writeJobFile(j)
 		return func(ctx context.Context) (result, error) { return b.runWeir(ctx, j, file) }, err
+	case weirFloor, franzFloor:
+		client := map[system]floor.Client{weirFloor: floor.Weir, franzFloor: floor.Franz}[s]
+		command, err := floor.Command(client, b.brokers, j.topics[0], j.records)
+		return func(ctx context.Context) (result, error) {
+			usage, _, err := measure.Run(ctx, command...)
+			return result{Usage: usage}, err
+		}, err
 	case psql:
 		file, err := writeCSV(j)
 		return func(ctx context.Context) (result, error) { return b.runPsql(ctx, file) }, err
@@ -124,7 +131,7 @@ func (b *bench) peerJob(j job) (string, error) {
 	last := len(j.topics) - 1
 	spec, err := json.Marshal(map[string]any{
 		"row": j.name, "right_topic": j.topics[last], "right_schema": j.workloads()[last].Schema,
-		"brokers": b.brokers, "topic": j.topics[0], "partitions": workload.Partitions,
+		"brokers": b.brokers, "topic": j.topics[0], "partitions": j.partitions,
 		"format": j.workload.Format, "schema": j.workload.Schema, "batch": j.batch / len(j.topics), "small_batches": j.kind == smallBatches,
 		"dir": j.dir, "jdbc_url": jdbcURL, "cores": runtime.GOMAXPROCS(0),
 	})

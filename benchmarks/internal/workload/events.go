@@ -49,7 +49,7 @@ func event(r *rand.Rand, i int) [10]field {
 		{"event_type", pick(r, eventTypes), true},
 		{"ts", timestamp(r, i), true},
 		{"country", pick(r, countries), true},
-		urlField: {"url", fmt.Sprintf("https://shop.example.com/p/%d?ref=%d", r.IntN(100_000), r.IntN(50)), true},
+		urlField: {"url", "https://shop.example.com/p/" + strconv.Itoa(r.IntN(100_000)) + "?ref=" + strconv.Itoa(r.IntN(50)), true},
 		{"user_agent", pick(r, userAgents), true},
 		{"price", price(r), false},
 		{"quantity", strconv.Itoa(1 + r.IntN(10)), false},
@@ -68,9 +68,8 @@ func appendObject(dst []byte, fields []field, space string) []byte {
 		if f.quoted {
 			quote = `"`
 		}
-		for _, part := range [...]string{`"`, f.key, `":`, space, quote, f.value, quote} {
-			dst = append(dst, part...)
-		}
+		dst = append(append(append(dst, '"'), f.key...), `":`...)
+		dst = append(append(append(append(dst, space...), quote...), f.value...), quote...)
 	}
 	return append(dst, '}')
 }

@@ -1,7 +1,6 @@
 package workload
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -10,19 +9,27 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"golang.org/x/sync/errgroup"
 )
 
-// Partitions is the number of partitions in every topic.
+// Partitions is the number of partitions that a topic usually has.
 const Partitions = 8
 
-// flushEvery keeps record batches full: only a flush sends a partial one.
-const flushEvery = 200_000
+// flushEvery keeps record batches full: only a flush sends a partial one. The
+// flushes of many partitions do not fall where the jobs' batches end, which
+// would spare the jobs from reading any record batch twice.
+func flushEvery(partitions int) int { return max(200_000, 2_100*partitions) }
 
-// Load returns the name of a topic that holds the first n records, and fills it
+// Load is [Workload.LoadOn] the usual number of partitions.
+func (w Workload) Load(ctx context.Context, brokers []string, n int) (string, error) {
+	return w.LoadOn(ctx, brokers, n, Partitions)
+}
+
+// LoadOn returns the name of a topic that holds the first n records, and fills it
 // unless an earlier call has. Records go to the partitions in turn, without
 // keys, in lz4 batches of 64 KiB before compression.
-func (w Workload) Load(ctx context.Context, brokers []string, n int) (string, error) {
-	topic := fmt.Sprintf("%s-%d", w.Name, n)
+func (w Workload) LoadOn(ctx context.Context, brokers []string, n, partitions int) (string, error) {
+	topic := fmt.Sprintf("%s-%d-on-%d", w.Name, n, partitions)
 	client, err := kgo.NewClient(
 		kgo.SeedBrokers(brokers...),
 		kgo.MetadataMinAge(100*time.Millisecond),
@@ -30,7 +37,7 @@ func (w Workload) Load(ctx context.Context, brokers []string, n int) (string, er
 		kgo.ProducerBatchCompression(kgo.Lz4Compression()),
 		kgo.ProducerBatchMaxBytes(64<<10),
 		kgo.ManualFlushing(),
-		kgo.MaxBufferedRecords(2*flushEvery),
+		kgo.MaxBufferedRecords(2*flushEvery(partitions)),
 	)
 	if err != nil {
 		return "", err
@@ -38,12 +45,12 @@ func (w Workload) Load(ctx context.Context, brokers []string, n int) (string, er
 	defer client.Close()
 
 	admin := kadm.NewClient(client)
-	_, err = admin.CreateTopic(ctx, Partitions, 1, nil, topic)
+	_, err = admin.CreateTopic(ctx, int32(partitions), 1, nil, topic)
 	switch {
 	case errors.Is(err, kerr.TopicAlreadyExists):
 		err = checkFull(ctx, admin, topic, n)
 	case err == nil:
-		err = w.produce(ctx, client, topic, n)
+		err = w.produce(ctx, client, topic, n, partitions)
 	}
 	if err != nil {
 		return "", fmt.Errorf("load topic %s: %w", topic, err)
@@ -51,22 +58,42 @@ func (w Workload) Load(ctx context.Context, brokers []string, n int) (string, er
 	return topic, nil
 }
 
-func (w Workload) produce(ctx context.Context, client *kgo.Client, topic string, n int) error {
-	var first kgo.FirstErrPromise
+// produce generates the records for one flush while those of the last are sent.
+func (w Workload) produce(ctx context.Context, client *kgo.Client, topic string, n, partitions int) error {
+	var sending errgroup.Group
+	var records []kgo.Record
+	var values []byte
 	for i, value := range w.Records(n) {
-		record := &kgo.Record{Topic: topic, Partition: int32(i % Partitions), Value: bytes.Clone(value)}
-		client.Produce(ctx, record, first.Promise())
-		if (i+1)%flushEvery != 0 && i+1 != n {
+		if records == nil {
+			records = make([]kgo.Record, 0, min(flushEvery(partitions), n-i))
+		}
+		if cap(values)-len(values) < len(value) {
+			values = make([]byte, 0, 1<<20)
+		}
+		values = append(values, value...)
+		records = append(records, kgo.Record{Topic: topic, Partition: int32(i % partitions), Value: values[len(values)-len(value):]})
+		if len(records) < cap(records) {
 			continue
 		}
-		if err := client.Flush(ctx); err != nil {
+		if err := sending.Wait(); err != nil {
 			return err
 		}
-		if err := first.Err(); err != nil {
-			return err
-		}
+		full := records
+		sending.Go(func() error { return flush(ctx, client, full) })
+		records = nil
 	}
-	return nil
+	return sending.Wait()
+}
+
+func flush(ctx context.Context, client *kgo.Client, records []kgo.Record) error {
+	var first kgo.FirstErrPromise
+	for i := range records {
+		client.Produce(ctx, &records[i], first.Promise())
+	}
+	if err := client.Flush(ctx); err != nil {
+		return err
+	}
+	return first.Err()
 }
 
 func checkFull(ctx context.Context, admin *kadm.Client, topic string, n int) error {

@@ -4,7 +4,8 @@
 package workload
 
 import (
-	"fmt"
+	"encoding/binary"
+	"encoding/hex"
 	"iter"
 	"math/rand/v2"
 	"strconv"
@@ -65,7 +66,12 @@ var countries = []string{
 
 func pick(r *rand.Rand, words []string) string { return words[r.IntN(len(words))] }
 
-func randomID(r *rand.Rand) string { return fmt.Sprintf("%016x%016x", r.Uint64(), r.Uint64()) }
+func randomID(r *rand.Rand) string {
+	var id [16]byte
+	binary.BigEndian.PutUint64(id[:], r.Uint64())
+	binary.BigEndian.PutUint64(id[8:], r.Uint64())
+	return hex.EncodeToString(id[:])
+}
 
 // timestamp is the time of record i: 10 ms a record, plus up to a second.
 func timestamp(r *rand.Rand, i int) string {
