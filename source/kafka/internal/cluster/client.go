@@ -43,7 +43,7 @@ type Dialer struct {
 
 func (d *Dialer) options() []kgo.Opt {
 	return slices.Concat(
-		[]kgo.Opt{kgo.ConnIdleTimeout(3 * time.Minute), kgo.DisableClientMetrics()},
+		[]kgo.Opt{kgo.ClientID("weir"), kgo.ConnIdleTimeout(3 * time.Minute), kgo.DisableClientMetrics()},
 		d.Options,
 		[]kgo.Opt{
 			kgo.SeedBrokers(d.Brokers...),
