@@ -34,8 +34,8 @@ func (a *app) demoCommand() *cobra.Command {
 records, run a job on them and show the result.
 
 Without a JOB, the demo writes them to Parquet. A JOB of your own gets the
-parameters BROKERS, the broker's address, and OUT, the demo's folder.
-Each demo makes a new folder, and deletes nothing.`,
+parameters BROKERS, the broker's address, and OUT, the demo's folder, for its
+checkpoint and sinks. Each demo makes a new folder, and deletes nothing.`,
 		Example: `  weir demo
   weir demo --serve
   weir demo examples/sqlite.yaml`,
@@ -112,6 +112,11 @@ func demoFolder(parent string) (string, error) {
 func (r runner) demoJob(j *job.Job, broker *demo.Broker, records int, path, folder string) error {
 	if slices.Contains(j.Unused, "BROKERS") {
 		return usageErrorf("%s would not read the embedded broker; give its source brokers: ${BROKERS}", path)
+	}
+	if j.HasCheckpointOutside(folder) {
+		// It may be that of a real job, whose sinks would get the made-up orders.
+		return usageErrorf("%s would keep the embedded broker's offsets in a checkpoint that outlasts it; "+
+			"put the checkpoint and the sinks under ${OUT}, as in checkpoint: ${OUT:-.}/state", path)
 	}
 	fmt.Fprintf(r.stdout, "Producing %s to topic %s on an embedded Kafka broker.\n",
 		units.Plural(int64(records), "JSON record", "JSON records"), demo.Topic)

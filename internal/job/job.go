@@ -10,6 +10,7 @@ import (
 	"io"
 	"log/slog"
 	"os"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -197,4 +198,11 @@ func (l *loader) reportAll(section any, err error) {
 	for _, cause := range causes(err) {
 		l.Report(at.Position, "%s: %v", at.Key, cause)
 	}
+}
+
+// HasCheckpointOutside reports whether the file names a checkpoint that is not
+// in the folder, whose path is absolute.
+func (j *Job) HasCheckpointOutside(folder string) bool {
+	inside, err := filepath.Rel(folder, j.checkpointAt)
+	return j.checkpointAt != "" && (err != nil || !filepath.IsLocal(inside))
 }
