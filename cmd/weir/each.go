@@ -15,7 +15,7 @@ import (
 // each runs the job once for each line of the input, and stops at the first failure.
 func (r runner) each(file *job.File, o job.Options, path string) error {
 	if path == "-" {
-		return r.eachLine(file, o, params.Lines("stdin", os.Stdin), r.runLine)
+		return r.runLines(file, o, params.Lines("stdin", os.Stdin))
 	}
 	input, err := os.Open(path)
 	if err != nil {
@@ -31,7 +31,19 @@ func (r runner) each(file *job.File, o job.Options, path string) error {
 			return fmt.Errorf("--each: %w", err)
 		}
 	}
-	return r.eachLine(file, o, params.Lines(path, input), r.runLine)
+	return r.runLines(file, o, params.Lines(path, input))
+}
+
+func (r runner) runLines(file *job.File, o job.Options, lines iter.Seq2[params.Line, error]) error {
+	ran := false
+	err := r.eachLine(file, o, lines, func(file *job.File, o job.Options, at document.Position) error {
+		ran = true
+		return r.runLine(file, o, at)
+	})
+	if err == nil && !ran && !r.stopped() {
+		r.log.Warn("the input of --each has no line, so the job did not run")
+	}
+	return err
 }
 
 func (r runner) eachLine(file *job.File, o job.Options, lines iter.Seq2[params.Line, error], do func(*job.File, job.Options, document.Position) error) error {

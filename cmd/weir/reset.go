@@ -77,7 +77,7 @@ func (f resetFlags) toSinks() bool { return strings.EqualFold(strings.TrimSpace(
 func (f resetFlags) check() error {
 	switch {
 	case f.skipLost == (f.to != "") && !f.toSinks():
-		return usageErrorf("reset needs either --to (earliest, latest, a time, JSON offsets or sinks) or --skip-lost; " +
+		return usageErrorf("reset needs either --to (earliest, latest, a time, JSON offsets, group or sinks) or --skip-lost; " +
 			"only --to sinks goes with --skip-lost")
 	case f.source != "" && (f.skipLost || f.toSinks()):
 		return usageErrorf("--skip-lost and --to sinks apply to the whole job; leave out --source")

@@ -109,8 +109,8 @@ type sourceSpec struct {
 	HeartbeatInterval time.Duration `key:"heartbeatInterval,positive" doc:"With groupMode: balance, the time between heartbeats: at most a third of sessionTimeout, and by default 3s. Otherwise both are only checked."`
 	SessionTimeout    time.Duration `key:"sessionTimeout,positive" doc:"How long a silent worker keeps its partitions; by default 45s."`
 
-	ConnectionRetries int              `key:"connectionRetries" doc:"How often a failed request is tried again; -1 is for ever. By default 3 times until a broker has answered, then 120."`
-	RetryDelay        time.Duration    `key:"retryDelay,positive" doc:"The wait before each retry; by default 1s."`
+	ConnectionRetries int              `key:"connectionRetries" like:"fetchOffset.numRetries" doc:"How often a failed request is tried again; -1 is for ever. By default 3 times until a broker has answered, then 120."`
+	RetryDelay        time.Duration    `key:"retryDelay,positive" like:"fetchOffset.retryIntervalMs" doc:"The wait before each retry; by default 1s."`
 	FetchMinBytes     keys.Size        `key:"fetchMinBytes,positive" doc:"How much a broker gathers before it answers; by default 1 byte."`
 	FetchMaxWait      time.Duration    `key:"fetchMaxWait,positive" doc:"The longest that it waits for that; by default 500ms."`
 	IsolationLevel    string           `key:"isolationLevel" enum:"read_committed,read_uncommitted" doc:"By default read_committed, which leaves out aborted transactions."`

@@ -215,7 +215,11 @@ func (d *Decoder) absent(field any, k key, v reflect.Value) {
 }
 
 func (d *Decoder) expect(field any, n *document.Node, kind document.Kind, want string) bool {
-	if n.Kind != kind {
+	switch {
+	case n.Kind == kind:
+	case strings.Contains(n.Text, ":\u00a0"):
+		d.Errorf(field, "has a no-break space after a colon, as copied from a web page; type a plain space")
+	default:
 		d.Errorf(field, "needs %s, and has %s", want, n.Kind)
 	}
 	return n.Kind == kind

@@ -39,7 +39,8 @@ func (d *Decoder) suggest(name string, known []key) (meant, advice string) {
 		if slices.ContainsFunc(k.list("like"), func(like string) bool { return Fold(like) == Fold(name) }) {
 			return k.name, fmt.Sprintf("did you mean %q?", k.name)
 		}
-		if k.has("prefix") && strings.Contains(name, ".") {
+		// A name that has the prefix's word, as Spark's kafkaConsumer.pollTimeoutMs, has not lost it.
+		if k.has("prefix") && strings.Contains(name, ".") && !strings.Contains(Fold(name), Fold(strings.TrimSuffix(k.name, "."))) {
 			return "", "did you mean " + Quote(k.name+name) + "?"
 		}
 		names = append(names, k.title())
