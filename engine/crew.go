@@ -24,6 +24,18 @@ type lane struct {
 	input   *Input
 	reader  source.Reader
 	decoder source.Decoder
+	// stretched says that the decoder has met a record of more than hugeRecord bytes.
+	stretched bool
+}
+
+const hugeRecord = 1 << 20
+
+// rest replaces a stretched decoder, whose buffers would otherwise stay the
+// size of that record in every lane of every worker.
+func (l *lane) rest() {
+	if l.stretched {
+		l.decoder, l.stretched = l.input.Format.NewDecoder(), false
+	}
 }
 
 func (c *crew) worker(i int) *worker {

@@ -75,7 +75,11 @@ func (j *job) batchFor(d *delivery, t *target, targets []*target) sink.Batch {
 		total += weight(other)
 	}
 	b := d.batch
-	b.Schema, b.Memory = j.schemaOf(t), j.MemoryLimit/2/int64(b.Writers)*weight(t)/total
+	share := j.MemoryLimit / 2
+	if j.hasSteps() { // they sort in the other quarter
+		share /= 2
+	}
+	b.Schema, b.Memory = j.schemaOf(t), share/int64(b.Writers)*weight(t)/total
 	return b
 }
 

@@ -63,6 +63,7 @@ func (s *shift) work(reading context.Context, queue *taskQueue) (err error) {
 		s.narrow = !in.Format.Schema().Equal(s.job.schemas[0])
 		if s.current, err = s.lane(reading, in); err == nil {
 			err = s.current.reader.Read(reading, t.ranges, s)
+			s.current.rest()
 		}
 		if s.failure != nil {
 			return s.failure
@@ -156,7 +157,10 @@ func (s *shift) collectOffsets(c *source.Chunk, rejects []source.Reject) error {
 	s.offsets = s.offsets[:0]
 	for i := range c.Records {
 		r := &c.Records[i]
-		s.tally.bytes += int64(len(r.Key) + len(r.Value))
+		size := len(r.Key) + len(r.Value)
+		if s.tally.bytes += int64(size); size > hugeRecord {
+			s.current.stretched = true
+		}
 		if len(rejects) == 0 || rejects[0].Index != i {
 			s.offsets = append(s.offsets, r.Offset)
 			continue
