@@ -21,13 +21,16 @@ def main() -> None:
     elif store:
         endpoint, key, secret = store
         os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
-        s3 = fs.S3FileSystem(endpoint_override=endpoint, access_key=key, secret_key=secret, region="us-east-1")
+        s3 = fs.S3FileSystem(
+            endpoint_override=endpoint, access_key=key, secret_key=secret, region="us-east-1"
+        )
         data = ds.dataset(path, filesystem=s3)
     else:
         data = ds.dataset(path)
     # Every column is read, so that a damaged page is noticed.
     ids = pa.chunked_array([batch["event_id"] for batch in data.to_batches()], pa.string())
-    print(json.dumps({"rows": len(ids), "ids": pc.count_distinct(ids).as_py(), "files": len(data.files)}))
+    distinct = pc.count_distinct(ids).as_py()
+    print(json.dumps({"rows": len(ids), "ids": distinct, "files": len(data.files)}))
 
 
 if __name__ == "__main__":

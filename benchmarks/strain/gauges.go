@@ -42,7 +42,7 @@ func scrape(ctx context.Context, address string) (sample, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer response.Body.Close()
+	defer func() { _ = response.Body.Close() }()
 	s, lines := sample{}, bufio.NewScanner(response.Body)
 	for lines.Scan() {
 		line := lines.Text()

@@ -41,7 +41,7 @@ func fail(err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("a batch's temporary file: %w; free some disk, or lower maxOffsetsPerTrigger", err)
+	return fmt.Errorf("a batch's temporary file: %w; give its folder room, or lower maxOffsetsPerTrigger", err)
 }
 
 func appendEntry(to, key, value []byte) []byte {
