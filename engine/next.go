@@ -3,8 +3,10 @@ package engine
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
+	"github.com/weir/weir/sink"
 	"github.com/weir/weir/source"
 )
 
@@ -158,4 +160,17 @@ func (j *job) proposeExactly(ctx context.Context, p proposal, views []view, now 
 			return j.complete(p, reached, remaining, now)
 		}
 	}
+}
+
+// refuseLoss returns an error for the gaps of inputs that do not tolerate any.
+func (j *job) refuseLoss(gaps []sink.Gap) error {
+	backfill := j.Trigger.kind == batchTrigger
+	fatal := slices.DeleteFunc(slices.Clone(gaps), func(g sink.Gap) bool {
+		_, in := j.input(g.Source)
+		return in != nil && in.TolerateDataLoss && !backfill
+	})
+	if len(fatal) == 0 {
+		return nil
+	}
+	return &DataLossError{Gaps: fatal, backfill: backfill}
 }

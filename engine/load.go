@@ -1,0 +1,89 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"slices"
+)
+
+// load reads the job's history, and writes nothing.
+//
+// The log is read before the receipts, and those against the commit order.
+// A live copy of the job can then make the sinks look ahead of the log, or an
+// early sink ahead of a later one, but never a sink look restored.
+func load(ctx context.Context, q Query) (*job, error) {
+	j, err := newJob(q)
+	if err != nil {
+		return nil, err
+	}
+	if err := j.readLog(ctx); err != nil {
+		return nil, err
+	}
+	if err := j.readStarts(ctx); err != nil {
+		return nil, err
+	}
+	if err := j.readSpark(ctx); err != nil {
+		return nil, err
+	}
+	if q.Trigger.kind == batchTrigger {
+		err = j.loadBackfill(ctx)
+	} else {
+		err = j.readReceipts(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return j, nil
+}
+
+func (j *job) readReceipts(ctx context.Context) error {
+	err := j.readEachReceipt(ctx)
+	// A live copy may have committed its first batches between two of the reads.
+	if err == nil && j.at.BatchID > 0 && slices.ContainsFunc(j.keepers(), func(t *target) bool { return !started(t.held) }) {
+		err = j.readEachReceipt(ctx)
+	}
+	if err == nil {
+		j.placeNewDeadLetter()
+	}
+	return err
+}
+
+func (j *job) readEachReceipt(ctx context.Context) error {
+	for _, t := range slices.Backward(j.targets) {
+		if isEphemeral(t.Sink) {
+			continue
+		}
+		var err error
+		if t.held, err = j.receipt(ctx, t); err != nil {
+			return err
+		}
+	}
+	j.at = j.leading()
+	return nil
+}
+
+func (j *job) receipt(ctx context.Context, t *target) (*state, error) {
+	r, err := t.Receipt(ctx, j.identity)
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("%s: %w", t, err)
+	case r == nil:
+		return unstarted(), nil
+	}
+	return r, nil
+}
+
+// leading returns the furthest state that a sink holds, or that the log says
+// they all should.
+func (j *job) leading() *state {
+	if j.uneven() {
+		return j.furthest()
+	}
+	lead := j.logged.committed
+	for _, t := range slices.Backward(j.keepers()) {
+		if t.held.BatchID >= lead.BatchID {
+			lead = t.held
+		}
+	}
+	return lead
+}
