@@ -82,7 +82,7 @@ func TestARecursiveValueIsJSON(t *testing.T) {
 		t.Fatal(err)
 	}
 	want := fmt.Sprintf("[{%q ", `{"more":[true,0.1,"NaN","\"\u000a","/w==",{"k":1,"l":2},"A",-1.5,{"more":[]}]}`)
-	expect(t, []string{show(rows.Column(0), 0)}, want+"...")
+	expect(t, []string{style.Value(rows.Column(0), 0)}, want+"...")
 }
 
 func TestASchemaThatIsNoRecordMakesTheColumnValue(t *testing.T) {

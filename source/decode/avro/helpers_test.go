@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -17,6 +16,7 @@ import (
 	"github.com/twmb/franz-go/pkg/sr/srfake"
 
 	"github.com/weir/weir/source"
+	"github.com/weir/weir/source/decode/internal/decodetest"
 	"github.com/weir/weir/source/decode/registry"
 )
 
@@ -63,14 +63,6 @@ func framed(id int, parts ...any) []byte {
 	return append(binary.BigEndian.AppendUint32([]byte{0}, uint32(id)), wire(parts...)...)
 }
 
-func chunkOf(values ...[]byte) *source.Chunk {
-	c := &source.Chunk{}
-	for _, v := range values {
-		c.Records = append(c.Records, source.Record{Value: v})
-	}
-	return c
-}
-
 func formatOf(t testing.TB, c Config) source.Format {
 	t.Helper()
 	f, err := New(t.Context(), c)
@@ -80,25 +72,19 @@ func formatOf(t testing.TB, c Config) source.Format {
 	return f
 }
 
+var chunkOf = decodetest.Chunk[[]byte]
+
+var style = decodetest.Style{SortMaps: true, Scalar: func(a arrow.Array, i int) string {
+	if a, ok := a.(*array.Decimal128); ok {
+		return string(appendDecimal(nil, a.Value(i).BigInt(), int(a.DataType().(*arrow.Decimal128Type).Scale)))
+	}
+	return ""
+}}
+
 // outcomes gives each record's row, or "bad FIELD: REASON".
 func outcomes(t testing.TB, f source.Format, values ...[]byte) []string {
 	t.Helper()
-	rows, rejects, err := f.NewDecoder().Decode(t.Context(), chunkOf(values...))
-	if err != nil {
-		t.Fatal(err)
-	}
-	return showAll(rows, rejects)
-}
-
-func showAll(rows arrow.Record, rejects []source.Reject) (out []string) {
-	all := array.RecordToStructArray(rows)
-	for i := range all.Len() {
-		out = append(out, show(all, i))
-	}
-	for _, r := range rejects {
-		out = slices.Insert(out, r.Index, "bad "+r.Field+": "+r.Reason)
-	}
-	return out
+	return style.Outcomes(t, f.NewDecoder(), values...)
 }
 
 // expect takes a wanted outcome that ends in "..." as a prefix.
@@ -110,46 +96,6 @@ func expect(t testing.TB, got []string, want ...string) {
 	}) {
 		t.Errorf("got\n\t%s\nwant\n\t%s", strings.Join(got, "\n\t"), strings.Join(want, "\n\t"))
 	}
-}
-
-// show writes structs as {a b}, lists as [a b] and maps as <"k":v>, sorted.
-func show(a arrow.Array, i int) string {
-	if a.IsNull(i) {
-		return "null"
-	}
-	var parts []string
-	switch a := a.(type) {
-	case *array.Struct:
-		for member := range a.NumField() {
-			parts = append(parts, show(a.Field(member), i))
-		}
-		return enclose("{}", parts)
-	case array.ListLike:
-		for at, end := a.ValueOffsets(i); at < end; at++ {
-			if m, ok := a.(*array.Map); ok {
-				parts = append(parts, show(m.Keys(), int(at))+":"+show(m.Items(), int(at)))
-			} else {
-				parts = append(parts, show(a.ListValues(), int(at)))
-			}
-		}
-		if a.DataType().ID() == arrow.MAP {
-			return enclose("<>", slices.Sorted(slices.Values(parts)))
-		}
-		return enclose("[]", parts)
-	case *array.Binary:
-		return fmt.Sprintf("0x%x", a.Value(i))
-	case *array.String:
-		return strconv.Quote(a.Value(i))
-	case *array.Timestamp:
-		return time.UnixMicro(int64(a.Value(i))).UTC().Format(time.RFC3339Nano)
-	case *array.Decimal128:
-		return string(appendDecimal(nil, a.Value(i).BigInt(), int(a.DataType().(*arrow.Decimal128Type).Scale)))
-	}
-	return a.ValueStr(i)
-}
-
-func enclose(brackets string, parts []string) string {
-	return brackets[:1] + strings.Join(parts, " ") + brackets[1:]
 }
 
 // A testRegistry gives each schema the next id, from 1.

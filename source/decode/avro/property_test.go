@@ -16,6 +16,7 @@ import (
 	reference "github.com/twmb/avro"
 
 	"github.com/weir/weir/source"
+	"github.com/weir/weir/source/decode/internal/decodetest"
 )
 
 // referenceRow shows what the reference library makes of a record, as [show] would.
@@ -58,7 +59,7 @@ func showChoice(c choice, v any) string {
 		}
 		return showValue(model{}, taken)
 	}
-	return enclose("{}", parts)
+	return decodetest.Enclose("{}", parts)
 }
 
 func showValue(m model, v any) string {
@@ -92,18 +93,18 @@ func showValue(m model, v any) string {
 		for _, item := range v {
 			parts = append(parts, showChoice(m.Items, item))
 		}
-		return enclose("[]", parts)
+		return decodetest.Enclose("[]", parts)
 	case map[string]any:
 		if m.Type == "map" {
 			for key, item := range v {
 				parts = append(parts, strconv.Quote(key)+":"+showChoice(m.Values, item))
 			}
-			return enclose("<>", slices.Sorted(slices.Values(parts)))
+			return decodetest.Enclose("<>", slices.Sorted(slices.Values(parts)))
 		}
 		for _, f := range m.Fields {
 			parts = append(parts, showChoice(f.Type, v[f.Name]))
 		}
-		return enclose("{}", parts)
+		return decodetest.Enclose("{}", parts)
 	}
 	return fmt.Sprint(v)
 }
@@ -222,7 +223,7 @@ func checkWhole(t *testing.T, d source.Decoder, body []byte) {
 			t.Fatalf("invalid text %q", s.Value(0))
 		}
 	}
-	if got := showAll(rows, rejects); got[0] != got[2] {
+	if got := style.Rows(rows, rejects...); got[0] != got[2] {
 		t.Fatal(got)
 	}
 }

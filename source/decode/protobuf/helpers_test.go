@@ -1,14 +1,11 @@
 package protobuf
 
 import (
-	"context"
 	"encoding/json"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/array"
@@ -18,7 +15,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/types/dynamicpb"
 
-	"github.com/weir/weir/source"
+	"github.com/weir/weir/source/decode/internal/decodetest"
 )
 
 const imports = `import "google/protobuf/any.proto"; import "google/protobuf/duration.proto";
@@ -61,69 +58,17 @@ func number(field protowire.Number, v int64) []byte {
 	return protowire.AppendVarint(protowire.AppendTag(nil, field, protowire.VarintType), uint64(v))
 }
 
-func chunkOf(values ...[]byte) *source.Chunk {
-	c := &source.Chunk{}
-	for _, v := range values {
-		c.Records = append(c.Records, source.Record{Value: v})
-	}
-	return c
-}
+var chunkOf, outcomes = decodetest.Chunk[[]byte], style.Outcomes
 
-// outcomes gives each value's row, or "bad FIELD: REASON".
-func outcomes(t testing.TB, d source.Decoder, values ...[]byte) []string {
-	t.Helper()
-	rows, rejects, err := d.Decode(context.Background(), chunkOf(values...))
-	if err != nil {
-		t.Fatal(err)
-	}
-	return showAll(rows, rejects)
-}
-
-func showAll(rows arrow.Record, rejects []source.Reject) (out []string) {
-	all := array.RecordToStructArray(rows)
-	for i := range all.Len() {
-		out = append(out, show(all, i))
-	}
-	for _, r := range rejects {
-		out = slices.Insert(out, r.Index, "bad "+r.Field+": "+r.Reason)
-	}
-	return out
-}
-
-// show writes structs as {a b}, lists as [a b] and maps as <"k":v>, by key.
-func show(a arrow.Array, i int) string {
-	if a.IsNull(i) {
-		return "null"
-	}
-	var parts []string
+var style = decodetest.Style{SortMaps: true, Scalar: func(a arrow.Array, i int) string {
 	switch a := a.(type) {
-	case *array.Struct:
-		for j := range a.NumField() {
-			parts = append(parts, show(a.Field(j), i))
-		}
-		return "{" + strings.Join(parts, " ") + "}"
-	case *array.Map:
-		for j, end := a.ValueOffsets(i); j < end; j++ {
-			parts = append(parts, show(a.Keys(), int(j))+":"+show(a.Items(), int(j)))
-		}
-		slices.Sort(parts)
-		return "<" + strings.Join(parts, " ") + ">"
-	case *array.List:
-		for j, end := a.ValueOffsets(i); j < end; j++ {
-			parts = append(parts, show(a.ListValues(), int(j)))
-		}
-		return "[" + strings.Join(parts, " ") + "]"
 	case *array.String:
 		return showText(a.Value(i))
-	case *array.Binary:
-		return fmt.Sprintf("0x%x", a.Value(i))
-	case *array.Timestamp:
-		return time.UnixMicro(int64(a.Value(i))).UTC().Format(time.RFC3339Nano)
 	case *array.Decimal128:
 		return a.Value(i).BigInt().String()
 	}
-	return a.ValueStr(i)
-}
+	return ""
+}}
 
 // showText puts JSON between backticks, with its keys in order.
 func showText(s string) string {
