@@ -7,7 +7,7 @@ import (
 	"github.com/weir/weir/sink"
 )
 
-// recentBatches is how many of the checkpoint's entries a [operator.Status] lists.
+// recentBatches is how many of the checkpoint's entries a status lists.
 const recentBatches = 10
 
 func (c commands) Inspect(ctx context.Context) (operator.Status, error) {
