@@ -1,0 +1,85 @@
+//go:build linux
+
+package main
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"regexp"
+	"slices"
+	"time"
+)
+
+// A kind is a kind of fault.
+type kind string
+
+const (
+	kill      kind = "SIGKILL"
+	killTwice kind = "SIGKILL, and again in recovery"
+	terminate kind = "SIGTERM"
+	pause     kind = "pause"
+	// takeover counts as rivalry where the new copy cannot commit until the old one wakes.
+	takeover kind = "pause, woken after a takeover"
+	rivalry  kind = "pause, woken beside a second copy"
+	fullDisk kind = "full disk"
+	crash    kind = "hard restart"
+	restart  kind = "graceful restart"
+)
+
+// A fault is one to inject. The seed fixes all of it, but not what the
+// processes are doing when it comes.
+type fault struct {
+	// target is the name of a job or a server.
+	target string
+	kind   kind
+	// share is how far into a batch the fault comes.
+	share float64
+	// length is that of a pause.
+	length time.Duration
+	// dice settles whatever else the kind leaves open.
+	dice int
+}
+
+func (f fault) String() string { return fmt.Sprintf("%s: %s", f.target, f.kind) }
+
+// everyFault returns each kind once for each target, or those that match only.
+func everyFault(only string) ([]fault, error) {
+	pattern, err := regexp.Compile(only)
+	if err != nil {
+		return nil, fmt.Errorf("-only: %w", err)
+	}
+	var all []fault
+	add := func(target string, kinds ...kind) {
+		for _, k := range kinds {
+			if f := (fault{target: target, kind: k}); pattern.MatchString(f.String()) {
+				all = append(all, f)
+			}
+		}
+	}
+	for _, s := range specs {
+		add(s.name, kill, killTwice, terminate, pause, takeover)
+		// A job on S3 has its checkpoint there too.
+		if !s.uses(store) {
+			add(s.name, fullDisk)
+		}
+	}
+	add(kafka, crash, restart, pause)
+	for _, name := range []string{postgres, mariadb, store} {
+		add(name, crash, restart, pause, fullDisk)
+	}
+	if len(all) == 0 {
+		return nil, fmt.Errorf("-only %q matches no fault; they have names such as %q", only, fault{target: postgres, kind: crash})
+	}
+	return all, nil
+}
+
+// deal shuffles the faults, and settles their details.
+func deal(all []fault, seed uint64) []fault {
+	random, dealt := rand.New(rand.NewPCG(seed, 0)), slices.Clone(all)
+	random.Shuffle(len(dealt), func(a, b int) { dealt[a], dealt[b] = dealt[b], dealt[a] })
+	for i := range dealt {
+		f := &dealt[i]
+		f.share, f.length, f.dice = 1.1*random.Float64(), time.Duration(100+random.IntN(1400))*time.Millisecond, random.IntN(1<<20)
+	}
+	return dealt
+}

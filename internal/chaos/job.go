@@ -1,0 +1,242 @@
+//go:build linux
+
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+)
+
+// A job is a spec in one round. It starts weir again whenever that ends, as a
+// service manager would, and fails the round at an exit that no fault explains.
+type job struct {
+	spec
+	round *round
+	// disk holds the checkpoint and the outputs that no server does.
+	disk disk
+	log  *os.File
+
+	mu sync.Mutex
+	// all is every process so far, and current the one that is kept running.
+	all     []*process
+	current *process
+	printed strings.Builder
+	// troubles are the times of the faults that may make the job exit 1, and
+	// rivalries those in which it had two copies.
+	troubles, rivalries []*span
+	// leaving says that the job is not to be started again.
+	leaving bool
+}
+
+func (j *job) command(file, checkpoint string) *exec.Cmd {
+	cmd := exec.Command(j.round.weir, "run", file, "--log-format=json", "--log-level=debug")
+	cmd.Dir, cmd.Env = string(j.disk), append(os.Environ(), "CHECKPOINT="+checkpoint)
+	return cmd
+}
+
+// launch starts a copy of the job. The caller holds j.mu.
+func (j *job) launch(file, checkpoint string) (*process, error) {
+	p, err := startProcess(j.command(file, checkpoint), j.log, func(text []byte) {
+		j.mu.Lock()
+		defer j.mu.Unlock()
+		fmt.Fprintf(&j.printed, "%s\n", text)
+	})
+	if err == nil {
+		j.all = append(j.all, p)
+	}
+	return p, err
+}
+
+func (j *job) prepare() (err error) {
+	if j.disk, err = mountDisk(filepath.Join(j.round.dir(), j.name)); err != nil {
+		return err
+	}
+	for file, more := range map[string]string{"job.yaml": "", "last.yaml": "stopWhen: {idle: 1s}"} {
+		if err := os.WriteFile(filepath.Join(string(j.disk), file), []byte(j.file(more)), 0o600); err != nil {
+			return err
+		}
+	}
+	j.log, err = os.Create(filepath.Join(j.round.dir(), j.name+".log"))
+	return err
+}
+
+// supervise keeps the job running until it is leaving.
+func (j *job) supervise(ctx context.Context) error {
+	for {
+		j.mu.Lock()
+		if j.leaving {
+			j.mu.Unlock()
+			return nil
+		}
+		p, err := j.launch("job.yaml", "checkpoint")
+		if err == nil {
+			j.current = p
+		}
+		j.mu.Unlock()
+		if err != nil {
+			return err
+		}
+		select {
+		case <-p.done:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+		if err := j.judge(p); err != nil {
+			return err
+		}
+		if p.code() > 0 {
+			// Whatever stopped it may last.
+			if err := sleep(ctx, 400*time.Millisecond); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+// judge decides whether the faults explain how a process has ended.
+func (j *job) judge(p *process) error {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	log := p.look()
+	// A process that has committed a batch since a fault has got over it.
+	during := func(s *span) bool {
+		return s.to.IsZero() || (s.to.After(log.committed) && s.to.Add(aftermath).After(p.began))
+	}
+	switch code := p.code(); {
+	case p.killed(), terminated(p):
+	case code == 1 && slices.ContainsFunc(j.troubles, during), code == 4 && slices.ContainsFunc(j.rivalries, during):
+		j.round.tally.exit(code)
+	default:
+		return fmt.Errorf("job %s: process %d ended with %s, which no fault explains: %s", j.name, p.cmd.Process.Pid, p.cmd.ProcessState, log.last)
+	}
+	return nil
+}
+
+// aftermath is how long a server that answers again may still refuse work.
+const aftermath = 10 * time.Second
+
+// terminated reports an orderly end, or a SIGTERM that came before weir could catch it.
+func terminated(p *process) bool {
+	log := p.look()
+	return p.code() == 0 && log.asked || p.cmd.ProcessState.Sys().(syscall.WaitStatus).Signal() == syscall.SIGTERM && log.last == ""
+}
+
+// excuse adds a time to troubles or rivalries, which lasts until over is called.
+func (j *job) excuse(times *[]*span) (over func()) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	s := &span{from: time.Now()}
+	*times = append(*times, s)
+	return func() {
+		j.mu.Lock()
+		defer j.mu.Unlock()
+		s.to = time.Now()
+	}
+}
+
+// running returns the current process, which may just have ended.
+func (j *job) running() *process {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.current
+}
+
+// shows reports whether the log of any process, past or present, satisfies f.
+func (j *job) shows(f func(seen) bool) bool {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return slices.ContainsFunc(j.all, func(p *process) bool { return f(p.look()) })
+}
+
+// awaitCommit waits for a whole batch that is opened from now on.
+func (j *job) awaitCommit(ctx context.Context) error {
+	now := time.Now()
+	return await(ctx, "job "+j.name+" commits a batch", func() bool {
+		p := j.running()
+		return p != nil && p.look().committed.After(now)
+	})
+}
+
+// aim returns a share of the way through a batch, going by the shortest of the
+// last few. A share above 1 aims at the state and the commit log.
+func (j *job) aim(ctx context.Context, share float64) (*process, error) {
+	for limit := time.After(patience); ; {
+		p := j.running()
+		select {
+		case <-p.opened:
+			spans, usual := p.look().spans, 100*time.Millisecond
+			for _, s := range spans[max(0, len(spans)-4):] {
+				if !s.to.IsZero() {
+					usual = min(usual, s.to.Sub(s.from))
+				}
+			}
+			if len(spans) > 1 {
+				// time.Sleep is too coarse for a batch of a millisecond.
+				pause := syscall.NsecToTimespec(int64(share*float64(usual)) - int64(time.Since(spans[len(spans)-1].from)))
+				_ = syscall.Nanosleep(&pause, nil) // it refuses a time that has passed
+				return p, nil
+			}
+		case <-p.done:
+			time.Sleep(pollEvery)
+		case <-limit:
+			return nil, hang("job " + j.name + " opens a batch")
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		}
+	}
+}
+
+// leave stops the job for good.
+func (j *job) leave(ctx context.Context) error {
+	j.mu.Lock()
+	j.leaving = true
+	p := j.current
+	j.mu.Unlock()
+	p.signal(syscall.SIGTERM)
+	return await(ctx, "job "+j.name+" obeys SIGTERM", p.ended)
+}
+
+// finish reads the topic to its end.
+func (j *job) finish(ctx context.Context) error {
+	j.mu.Lock()
+	p, err := j.launch("last.yaml", "checkpoint")
+	j.mu.Unlock()
+	if err != nil {
+		return err
+	}
+	if err := await(ctx, "job "+j.name+" reaches the topic's end", p.ended); err != nil {
+		return err
+	}
+	if p.code() != 0 {
+		return fmt.Errorf("job %s: the last run ended with %s: %s", j.name, p.cmd.ProcessState, p.look().last)
+	}
+	return nil
+}
+
+// destroy ends every process. After a failure, SIGQUIT has each log its goroutines.
+func (j *job) destroy() {
+	j.mu.Lock()
+	all := j.all
+	j.mu.Unlock()
+	for _, p := range all {
+		p.signal(syscall.SIGQUIT)
+		p.signal(syscall.SIGCONT)
+		select {
+		case <-p.done:
+		case <-time.After(5 * time.Second):
+			p.signal(syscall.SIGKILL)
+			<-p.done
+		}
+	}
+	if j.log != nil {
+		_ = j.log.Close()
+	}
+}

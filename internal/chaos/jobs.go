@@ -1,0 +1,158 @@
+//go:build linux
+
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// A form is how an output is written and read.
+type form string
+
+const (
+	parquet     form = "Parquet"
+	partitioned form = "partitioned Parquet"
+	sparkLog    form = "Parquet with _spark_metadata"
+	delta       form = "Delta"
+	appended    form = "append"
+	// checked is a table with a constraint that refuses negative amounts.
+	checked form = "append with a constraint"
+	upsert  form = "upsert"
+	console form = "console"
+)
+
+// An output is one sink of a job.
+type output struct {
+	form  form
+	place string
+	// letters marks the job's dead-letter sink.
+	letters bool
+}
+
+func (o output) String() string {
+	switch {
+	case o.form == console:
+		return string(console)
+	case o.letters:
+		return fmt.Sprintf("dead letters, %s, %s", o.place, o.form)
+	}
+	return fmt.Sprintf("%s, %s", o.place, o.form)
+}
+
+// A spec is a job of every round. All read the same topic.
+type spec struct {
+	name            string
+	outputs         []output
+	dedup, balanced bool
+}
+
+func tables(database string, plain form) []output {
+	return []output{{plain, database, false}, {upsert, database, false}, {appended, database, true}}
+}
+
+var specs = []spec{
+	{name: "parquet", outputs: []output{{parquet, local, false}, {parquet, local, true}}},
+	{name: "spark", outputs: []output{{sparkLog, local, false}}},
+	{name: "delta", outputs: []output{{delta, local, false}, {delta, local, true}}},
+	{name: "s3", outputs: []output{{parquet, store, false}, {delta, store, false}}},
+	{name: "postgres", outputs: tables(postgres, appended)},
+	{name: "mariadb", outputs: tables(mariadb, checked)},
+	{name: "sqlite", outputs: tables(sqlite, appended)},
+	{name: "several", outputs: []output{{partitioned, local, false}, {checked, postgres, false}, {delta, local, false}, {parquet, local, true}}},
+	{name: "dedup", dedup: true, outputs: []output{{parquet, local, false}, {appended, mariadb, false}}},
+	{name: "balanced", balanced: true, outputs: []output{{parquet, local, false}, {delta, local, false}, {appended, postgres, false}}},
+	{name: "console", outputs: []output{{form: console}}},
+}
+
+// uses reports whether the job needs a server or another place.
+func (s spec) uses(place string) bool {
+	return place == kafka || slices.ContainsFunc(s.outputs, func(o output) bool { return o.place == place })
+}
+
+// target names an output's table or folder, uniquely among all rounds.
+func (j *job) target(output int) string {
+	return fmt.Sprintf("out_%s_%d_%d", j.name, j.round.seed, output)
+}
+
+// file returns the text of the job file. more is added to it.
+func (j *job) file(more string) string {
+	r := j.round
+	endpoint, key, secret := r.s3()
+	var text strings.Builder
+	fmt.Fprintf(&text, `name: %s-%d
+connections:
+  PostgreSQL: {url: "%s"}
+  MariaDB: {url: "%s"}
+  SQLite: {url: "sqlite:%s"}
+  S3: {endpoint: "%s", region: us-east-1, accessKey: %s, secretKey: %s}
+trigger: 300ms
+workers: 2
+%s
+`, j.name, r.seed, r.hosts[postgres].url, r.hosts[mariadb].url, sqliteFile, endpoint, key, secret, more)
+
+	source := "onBadRecord: skip"
+	text.WriteString("sinks:\n")
+	for i, o := range j.outputs {
+		if o.letters {
+			source = "onBadRecord: deadLetter"
+			fmt.Fprintf(&text, "deadLetter: {%s}\n", j.sink(i))
+		} else {
+			fmt.Fprintf(&text, "  - %s\n", j.sink(i))
+		}
+	}
+	if j.dedup {
+		text.WriteString("transforms:\n  - dedup: {key: event, within: 24h}\n")
+	}
+	switch {
+	case j.balanced:
+		source += "\n    groupMode: balance\n    sessionTimeout: 2s\n    heartbeatInterval: 300ms"
+	case j.uses(store):
+		fmt.Fprintf(&text, "checkpoint: s3://%s/%d/${CHECKPOINT}\n", bucket, r.seed)
+	default:
+		text.WriteString("checkpoint: ${CHECKPOINT}\n")
+	}
+	fmt.Fprintf(&text, `sources:
+  - brokers: %s
+    subscribe: %s
+    startingOffsets: earliest
+    minPartitions: 2
+    retryDelay: 250ms
+    format: json
+    schema: id BIGINT, event BIGINT, amount BIGINT, shard INT, note STRING
+    metadata: [partition, offset]
+    %s
+`, r.hosts[kafka].url, r.topic(), source)
+	return text.String()
+}
+
+const sqliteFile = "out.db"
+
+func (j *job) sink(i int) string {
+	o, target := j.outputs[i], j.target(i)
+	path := "path: " + target
+	if o.place == store {
+		path = fmt.Sprintf("path: 's3://%s/%s', connection: S3", bucket, target)
+	}
+	switch o.form {
+	case parquet:
+		return fmt.Sprintf("parquet: {%s}", path)
+	case partitioned:
+		return fmt.Sprintf("parquet: {%s, partitionBy: [shard]}", path)
+	case sparkLog:
+		return fmt.Sprintf("parquet: {%s, partitionBy: [shard], sparkMetadata: true}", path)
+	case delta:
+		return fmt.Sprintf("delta: {%s}", path)
+	case upsert:
+		return fmt.Sprintf("sql: {connection: %s, table: %s, mode: upsert, key: [event]}", o.place, target)
+	case console:
+		return "console: {numRows: 1000000, truncate: false}"
+	default:
+		return fmt.Sprintf("sql: {connection: %s, table: %s}", o.place, target)
+	}
+}
+
+// checkedTable creates an output of the form checked.
+const checkedTable = `CREATE TABLE %s (id BIGINT, event BIGINT, amount BIGINT CHECK (amount >= 0), shard INT, note TEXT,
+	kafka_partition INT, kafka_offset BIGINT)`
