@@ -13,7 +13,7 @@ concurrent = $(shell go list -f '{{.ImportPath}} {{join .Imports " "}} ' $(PKGS)
 # The systems that make dist builds for. Narrow it with, say: make dist PLATFORMS=linux/amd64
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
-.PHONY: build dist test test-race test-integration lint lint-go lint-python bench strain soak
+.PHONY: build dist test test-race test-integration chaos lint lint-go lint-python bench strain soak
 
 build:
 	go build -o bin/weir ./cmd/weir
@@ -31,6 +31,11 @@ test-race:
 test-integration:
 	.ci/install system kafka python spark delta deltars kubernetes promtool s3
 	go run ./internal/testserver/withservers go test -tags integration -count=1 -timeout 20m $(ARGS) $(PKGS)
+
+# One short round, or with ARGS='-faults 1000' as many as that takes.
+chaos:
+	.ci/install system kafka python deltars s3
+	go run ./internal/chaos $(ARGS)
 
 lint: lint-go lint-python
 

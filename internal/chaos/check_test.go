@@ -82,7 +82,7 @@ func TestTheConsoleMayRepeatRowsButNotLoseThem(t *testing.T) {
 }
 
 func TestASeedFixesFaultsAndRecords(t *testing.T) {
-	all, err := everyFault("")
+	all, err := everyFault("", true)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -42,8 +42,13 @@ type fault struct {
 
 func (f fault) String() string { return fmt.Sprintf("%s: %s", f.target, f.kind) }
 
-// everyFault returns each kind once for each target, or those that match only.
-func everyFault(only string) ([]fault, error) {
+// slow reports whether a fault takes SeaweedFS 20 to 50 seconds to get over.
+func (f fault) slow() bool { return f.target == store && f.kind != pause }
+
+// everyFault returns the faults of a round, or those of them that match only.
+// A long round has each kind twice for each target, and the slow ones once. A
+// short round has each once, and of the slow ones only the hard restart.
+func everyFault(only string, long bool) ([]fault, error) {
 	pattern, err := regexp.Compile(only)
 	if err != nil {
 		return nil, fmt.Errorf("-only: %w", err)
@@ -51,7 +56,11 @@ func everyFault(only string) ([]fault, error) {
 	var all []fault
 	add := func(target string, kinds ...kind) {
 		for _, k := range kinds {
-			if f := (fault{target: target, kind: k}); pattern.MatchString(f.String()) {
+			switch f := (fault{target: target, kind: k}); {
+			case !pattern.MatchString(f.String()):
+			case long && !f.slow():
+				all = append(all, f, f)
+			case long || !f.slow() || k == crash || only != "":
 				all = append(all, f)
 			}
 		}

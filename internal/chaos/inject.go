@@ -146,7 +146,9 @@ func (r *round) strikeServer(ctx context.Context, f fault) (blow, error) {
 			b.jobs = append(b.jobs, j)
 		}
 	}
-	if _, err := b.jobs[f.dice%len(b.jobs)].aim(ctx, f.share); err != nil {
+	// The broker's faults do not wait for the job on S3, whose outages are long.
+	watched := slices.DeleteFunc(slices.Clone(b.jobs), func(j *job) bool { return f.target == kafka && j.uses(store) })
+	if _, err := watched[f.dice%len(watched)].aim(ctx, f.share); err != nil {
 		return b, err
 	}
 	var excuses []func()
@@ -181,7 +183,7 @@ func (r *round) strikeServer(ctx context.Context, f fault) (blow, error) {
 	for _, over := range excuses {
 		over()
 	}
-	for _, j := range b.jobs {
+	for _, j := range watched {
 		if err == nil {
 			err = j.awaitCommit(ctx)
 		}

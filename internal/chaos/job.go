@@ -36,15 +36,15 @@ type job struct {
 	leaving bool
 }
 
-func (j *job) command(file, checkpoint string) *exec.Cmd {
-	cmd := exec.Command(j.round.weir, "run", file, "--log-format=json", "--log-level=debug")
+func (j *job) command(ctx context.Context, verb, file, checkpoint string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, j.round.weir, verb, file, "--log-format=json", "--log-level=debug")
 	cmd.Dir, cmd.Env = string(j.disk), append(os.Environ(), "CHECKPOINT="+checkpoint)
 	return cmd
 }
 
-// launch starts a copy of the job. The caller holds j.mu.
+// launch starts a copy of the job, which lasts until destroy at most. The caller holds j.mu.
 func (j *job) launch(file, checkpoint string) (*process, error) {
-	p, err := startProcess(j.command(file, checkpoint), j.log, func(text []byte) {
+	p, err := startProcess(j.command(context.Background(), "run", file, checkpoint), j.log, func(text []byte) {
 		j.mu.Lock()
 		defer j.mu.Unlock()
 		fmt.Fprintf(&j.printed, "%s\n", text)
@@ -168,6 +168,9 @@ func (j *job) awaitCommit(ctx context.Context) error {
 // aim returns a share of the way through a batch, going by the shortest of the
 // last few. A share above 1 aims at the state and the commit log.
 func (j *job) aim(ctx context.Context, share float64) (*process, error) {
+	if err := await(ctx, "job "+j.name+" is started", func() bool { return j.running() != nil }); err != nil {
+		return nil, err
+	}
 	for limit := time.After(patience); ; {
 		p := j.running()
 		select {
@@ -217,6 +220,20 @@ func (j *job) finish(ctx context.Context) error {
 	}
 	if p.code() != 0 {
 		return fmt.Errorf("job %s: the last run ended with %s: %s", j.name, p.cmd.ProcessState, p.look().last)
+	}
+	return nil
+}
+
+// verify requires that Weir's own account agrees with the audit.
+func (j *job) verify(ctx context.Context) error {
+	if j.outputs[0].form == console {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	cmd := j.command(ctx, "verify", "job.yaml", "checkpoint")
+	if _, err := capture(cmd, nil); err != nil {
+		return fmt.Errorf("job %s: its outputs are right, but weir verify fails: %w", j.name, err)
 	}
 	return nil
 }

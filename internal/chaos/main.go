@@ -32,7 +32,7 @@ type options struct {
 func main() {
 	var o options
 	flag.Uint64Var(&o.seed, "seed", rand.Uint64N(1e9), "the first round's seed; each later round adds one")
-	flag.IntVar(&o.faults, "faults", 0, "how many faults to inject (default: one round, with each kind once on each target)")
+	flag.IntVar(&o.faults, "faults", 0, "how many faults to inject (default: one short round)")
 	flag.StringVar(&o.only, "only", "", "inject only the faults whose \"TARGET: KIND\" matches this regular `expression`")
 	flag.StringVar(&o.weir, "weir", "", "the `binary` to test (default: build it)")
 	flag.BoolVar(&o.verbose, "v", false, "print each fault")
@@ -55,9 +55,21 @@ func main() {
 	}
 }
 
+// again returns the flags that repeat one round.
+func (o options) again(seed uint64, faults int) string {
+	flags := fmt.Sprint("-seed ", seed)
+	if o.faults > 0 {
+		flags += fmt.Sprint(" -faults ", faults)
+	}
+	if o.only != "" {
+		flags += fmt.Sprintf(" -only %q", o.only)
+	}
+	return flags
+}
+
 func run(ctx context.Context, o options) error {
 	began := time.Now()
-	all, err := everyFault(o.only)
+	all, err := everyFault(o.only, o.faults > 0)
 	if err != nil {
 		return err
 	}
@@ -81,15 +93,22 @@ func run(ctx context.Context, o options) error {
 		before, start := total.all, time.Now()
 		r := &round{site: s, seed: seed, tally: total, verbose: o.verbose}
 		if err := r.play(ctx, faults); err != nil {
-			return fmt.Errorf("the round with seed %d failed: %w\n%s\nTo deal its faults again: make chaos ARGS='-seed %[1]d'", seed, err, r.keep())
+			return fmt.Errorf("the round with seed %d failed: %w\n%s\nTo deal its faults again: make chaos ARGS='%s'",
+				seed, err, r.keep(), o.again(seed, len(faults)))
 		}
 		if err := r.discard(); err != nil {
 			return err
+		}
+		if total.all.injected == before.injected {
+			return fmt.Errorf("the round with seed %d could inject none of its faults", seed)
 		}
 		fmt.Printf("seed %d: %d faults, %d in flight, every output right, in %s\n", seed,
 			total.all.injected-before.injected, total.all.inFlight-before.inFlight, time.Since(start).Round(time.Second))
 	}
 	total.print(os.Stdout)
-	fmt.Printf("\nPassed in %s, from seed %d.\n", time.Since(began).Round(time.Second), o.seed)
-	return total.enough()
+	if err := total.enough(); err != nil {
+		return err
+	}
+	fmt.Printf("Passed in %s, from seed %d.\n", time.Since(began).Round(time.Second), o.seed)
+	return nil
 }

@@ -13,7 +13,6 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -66,10 +65,10 @@ func (r *round) play(ctx context.Context, faults []fault) error {
 		group.Go(func() error { return j.supervise(running) })
 	}
 	group.Go(func() (err error) {
-		if err = r.eachJob(running, (*job).awaitCommit); err != nil {
+		if blows, err = r.inject(running, faults); err != nil {
 			return err
 		}
-		if blows, err = r.inject(running, faults); err != nil {
+		if err = r.eachJob(running, (*job).awaitCommit); err != nil {
 			return err
 		}
 		if err = await(running, "the producer has written some of everything", p.varied.Load); err != nil {
@@ -89,7 +88,10 @@ func (r *round) play(ctx context.Context, faults []fault) error {
 		r.tally.add(b)
 	}
 	r.diary.Print("reading the outputs")
-	return r.audit(ctx, p.written)
+	if err := r.audit(ctx, p.written); err != nil {
+		return err
+	}
+	return r.eachJob(ctx, (*job).verify)
 }
 
 func (r *round) prepare(ctx context.Context) error {
@@ -137,6 +139,10 @@ func (r *round) inject(ctx context.Context, faults []fault) (blows []blow, err e
 			for _, f := range queue {
 				r.diary.Printf("%s: aiming", f)
 				b, err := strike(ctx, f)
+				if err == nil && b.at.IsZero() {
+					// Another fault may have kept the target from writing.
+					b, err = strike(ctx, f)
+				}
 				if err != nil {
 					return fmt.Errorf("%s: %w", f, err)
 				}
@@ -148,7 +154,7 @@ func (r *round) inject(ctx context.Context, faults []fault) (blows []blow, err e
 				mu.Lock()
 				blows = append(blows, b)
 				mu.Unlock()
-				if err := sleep(ctx, f.length+time.Second); err != nil {
+				if err := sleep(ctx, f.length); err != nil {
 					return err
 				}
 			}

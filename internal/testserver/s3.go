@@ -22,7 +22,7 @@ func StartS3(disk string) (*Server, error) {
 		args := []string{
 			"server", "-dir=" + s.disk, "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-s3", "-s3.port=" + port, "-s3.port.iceberg=0",
 			"-master.volumeSizeLimitMB=256", "-volume.max=64", "-volume.minFreeSpace=0", "-volume.preStopSeconds=0",
-			"-master.telemetry=false",
+			"-master.telemetry=false", "-master.electionTimeout=500ms", "-master.heartbeatInterval=100ms",
 		}
 		for _, flag := range []string{
 			"master.port", "master.port.grpc", "volume.port", "volume.port.grpc", "filer.port", "filer.port.grpc", "s3.port.grpc",
