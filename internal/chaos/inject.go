@@ -57,7 +57,7 @@ func (j *job) strike(ctx context.Context, f fault) (blow, error) {
 		send(syscall.SIGSTOP)
 		b.kind, err = j.takeOver(ctx, p, f)
 	case fullDisk:
-		over := j.excuse(&j.troubles)
+		over := j.excuse(&j.shortages)
 		b.at, err = fill(ctx, j.disk, f, b.jobs, func() bool { return false })
 		over()
 	}
@@ -153,8 +153,11 @@ func (r *round) strikeServer(ctx context.Context, f fault) (blow, error) {
 	}
 	var excuses []func()
 	for _, j := range b.jobs {
-		if f.kind != pause {
-			excuses = append(excuses, j.excuse(&j.troubles))
+		switch f.kind {
+		case fullDisk:
+			excuses = append(excuses, j.excuse(&j.shortages))
+		case crash, restart:
+			excuses = append(excuses, j.excuse(&j.outages))
 		}
 	}
 	var err error

@@ -29,9 +29,9 @@ type job struct {
 	all     []*process
 	current *process
 	printed strings.Builder
-	// troubles are the times of the faults that may make the job exit 1, and
-	// rivalries those in which it had two copies.
-	troubles, rivalries []*span
+	// These are the times that excuse an exit: 1 at a full disk, 1 for a process
+	// that starts in an outage, and 4 beside another copy.
+	shortages, outages, rivalries []*span
 	// leaving says that the job is not to be started again.
 	leaving bool
 }
@@ -112,7 +112,9 @@ func (j *job) judge(p *process) error {
 	}
 	switch code := p.code(); {
 	case p.killed(), terminated(p):
-	case code == 1 && slices.ContainsFunc(j.troubles, during), code == 4 && slices.ContainsFunc(j.rivalries, during):
+	case code == 1 && slices.ContainsFunc(j.shortages, during),
+		code == 1 && slices.ContainsFunc(j.outages, during) && len(log.spans) == 0,
+		code == 4 && slices.ContainsFunc(j.rivalries, during):
 		j.round.tally.exit(code)
 	default:
 		return fmt.Errorf("job %s: process %d ended with %s, which no fault explains: %s", j.name, p.cmd.Process.Pid, p.cmd.ProcessState, log.last)
@@ -129,7 +131,7 @@ func terminated(p *process) bool {
 	return p.code() == 0 && log.asked || p.cmd.ProcessState.Sys().(syscall.WaitStatus).Signal() == syscall.SIGTERM && log.last == ""
 }
 
-// excuse adds a time to troubles or rivalries, which lasts until over is called.
+// excuse adds a time to one of the lists, which lasts until over is called.
 func (j *job) excuse(times *[]*span) (over func()) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
