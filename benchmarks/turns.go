@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log"
+	"runtime/debug"
 	"slices"
 
 	"github.com/weir/weir/benchmarks/internal/measure"
@@ -60,6 +61,8 @@ func (b *bench) takeTurns(ctx context.Context, heat []*entry) {
 	for _, e := range heat {
 		e.job, e.err = b.load(ctx, e.row)
 	}
+	// Loading takes gigabytes, which the page cache needs.
+	debug.FreeOSMemory()
 	for round := range b.runs {
 		for _, s := range systems {
 			for _, e := range heat {
