@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/weir/weir/internal/expr/decimal"
 	"github.com/weir/weir/internal/expr/syntax"
+	"github.com/weir/weir/internal/textconv"
 )
 
 // appendValue writes a value as CAST to STRING does. It stops soon after dst
@@ -22,9 +22,9 @@ func (e *Evaluator) appendValue(dst []byte, t *typ, v *vector, i int32, limit in
 	case t.integral():
 		return strconv.AppendInt(dst, v.ints[i], 10)
 	case t.floating():
-		return decimal.AppendFloat(dst, v.floats[i], t.bits())
+		return textconv.AppendFloat(dst, v.floats[i], t.bits())
 	case t.kind == kDecimal:
-		return decimal.Append(dst, v.decimals[i], t.scale)
+		return textconv.AppendDecimal(dst, v.decimals[i], t.scale)
 	case v.layout == inTexts:
 		return append(dst, v.texts[i][:min(len(v.texts[i]), max(limit+1-len(dst), 0))]...)
 	case t.kind == kDate:

@@ -7,6 +7,7 @@ import (
 
 	"github.com/weir/weir/internal/expr/decimal"
 	"github.com/weir/weir/internal/expr/syntax"
+	"github.com/weir/weir/internal/textconv"
 )
 
 // columnName gives the name that Spark gives a column without an alias.
@@ -100,7 +101,7 @@ func (w *nameWriter) numeral(text string) {
 	case int64:
 		fmt.Fprint(w, v)
 	case float64:
-		w.Write(decimal.AppendFloat(nil, v, t.bits()))
+		w.Write(textconv.AppendFloat(nil, v, t.bits()))
 	case decimal.Num:
 		w.Write(decimal.AppendScientific(nil, v, t.scale))
 	}

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/weir/weir/internal/expr/decimal"
+	"github.com/weir/weir/internal/textconv"
 )
 
 var errDigits = errors.New("asks for more than 38 digits after the point")
@@ -40,9 +41,9 @@ func (c *call) appendFixed(dst []byte, t *typ, v *vector, i, digits int32, mode 
 	case t.kind == kDecimal:
 		scale := min(digits, t.scale)
 		dst = append(dst, "-"[:oneIf(v.decimals[i].Sign() < 0)]...)
-		dst = decimal.Append(dst, c.e.calc.Rescale(v.decimals[i].Abs(), t.scale, scale, mode), scale)
+		dst = textconv.AppendDecimal(dst, c.e.calc.Rescale(v.decimals[i].Abs(), t.scale, scale, mode), scale)
 	case !finite(v.floats[i]):
-		return decimal.AppendFloat(dst, v.floats[i], 64)
+		return textconv.AppendFloat(dst, v.floats[i], 64)
 	case mode == decimal.HalfEven: // Java's DecimalFormat rounds the binary value
 		dst = strconv.AppendFloat(dst, v.floats[i], 'f', int(digits), 64)
 	default:

@@ -2,14 +2,14 @@ package hive
 
 import (
 	"fmt"
-	"math"
 	"net/url"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/array"
+
+	"github.com/weir/weir/internal/textconv"
 )
 
 // nullValue stands for both null and the empty string.
@@ -47,11 +47,11 @@ func text(column arrow.Array, row int, zone *time.Location) string {
 	}
 	switch c := column.(type) {
 	case *array.Float32:
-		return javaFloat(float64(c.Value(row)), 32)
+		return string(textconv.AppendFloat(nil, float64(c.Value(row)), 32))
 	case *array.Float64:
-		return javaFloat(c.Value(row), 64)
+		return string(textconv.AppendFloat(nil, c.Value(row), 64))
 	case *array.Decimal128:
-		return Pointed(c.Value(row).BigInt().String(), int(c.DataType().(*arrow.Decimal128Type).Scale))
+		return string(textconv.AppendDecimal(nil, c.Value(row), c.DataType().(*arrow.Decimal128Type).Scale))
 	case *array.Date32:
 		return time.Unix(int64(c.Value(row))*86400, 0).UTC().Format(time.DateOnly)
 	case *array.Timestamp:
@@ -62,40 +62,6 @@ func text(column arrow.Array, row int, zone *time.Location) string {
 	default: // strings, booleans and integers
 		return column.ValueStr(row)
 	}
-}
-
-// Pointed puts a decimal point before the last scale digits of an integer.
-func Pointed(integer string, scale int) string {
-	if scale == 0 {
-		return integer
-	}
-	digits := strings.TrimPrefix(integer, "-")
-	sign := integer[:len(integer)-len(digits)]
-	digits = strings.Repeat("0", max(0, scale+1-len(digits))) + digits
-	return sign + digits[:len(digits)-scale] + "." + digits[len(digits)-scale:]
-}
-
-// javaFloat writes the shortest digits that read back equal, in Java's style.
-func javaFloat(v float64, bits int) string {
-	withPoint := func(s string) string {
-		if strings.Contains(s, ".") {
-			return s
-		}
-		return s + ".0"
-	}
-	switch size := math.Abs(v); {
-	case math.IsNaN(v):
-		return "NaN"
-	case math.IsInf(v, 1):
-		return "Infinity"
-	case math.IsInf(v, -1):
-		return "-Infinity"
-	case size == 0 || (size >= 1e-3 && size < 1e7):
-		return withPoint(strconv.FormatFloat(v, 'f', -1, bits))
-	}
-	digits, exponent, _ := strings.Cut(strconv.FormatFloat(v, 'E', -1, bits), "E")
-	power, _ := strconv.Atoi(exponent) // FormatFloat wrote it
-	return withPoint(digits) + "E" + strconv.Itoa(power)
 }
 
 // Values reads a folder name back: each column's value as text, and null as "".

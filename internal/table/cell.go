@@ -10,6 +10,8 @@ import (
 
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/array"
+
+	"github.com/weir/weir/internal/textconv"
 )
 
 // A Style says how values become cells.
@@ -90,8 +92,8 @@ func (s Style) scalar(values arrow.Array, i int) string {
 		return formatFloat(float64(a.Value(i)), 32)
 	case *array.Float64:
 		return formatFloat(a.Value(i), 64)
-	case *array.Decimal128:
-		return formatDecimal(a.Value(i).BigInt().String(), int(a.DataType().(*arrow.Decimal128Type).Scale))
+	case *array.Decimal128: // Arrow's own text goes through a float
+		return string(textconv.AppendDecimal(nil, a.Value(i), a.DataType().(*arrow.Decimal128Type).Scale))
 	case *array.Timestamp:
 		t := a.DataType().(*arrow.TimestampType)
 		at := a.Value(i).ToTime(t.Unit)
@@ -112,15 +114,4 @@ func formatFloat(x float64, bits int) string {
 		text += ".0"
 	}
 	return text
-}
-
-// formatDecimal places the point itself, because Arrow goes through a float.
-func formatDecimal(unscaled string, scale int) string {
-	if scale <= 0 {
-		return unscaled
-	}
-	digits := strings.TrimPrefix(unscaled, "-")
-	sign := unscaled[:len(unscaled)-len(digits)]
-	digits = strings.Repeat("0", max(0, scale+1-len(digits))) + digits
-	return sign + digits[:len(digits)-scale] + "." + digits[len(digits)-scale:]
 }

@@ -1,4 +1,5 @@
-// Package textconv turns text into Spark's numbers, dates and timestamps.
+// Package textconv turns text into Spark's numbers, dates and timestamps, and
+// writes numbers as Spark does.
 //
 // Floats take the nearest value, decimals round half up and times are cut to
 // microseconds; any other loss is an error. An error's text is a predicate,

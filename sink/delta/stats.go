@@ -10,9 +10,10 @@ import (
 	"unicode/utf8"
 
 	"github.com/apache/arrow/go/v17/arrow"
+	"github.com/apache/arrow/go/v17/arrow/decimal128"
 
-	"github.com/weir/weir/internal/hive"
 	"github.com/weir/weir/internal/parquetfile"
+	"github.com/weir/weir/internal/textconv"
 	"github.com/weir/weir/sink/delta/internal/deltalog"
 )
 
@@ -85,7 +86,7 @@ func integerBound(t arrow.DataType, v *big.Int, upper bool) any {
 	case *arrow.BooleanType:
 		return nil
 	case *arrow.Decimal128Type:
-		return json.Number(hive.Pointed(v.String(), int(t.Scale)))
+		return json.Number(textconv.AppendDecimal(nil, decimal128.FromBigInt(v), t.Scale))
 	case *arrow.Date32Type:
 		at, form = arrow.Date32(v.Int64()).ToTime(), time.DateOnly
 	case *arrow.TimestampType:

@@ -3,8 +3,6 @@ package decimal
 import (
 	"bytes"
 	"math"
-	"math/bits"
-	"slices"
 	"strconv"
 	"unsafe"
 
@@ -13,72 +11,17 @@ import (
 	"github.com/weir/weir/internal/textconv"
 )
 
-// Append writes v in plain digits.
-func Append(dst []byte, v Num, scale int32) []byte {
-	if v.Sign() < 0 {
-		dst, v = append(dst, '-'), v.Negate()
-	}
-	start := len(dst)
-	pad := func(from, width int) {
-		for len(dst)-from < width {
-			dst = slices.Insert(dst, from, '0')
-		}
-	}
-	const lowDigits = 19
-	high, low := bits.Div64(uint64(v.HighBits()), v.LowBits(), 1e19)
-	if high == 0 {
-		dst = strconv.AppendUint(dst, low, 10)
-	} else {
-		dst = strconv.AppendUint(dst, high, 10)
-		middle := len(dst)
-		dst = strconv.AppendUint(dst, low, 10)
-		pad(middle, lowDigits)
-	}
-	if scale <= 0 {
-		return dst
-	}
-	pad(start, int(scale)+1)
-	return slices.Insert(dst, len(dst)-int(scale), '.')
-}
-
-// AppendScientific is Append, but gives a number below 0.000001 an exponent, as
-// Java's BigDecimal does.
+// AppendScientific is [textconv.AppendDecimal], but gives a number below
+// 0.000001 an exponent, as Java's BigDecimal does.
 func AppendScientific(dst []byte, v Num, scale int32) []byte {
 	digits := int32(1)
 	for digits < MaxPrecision && !Fits(v, digits) {
 		digits++
 	}
 	if exponent := digits - 1 - scale; exponent < -6 {
-		return strconv.AppendInt(append(Append(dst, v, digits-1), 'E'), int64(exponent), 10)
+		return strconv.AppendInt(append(textconv.AppendDecimal(dst, v, digits-1), 'E'), int64(exponent), 10)
 	}
-	return Append(dst, v, scale)
-}
-
-// AppendFloat writes the shortest digits that read back equal, laid out as Java does.
-func AppendFloat(dst []byte, v float64, size int) []byte {
-	start := len(dst)
-	switch abs := math.Abs(v); {
-	case math.IsNaN(v):
-		return append(dst, "NaN"...)
-	case math.IsInf(v, 1):
-		return append(dst, "Infinity"...)
-	case math.IsInf(v, -1):
-		return append(dst, "-Infinity"...)
-	case abs == 0 || abs >= 1e-3 && abs < 1e7:
-		dst = strconv.AppendFloat(dst, v, 'f', -1, size)
-		return withPoint(dst, start)
-	}
-	dst = strconv.AppendFloat(dst, v, 'E', -1, size)
-	mark := bytes.LastIndexByte(dst, 'E')
-	exponent, _ := strconv.Atoi(view(dst[mark+1:])) // AppendFloat wrote it
-	return strconv.AppendInt(append(withPoint(dst[:mark], start), 'E'), int64(exponent), 10)
-}
-
-func withPoint(dst []byte, start int) []byte {
-	if bytes.IndexByte(dst[start:], '.') < 0 {
-		return append(dst, ".0"...)
-	}
-	return dst
+	return textconv.AppendDecimal(dst, v, scale)
 }
 
 func view(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
@@ -89,7 +32,7 @@ func (c *Calc) Float(v Num, scale int32, size int) float64 {
 	if x, small := Int64(v); small && size == 64 && magnitude(x) < 1<<53 && scale >= 0 && scale <= smallDigits {
 		return float64(x) / float64(tens[scale])
 	}
-	c.text = strconv.AppendInt(append(Append(c.text[:0], v, 0), 'e'), int64(-scale), 10)
+	c.text = strconv.AppendInt(append(textconv.AppendDecimal(c.text[:0], v, 0), 'e'), int64(-scale), 10)
 	f, _ := strconv.ParseFloat(view(c.text), size) // out of range, it is an infinity
 	return f
 }

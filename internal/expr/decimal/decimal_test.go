@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"github.com/apache/arrow/go/v17/arrow/decimal128"
+
+	"github.com/weir/weir/internal/textconv"
 )
 
 func random(r *rand.Rand) (Num, int32) {
@@ -64,7 +66,7 @@ func TestArithmeticEqualsThatOfFractions(t *testing.T) {
 			taken := new(big.Rat).Mul(y, new(big.Rat).SetInt(rounded(quotient, 0, Down)))
 			check("%", c.Remainder(a, aScale, b, bScale), taken.Sub(x, taken), max(aScale, bScale), Down)
 		}
-		if got, want := string(Append([]byte("="), a, aScale)), "="+x.FloatString(int(aScale)); got != want {
+		if got, want := string(textconv.AppendDecimal([]byte("="), a, aScale)), "="+x.FloatString(int(aScale)); got != want {
 			t.Fatalf("wrote %s, not %s", got, want)
 		}
 

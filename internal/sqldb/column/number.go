@@ -3,12 +3,13 @@ package column
 import (
 	"bytes"
 	"math"
-	"math/bits"
 	"strconv"
 
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/array"
 	"github.com/apache/arrow/go/v17/arrow/decimal128"
+
+	"github.com/weir/weir/internal/textconv"
 )
 
 // integersOf returns nil for an array of another type.
@@ -68,39 +69,11 @@ func digitsOf(from arrow.DataType) func(arrow.Array) formatter {
 	return nil
 }
 
+// appendDecimal writes out the zeros that a negative scale stands for.
 func appendDecimal(b []byte, n decimal128.Num, scale int) []byte {
-	if n.Sign() < 0 {
-		b, n = append(b, '-'), n.Negate()
-	}
-	var digits [40]byte
-	at := len(digits)
-	for hi, lo := uint64(n.HighBits()), n.LowBits(); hi != 0 || lo != 0; {
-		var digit uint64
-		if hi == 0 {
-			lo, digit = lo/10, lo%10
-		} else {
-			lo, digit = bits.Div64(hi%10, lo, 10)
-			hi /= 10
-		}
-		at--
-		digits[at] = '0' + byte(digit)
-	}
-	text := digits[at:]
-	whole := len(text) - scale
-	if whole > 0 {
-		b = append(b, text[:min(whole, len(text))]...)
-	} else {
+	b = textconv.AppendDecimal(b, n, int32(scale))
+	for range -scale {
 		b = append(b, '0')
-	}
-	if scale > 0 {
-		b = append(b, '.')
-	}
-	for i := min(whole, len(text)); i < max(whole, len(text)); i++ {
-		if i < 0 || i >= len(text) {
-			b = append(b, '0')
-		} else {
-			b = append(b, text[i])
-		}
 	}
 	return b
 }
