@@ -38,7 +38,7 @@ var typicalColumns = []string{"*", "price * quantity AS total", "CAST(ts AS DATE
 
 // typical gives a filter and then three derived columns, both on every row.
 func typical(t testing.TB, schema *arrow.Schema) func(arrow.Record) {
-	condition, err := CompileCondition(schema, typicalFilter, Options{})
+	condition, err := compileCondition(schema, typicalFilter)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -110,7 +110,7 @@ func (e *Evaluator) Eval(rec arrow.Record, now time.Time) (_ arrow.Record, _ []F
 	return array.NewRecord(e.program.output, columns, rec.NumRows()), failures, nil
 }
 
-// Filter lists the rows of rec for which a program from [CompileCondition] is
+// Filter lists the rows of rec for which a program of one BOOLEAN column is
 // true, and those that failed. No row is in both lists.
 func (e *Evaluator) Filter(rec arrow.Record, now time.Time) (_ []int32, _ []Failure, err error) {
 	defer guard(&err)

@@ -90,11 +90,6 @@ func Compile(input *arrow.Schema, items []Item, o Options) (*Program, error) {
 	return p, nil
 }
 
-// CompileCondition compiles one BOOLEAN expression, for [Evaluator.Filter].
-func CompileCondition(input *arrow.Schema, text string, o Options) (*Program, error) {
-	return Compile(input, []Item{{Text: text, Name: "condition", Type: tBool.arrow}}, o)
-}
-
 // Schema describes the columns that the program gives.
 func (p *Program) Schema() *arrow.Schema { return p.output }
 

@@ -177,7 +177,7 @@ func TestAFailedRowSaysWhyAndSparesTheOthers(t *testing.T) {
 func TestFilterKeepsOnlyTrueRowsThatDidNotFail(t *testing.T) {
 	rec := recordOf(t, "x INT", `{"x":1}`, `{"x":0}`, `{}`, `{"x":9}`, `{"x":2}`)
 	for text, kept := range map[string][]int32{"4 / x > 1": {0, 4}, "4 / x > 1 OR true": {0, 2, 3, 4}} {
-		p, err := CompileCondition(rec.Schema(), text, Options{})
+		p, err := compileCondition(rec.Schema(), text)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -186,7 +186,7 @@ func TestFilterKeepsOnlyTrueRowsThatDidNotFail(t *testing.T) {
 			t.Errorf("%s: %v %v %v", text, rows, failures, err)
 		}
 	}
-	if _, err := CompileCondition(rec.Schema(), "x + 1", Options{}); err == nil || !strings.Contains(err.Error(), "needs BOOLEAN, but (x + 1) is INT") {
+	if _, err := compileCondition(rec.Schema(), "x + 1"); err == nil || !strings.Contains(err.Error(), "needs BOOLEAN, but (x + 1) is INT") {
 		t.Error(err)
 	}
 	if _, _, err := mustCompile(t, rec.Schema(), "x").NewEvaluator().Filter(rec, batchTime); err == nil {

@@ -95,3 +95,7 @@ func evaluate(t testing.TB, e *Evaluator, rec arrow.Record) []string {
 	}
 	return spell(out, failures)
 }
+
+func compileCondition(input *arrow.Schema, text string) (*Program, error) {
+	return Compile(input, []Item{{Text: text, Name: "condition", Type: tBool.arrow}}, Options{})
+}

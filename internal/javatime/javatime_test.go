@@ -139,14 +139,6 @@ func TestAppend(t *testing.T) {
 	}
 }
 
-func TestDaysAreThoseWritten(t *testing.T) {
-	for text, want := range map[string]int32{"1970-01-02 23 -0800": 1, "1969-12-31 00 +0000": -1, "1969-12-31 23 +0000": -1} {
-		if v, err := mustCompile(t, "yyyy-MM-dd HH Z").Parse([]byte(text)); err != nil || v.Days() != want {
-			t.Errorf("%s: got %d, %v; want %d", text, v.Days(), err, want)
-		}
-	}
-}
-
 func TestBadPatternsSayWhatToWrite(t *testing.T) {
 	for pattern, want := range map[string]string{
 		"YYYY-MM": "the year is y", "yyyy-MM-ddTHH": "as in 'T'", "ddd": "at most 2", "'at": "not closed",

@@ -30,15 +30,6 @@ func (t Time) Instant(local *textconv.Zone) int64 {
 	return t.Wall - t.Offset*microsPerSecond
 }
 
-// Days gives the date as written, in days since 1970.
-func (t Time) Days() int32 {
-	const microsPerDay = 86_400 * microsPerSecond
-	if t.Wall < 0 {
-		return int32((t.Wall+1)/microsPerDay - 1)
-	}
-	return int32(t.Wall / microsPerDay)
-}
-
 // Parse reads the whole of s. An error reads on from the value that it is about,
 // as in `"x" does not match the pattern "yyyy"`.
 func (p *Pattern) Parse(s []byte) (Time, error) {

@@ -81,9 +81,6 @@ func (p *Pattern) Uses(letters string) bool {
 	return false
 }
 
-// ZoneLetters are the letters that stand for a zone or an offset.
-const ZoneLetters = "VzOXxZ"
-
 func split(pattern string) (steps []step, err error) {
 	if !utf8.ValidString(pattern) {
 		return nil, errors.New("it is not valid UTF-8")
