@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/weir/weir/internal/sleep"
 	"github.com/weir/weir/sink"
 	"github.com/weir/weir/source"
 )
@@ -75,7 +76,7 @@ func (r *run) balance(ctx, waiting context.Context) error {
 		case errors.Is(err, sink.ErrFenced) && ctx.Err() == nil && m.mayBeOvertaken():
 			r.Logger.Info("another worker was first, so the positions are read again", "reason", err.Error())
 			m.read, m.inherited, m.announced = time.Time{}, true, false
-			_ = sleep(waiting, minIdlePause) // the loop sees a stop, and the next trigger any other end
+			_ = sleep.For(waiting, minIdlePause) // the loop sees a stop, and the next trigger any other end
 		case err != nil || over:
 			return err
 		}
@@ -163,7 +164,7 @@ func (m *member) refresh(ctx, waiting context.Context) error {
 		if time.Since(began) > settling {
 			return err
 		}
-		if err := sleep(waiting, settlingPause); err != nil {
+		if err := sleep.For(waiting, settlingPause); err != nil {
 			return err
 		}
 	}

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"time"
+
+	"github.com/weir/weir/internal/sleep"
 )
 
 var errStopped = errors.New("the job was asked to stop")
@@ -115,20 +117,8 @@ func (s *stopper) sleepUntil(ctx context.Context, wake time.Time) (over bool, er
 	if over = s.After > 0 && s.deadline.Before(wake); over {
 		wake = s.deadline
 	}
-	if err := sleep(ctx, time.Until(wake)); err != nil {
+	if err := sleep.For(ctx, time.Until(wake)); err != nil {
 		return false, orStopped(ctx, err)
 	}
 	return over, nil
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	if d > 0 {
-		timer := time.NewTimer(d)
-		defer timer.Stop()
-		select {
-		case <-timer.C:
-		case <-ctx.Done():
-		}
-	}
-	return ctx.Err()
 }

@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"log/slog"
 	"time"
+
+	"github.com/weir/weir/internal/sleep"
 )
 
 // A Session is one connection, for one goroutine at a time.
@@ -196,10 +198,8 @@ func (s *Session) await(ctx context.Context, log *slog.Logger, try func() (holde
 			log.Warn("waiting for another writer's transaction", "database", s.db.name, "holder", holder)
 			warned = true
 		}
-		select {
-		case <-ctx.Done():
+		if sleep.For(ctx, pause) != nil {
 			return context.Cause(ctx)
-		case <-time.After(pause):
 		}
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/weir/weir/internal/sleep"
 	"github.com/weir/weir/internal/storage"
 )
 
@@ -85,7 +86,7 @@ func (a *asker) converse(ctx context.Context, wait bool) error {
 
 // listen pauses, and takes in what the runs have said.
 func (a *asker) listen(ctx context.Context) error {
-	if !pause(ctx, a.poll/2) {
+	if sleep.For(ctx, a.poll/2) != nil {
 		return context.Cause(ctx)
 	}
 	answers, err := a.read(ctx)

@@ -135,13 +135,3 @@ func (b *Box) put(ctx context.Context, name string, v any) error {
 	}
 	return b.store.Put(ctx, name, data)
 }
-
-// pause reports whether the time passed before the context ended.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
-}

@@ -6,6 +6,8 @@ import (
 	"log/slog"
 	"os"
 	"time"
+
+	"github.com/weir/weir/internal/sleep"
 )
 
 // lastWordTimeout bounds how long tidying up may delay an exit.
@@ -24,7 +26,7 @@ func (b *Box) Watch(log *slog.Logger, stop func()) (end func(error)) {
 			return
 		}
 		stop()
-		for warned, more := false, true; more; more = pause(ctx, b.poll) {
+		for warned, more := false, true; more; more = sleep.For(ctx, b.poll) == nil {
 			answer.Beat++
 			// A write that is cancelled might still land, and after the last one.
 			writing, cancel := context.WithTimeout(context.Background(), lastWordTimeout)
@@ -58,7 +60,7 @@ func (b *Box) Watch(log *slog.Logger, stop func()) (end func(error)) {
 func (b *Box) awaitRequest(ctx context.Context, log *slog.Logger) bool {
 	var stale string
 	var looked, warned bool
-	for more := true; more; more = pause(ctx, b.poll) {
+	for more := true; more; more = sleep.For(ctx, b.poll) == nil {
 		switch text, err := b.get(ctx, requestName); {
 		case err != nil:
 			if !warned && ctx.Err() == nil {

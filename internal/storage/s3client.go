@@ -24,6 +24,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/smithy-go"
 	"github.com/aws/smithy-go/logging"
+
+	"github.com/weir/weir/internal/sleep"
 )
 
 const (
@@ -111,12 +113,10 @@ func (c *s3Client) do(ctx context.Context, verb, name string, request func(*s3.C
 			slog.Warn("waiting for the object store", "path", c.Path(name), "error", s3Error{err, c.server()}.Error())
 			warned = true
 		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(pause/2 + rand.N(pause)):
-			pause = min(2*pause, s3MaxPause)
+		if err := sleep.For(ctx, pause/2+rand.N(pause)); err != nil {
+			return err
 		}
+		pause = min(2*pause, s3MaxPause)
 	}
 }
 

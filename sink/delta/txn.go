@@ -16,6 +16,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/weir/weir/internal/sleep"
 	"github.com/weir/weir/sink"
 	"github.com/weir/weir/sink/delta/internal/deltalog"
 )
@@ -68,10 +69,8 @@ func (t *txn) Commit(ctx context.Context, o sink.Outcome, staged []sink.Staged) 
 			return err
 		}
 		t.offered = false
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(rand.N(time.Duration(attempt+1) * time.Millisecond)):
+		if err := sleep.For(ctx, rand.N(time.Duration(attempt+1)*time.Millisecond)); err != nil {
+			return err
 		}
 	}
 	return fmt.Errorf("%w: other writers were first to %d versions of the table in a row", sink.ErrTransient, maxAttempts)
