@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -67,41 +66,4 @@ func (a *app) withJob(file *job.File, o job.Options, use func(*job.Job) error) e
 		a.log.Warn("the job does not use this parameter; check its spelling", "param", name)
 	}
 	return errors.Join(use(j), j.Close())
-}
-
-// A report is a command's answer. It is printed as text, or as JSON by its fields.
-type report interface{ text() string }
-
-// reportCommand completes a command that looks at a job and prints a report.
-func (a *app) reportCommand(cmd *cobra.Command, look func(context.Context, *job.Job) (report, error)) *cobra.Command {
-	return a.fileCommand(cmd, func(ctx context.Context, file *job.File, o job.Options) (r report, err error) {
-		err = a.withJob(file, o, func(j *job.Job) (err error) {
-			r, err = look(ctx, j)
-			return err
-		})
-		return r, err
-	})
-}
-
-// fileCommand is reportCommand for a job that is yet to be loaded.
-func (a *app) fileCommand(cmd *cobra.Command, look func(context.Context, *job.File, job.Options) (report, error)) *cobra.Command {
-	var flags jobFlags
-	flags.addTo(cmd)
-	asJSON := jsonFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		var r report
-		file, o, err := a.read(args[0], flags)
-		if err == nil {
-			o.Console, o.Impatient = a.stderr, true
-			r, err = look(cmd.Context(), file, o)
-		}
-		switch {
-		case err == nil:
-			return a.print(r, *asJSON)
-		case *asJSON:
-			return errors.Join(err, a.printJSON(failureOf(err)))
-		}
-		return err
-	}
-	return cmd
 }

@@ -3,32 +3,13 @@
 package main
 
 import (
-	"errors"
-	"fmt"
 	"io"
 	"log/slog"
 	"os"
-	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
-	"github.com/weir/weir/engine"
-	"github.com/weir/weir/internal/job/document"
-	"github.com/weir/weir/internal/job/keys"
 	"github.com/weir/weir/internal/progress"
-	"github.com/weir/weir/internal/table"
-	"github.com/weir/weir/sink"
-)
-
-// The exit codes.
-const (
-	exitDone = iota
-	exitFailed
-	exitUsage
-	exitDataLoss
-	exitFenced
 )
 
 func main() { os.Exit(execute(os.Args[1:])) }
@@ -102,79 +83,5 @@ func (a *app) startLog() error {
 		a.log = slog.New(slog.NewJSONHandler(a.stderr, options))
 	}
 	slog.SetDefault(a.log)
-	return nil
-}
-
-// A usageError is a mistake on the command line.
-type usageError struct{ error }
-
-func usageErrorf(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
-
-func is[E error](err error) bool {
-	_, ok := errors.AsType[E](err)
-	return ok
-}
-
-func exitCode(err error) int {
-	switch {
-	case is[usageError](err), is[document.Problems](err), errors.Is(err, engine.ErrInvalidQuery):
-		return exitUsage
-	case is[*engine.DataLossError](err):
-		return exitDataLoss
-	case errors.Is(err, sink.ErrFenced):
-		return exitFenced
-	}
-	return exitFailed
-}
-
-func (a *app) printError(cmd *cobra.Command, err error, code int) {
-	if a.log != nil && a.logFormat.value == "json" {
-		a.log.Error(err.Error(), "exitCode", code)
-		return
-	}
-	text := strings.TrimSpace(strings.ReplaceAll(err.Error(), "\t", "  "))
-	if !is[document.Problems](err) {
-		text = "weir: " + text
-	}
-	if is[usageError](err) {
-		text += fmt.Sprintf("\nRun %q for usage.", cmd.CommandPath()+" --help")
-	}
-	fmt.Fprintln(a.stderr, escapeLines(text))
-}
-
-// escapeLines makes text that may quote a record safe for a terminal.
-func escapeLines(text string) string {
-	lines := strings.Split(text, "\n")
-	for i, line := range lines {
-		lines[i] = table.Escape(line)
-	}
-	return strings.Join(lines, "\n")
-}
-
-func suggestFlag(cmd *cobra.Command, err error) error {
-	unknown, ok := errors.AsType[*pflag.NotExistError](err)
-	if !ok || unknown.GetSpecifiedShortnames() != "" {
-		return err
-	}
-	var names []string
-	cmd.Flags().VisitAll(func(f *pflag.Flag) { names = append(names, "--"+f.Name) })
-	return fmt.Errorf("%w%s", err, keys.DidYouMean(unknown.GetSpecifiedName(), names))
-}
-
-// A choice is a flag that takes one of a few words.
-type choice struct {
-	value string
-	words []string
-}
-
-func (c *choice) String() string { return c.value }
-
-func (c *choice) Type() string { return "string" }
-
-func (c *choice) Set(text string) error {
-	if !slices.Contains(c.words, strings.ToLower(text)) {
-		return fmt.Errorf("choose among %s", strings.Join(c.words, ", "))
-	}
-	c.value = strings.ToLower(text)
 	return nil
 }

@@ -1,20 +1,56 @@
 package main
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/weir/weir/internal/job"
 	"github.com/weir/weir/internal/job/document"
 	"github.com/weir/weir/internal/table"
 	"github.com/weir/weir/internal/units"
 	"github.com/weir/weir/sink"
 )
 
-func jsonFlag(cmd *cobra.Command) *bool {
-	return cmd.Flags().Bool("json", false, "print the answer as JSON")
+// A report is a command's answer. It is printed as text, or as JSON by its fields.
+type report interface{ text() string }
+
+// reportCommand completes a command that looks at a job and prints a report.
+func (a *app) reportCommand(cmd *cobra.Command, look func(context.Context, *job.Job) (report, error)) *cobra.Command {
+	return a.fileCommand(cmd, func(ctx context.Context, file *job.File, o job.Options) (r report, err error) {
+		err = a.withJob(file, o, func(j *job.Job) (err error) {
+			r, err = look(ctx, j)
+			return err
+		})
+		return r, err
+	})
+}
+
+// fileCommand is reportCommand for a job that is yet to be loaded.
+func (a *app) fileCommand(cmd *cobra.Command, look func(context.Context, *job.File, job.Options) (report, error)) *cobra.Command {
+	var flags jobFlags
+	flags.addTo(cmd)
+	asJSON := jsonFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		var r report
+		file, o, err := a.read(args[0], flags)
+		if err == nil {
+			o.Console, o.Impatient = a.stderr, true
+			r, err = look(cmd.Context(), file, o)
+		}
+		switch {
+		case err == nil:
+			return a.print(r, *asJSON)
+		case *asJSON:
+			return errors.Join(err, a.printJSON(failureOf(err)))
+		}
+		return err
+	}
+	return cmd
 }
 
 func (a *app) print(r report, asJSON bool) error {
@@ -77,3 +113,12 @@ func placeTable(rows [][]string, columns ...string) string {
 }
 
 func offsets(n int64) string { return units.Plural(n, "offset", "offsets") }
+
+// escapeLines makes text that may quote a record safe for a terminal.
+func escapeLines(text string) string {
+	lines := strings.Split(text, "\n")
+	for i, line := range lines {
+		lines[i] = table.Escape(line)
+	}
+	return strings.Join(lines, "\n")
+}

@@ -1,0 +1,141 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+	"time"
+
+	"github.com/weir/weir/engine"
+	"github.com/weir/weir/internal/heap"
+	"github.com/weir/weir/internal/job"
+	"github.com/weir/weir/internal/monitor"
+	"github.com/weir/weir/internal/progress"
+	"github.com/weir/weir/internal/units"
+)
+
+// A runner runs jobs and reports on them.
+type runner struct {
+	*app
+	interrupt
+	force    bool
+	progress string
+	// server is nil without --listen.
+	server *monitor.Server
+}
+
+func (r runner) runAlone(j *job.Job) error {
+	if j.NeedsLine {
+		return usageErrorf("metadata: original keeps the line of --each; pass --each FILE, or remove it from the job")
+	}
+	return r.runAndSummarize(j)
+}
+
+func (r runner) runAndSummarize(j *job.Job) error {
+	summary, err := r.run(j)
+	if err == nil || summary.Batches > 0 {
+		r.summarize(j.Query.Name, summary)
+	}
+	return err
+}
+
+func (r runner) run(j *job.Job) (summary engine.Summary, err error) {
+	box, err := j.StopBox()
+	if err != nil {
+		return engine.Summary{}, err
+	}
+	answer := box.Watch(r.log, r.stopFor("weir stop"))
+	defer func() { answer(err) }()
+
+	if err := j.FetchSchemas(r.stopping); err != nil {
+		if r.stopped() {
+			return engine.Summary{Interrupted: true}, nil
+		}
+		return engine.Summary{}, err
+	}
+	q := j.Query
+	q.Stop, q.Force = r.stopping.Done(), r.force
+	heap.Steer(q.MemoryLimit)
+
+	switch {
+	case r.progress == "json":
+		q.OnProgress = func(p engine.Progress) {
+			if err := progress.WriteJSON(r.stdout, p); err != nil {
+				r.log.Warn("cannot write progress", "error", err)
+			}
+		}
+	case r.progress == "auto" && q.Trigger.Bounded() && r.logFormat.value == "text" && progress.IsTerminal(os.Stderr):
+		started := time.Now()
+		q.OnAdvance = func(done, total int64) { r.display.Show(done, total, time.Since(started)) }
+		defer r.display.Clear()
+	case r.progress != "none":
+		q.OnProgress = r.logBatch
+	}
+
+	defer r.show(&q, j.Notes)()
+	summary, err = engine.Run(r.abandoning, q)
+	if err != nil && r.abandoning.Err() != nil {
+		err = context.Cause(r.abandoning)
+	}
+	return summary, err
+}
+
+func (r runner) logBatch(p engine.Progress) {
+	var lag, unknownKeys int64
+	for _, in := range p.Inputs {
+		unknownKeys += in.UnknownKeys
+		for _, part := range in.Partitions {
+			lag += max(part.Latest-part.Until, 0)
+		}
+	}
+	records := progress.Records(p)
+	attrs := []any{"job", p.Name, "batch", p.BatchID, "records", records}
+	if len(p.Sinks) > 0 {
+		attrs = append(attrs, "rows", p.Sinks[0].Rows)
+	}
+	if p.DeadLetters > 0 {
+		attrs = append(attrs, "deadLetters", p.DeadLetters)
+	}
+	if unknownKeys > 0 {
+		attrs = append(attrs, "unknownKeys", unknownKeys)
+	}
+	if s := p.State; s != nil {
+		attrs = append(attrs, "late", s.Late, "waiting", s.Waiting)
+	}
+	r.log.Info("batch committed", append(attrs, "lag", lag, "ms", p.Durations.Total.Milliseconds(),
+		"perSecond", int64(units.Rate(records, p.Durations.Total)))...)
+}
+
+func (r runner) summarize(name string, s engine.Summary) {
+	switch {
+	case r.logFormat.value == "json":
+		r.log.Info("run ended", "job", name, "batches", s.Batches, "records", s.Records, "rows", s.Rows,
+			"offsets", s.Counts, "deadLetters", s.DeadLetters, "late", s.Late, "waiting", s.Waiting,
+			"ms", s.Elapsed.Milliseconds(), "interrupted", s.Interrupted)
+	case r.log.Enabled(r.abandoning, slog.LevelInfo):
+		fmt.Fprintf(r.stderr, "Job %s %s\n", name, describeSummary(s))
+	}
+}
+
+// describeSummary reads on from the job's name.
+func describeSummary(s engine.Summary) string {
+	text := fmt.Sprintf("wrote %s in %s, in %s (%s records/s).", units.Plural(s.Rows, "row", "rows"),
+		units.Plural(s.Batches, "batch", "batches"), units.Rounded(s.Elapsed), units.Count(int64(units.Rate(s.Records, s.Elapsed))))
+	if c := s.Counts; c.Filtered+c.Rejected+c.Lost > 0 {
+		text += fmt.Sprintf(" Left out: %s filtered, %s rejected, %s lost.", units.Count(c.Filtered), units.Count(c.Rejected), units.Count(c.Lost))
+	}
+	if s.DeadLetters > 0 {
+		text += fmt.Sprintf(" It wrote %s.", units.Plural(s.DeadLetters, "dead letter", "dead letters"))
+	}
+	if s.Late > 0 {
+		text += fmt.Sprintf(" %s late.", units.Plural(s.Late, "row was", "rows were"))
+	}
+	if s.Waiting > 0 {
+		text += fmt.Sprintf(" %s in a join for later records.", units.Plural(s.Waiting, "left row waits", "left rows wait"))
+	}
+	if s.Interrupted {
+		text += " It was stopped before its end."
+	}
+	return text
+}
