@@ -36,30 +36,6 @@ func (b *binder) mustFind(what, name string, names []string) int {
 	return -1
 }
 
-// suggest gives the nearest of the names, as the end of a message, if it is near.
-func suggest(name string, names []string) string {
-	const longest = 100
-	best, least := "", int32(min((len(name)+1)/3, 3)+1)
-	var d distances
-	for _, candidate := range names {
-		if len(name) > longest || len(candidate) > longest {
-			continue
-		}
-		x, y := strings.ToLower(name), strings.ToLower(candidate)
-		n := d.between(x, y)
-		if n == 2 && slices.Equal(slices.Sorted(slices.Values([]byte(x))), slices.Sorted(slices.Values([]byte(y)))) {
-			n = 1 // two letters swapped
-		}
-		if n < least {
-			best, least = candidate, n
-		}
-	}
-	if best == "" {
-		return ""
-	}
-	return fmt.Sprintf("; did you mean %q?", best)
-}
-
 func (b *binder) name(name string) *node {
 	if n := b.variable(b.scope, name); n != nil {
 		return n

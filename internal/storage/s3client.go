@@ -5,24 +5,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"math/rand/v2"
-	"net"
 	"net/http"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/aws/retry"
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/credentials"
-	"github.com/aws/aws-sdk-go-v2/credentials/processcreds"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
-	"github.com/aws/smithy-go"
 	"github.com/aws/smithy-go/logging"
 
 	"github.com/weir/weir/internal/sleep"
@@ -134,77 +128,4 @@ func (c *s3Client) followRegion(api *s3.Client, err error) bool {
 	defer c.mu.Unlock()
 	c.api = s3.New(api.Options(), func(o *s3.Options) { o.Region = region })
 	return true
-}
-
-// errCutShort marks an answer whose body did not arrive whole. S3 may send 200
-// before it has done the work, and the SDK takes an empty body for a success.
-var errCutShort = errors.New("the answer was cut short")
-
-func mayPass(err error) bool {
-	passing := []string{"ConditionalRequestConflict", "OperationAborted", "InternalError", "BadDigest", "IncompleteBody"}
-	unreadable := status(err) == http.StatusOK
-	// The name of a store in a container may vanish while it restarts.
-	_, unnamed := errors.AsType[*net.DNSError](err)
-	return unreadable || unnamed || errors.Is(err, errCutShort) || errors.Is(err, io.ErrUnexpectedEOF) || status(err) == http.StatusTooManyRequests ||
-		slices.Contains(passing, code(err)) || retry.IsErrorRetryables(retry.DefaultRetryables).IsErrorRetryable(err).Bool()
-}
-
-// status is zero for a request that had no answer.
-func status(err error) int {
-	if response, ok := errors.AsType[*awshttp.ResponseError](err); ok && response.Response.Response != nil {
-		return response.HTTPStatusCode()
-	}
-	return 0
-}
-
-func code(err error) string {
-	if api, ok := errors.AsType[smithy.APIError](err); ok {
-		return api.ErrorCode()
-	}
-	return ""
-}
-
-func refusedLogin(err error) bool {
-	return slices.Contains([]string{"InvalidAccessKeyId", "SignatureDoesNotMatch", "InvalidToken", "ExpiredToken"}, code(err))
-}
-
-// withoutOutput hides what a credential_process has printed, which the SDK quotes.
-func withoutOutput(err error) error {
-	if _, ok := errors.AsType[*processcreds.ProviderError](err); ok {
-		return errors.New("the credential_process of the AWS profile failed, or printed no valid credentials; run it to see why")
-	}
-	return err
-}
-
-func isMissing(err error) bool {
-	return status(err) == http.StatusNotFound && code(err) != "NoSuchBucket"
-}
-
-// An s3Error says what to do. It leaves out the store's own words for a refused
-// login, in which some repeat the key.
-type s3Error struct {
-	cause  error
-	server string
-}
-
-func (e s3Error) Unwrap() error { return e.cause }
-
-func (e s3Error) Error() string {
-	api, answered := errors.AsType[smithy.APIError](e.cause)
-	switch code := code(e.cause); {
-	case !answered:
-		cause := e.cause
-		if send, ok := errors.AsType[*awshttp.ResponseError](cause); ok {
-			cause = send.Err
-		}
-		return fmt.Sprintf("no answer from %s: %v", e.server, withoutOutput(cause))
-	case code == "NoSuchBucket":
-		return "the bucket does not exist; create it, or check the endpoint"
-	case refusedLogin(e.cause):
-		return fmt.Sprintf("%s refused the credentials (%s); check accessKey, secretKey and any sessionToken", e.server, code)
-	case status(e.cause) == http.StatusForbidden && code != "RequestTimeTooSkewed":
-		return fmt.Sprintf("%s denied access (%s); check the credentials, which must be allowed to list the bucket "+
-			"and to get, put and delete objects", e.server, code)
-	}
-	return fmt.Sprintf("%s answered %d %s: %s", e.server, status(e.cause), api.ErrorCode(), api.ErrorMessage())
 }

@@ -1,0 +1,50 @@
+package engine
+
+import (
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/weir/weir/internal/flow"
+)
+
+const stampVersion = 1
+
+// A stamp says which batch a memory has taken last.
+type stamp struct {
+	Version int   `json:"version"`
+	BatchID int64 `json:"batchId"`
+	// Positions is a hash of those after the batch.
+	Positions string    `json:"positions"`
+	Watermark time.Time `json:"watermark,omitzero"`
+	Waiting   int64     `json:"waiting,omitempty"`
+	// Steps is the transforms' own account of the content.
+	Steps json.RawMessage `json:"steps,omitempty"`
+}
+
+func stampOf(s *state, r flow.Result) stamp {
+	var text []byte
+	for _, k := range sortedKeys(s) {
+		p := s.Positions[k]
+		text = fmt.Appendf(text, "%q %q %d %q %d %d\n", k.Source, k.Partition.Topic, k.Partition.Index, p.TopicID, p.Offset, p.Epoch)
+	}
+	return stamp{stampVersion, s.BatchID, shortHash(text), r.Watermark, r.Waiting, r.Memo}
+}
+
+func (s *stamp) matches(at *state) bool {
+	return s != nil && s.BatchID == at.BatchID && s.Positions == stampOf(at, flow.Result{}).Positions
+}
+
+// parseStamp passes on the error of reading the text. It gives nil for no text.
+func (j *job) parseStamp(text []byte, err error) (*stamp, error) {
+	if text == nil || err != nil {
+		return nil, unusable(err)
+	}
+	var s stamp
+	if err = json.Unmarshal(text, &s); s.Version > stampVersion {
+		return nil, fmt.Errorf("the state in %s has format version %d, and this release reads up to %d; upgrade Weir", j.State, s.Version, stampVersion)
+	} else if err != nil {
+		return nil, unusable(fmt.Errorf("the state in %s is damaged: %w", j.State, err))
+	}
+	return &s, nil
+}
