@@ -35,7 +35,7 @@ func (l *loader) buildInputs() {
 		lines[in.ID] = l.Origin(s).Line
 		q.Inputs = append(q.Inputs, in)
 		if in.Format != nil && !l.hasTransforms() {
-			if _, err := (engine.Query{Inputs: append(slices.Clip(fitting), in)}).Schema(); err != nil {
+			if _, err := (engine.Query{Inputs: append(slices.Clip(fitting), in)}).Schemas(); err != nil {
 				l.Errorf(s, "%v", err)
 			} else {
 				fitting = append(fitting, in)
