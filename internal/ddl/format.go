@@ -14,6 +14,15 @@ func Format(s *arrow.Schema) string {
 	return formatFields(s.Fields(), " ")
 }
 
+// Names lists a schema's columns, unquoted.
+func Names(s *arrow.Schema) []string {
+	names := make([]string, s.NumFields())
+	for i := range names {
+		names[i] = s.Field(i).Name
+	}
+	return names
+}
+
 // FormatType gives the one spelling of a type. DDL cannot say that elements or
 // map values are never null, so that is left out. A type that Spark lacks is
 // given by its Arrow name.

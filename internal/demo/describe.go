@@ -10,6 +10,7 @@ import (
 
 	"github.com/apache/arrow/go/v17/arrow"
 
+	"github.com/weir/weir/internal/ddl"
 	"github.com/weir/weir/internal/parquetfile/parquetread"
 	"github.com/weir/weir/internal/table"
 	"github.com/weir/weir/internal/units"
@@ -69,7 +70,7 @@ func previewFile(folder, path string, schema *arrow.Schema) (string, error) {
 	}
 	records = records[:min(shown, len(records))]
 	rows := make([][]string, 1+len(records))
-	for _, name := range table.Header(schema) {
+	for _, name := range ddl.Names(schema) {
 		if _, inFile := records[0][name]; !inFile {
 			continue
 		}

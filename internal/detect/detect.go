@@ -201,7 +201,7 @@ const maxProblems = 5
 
 // try decodes the sample as a job would, and keeps the first rows.
 func (d *detection) try(ctx context.Context, format source.Format, chunks []source.Chunk, limits Limits) error {
-	d.Schema, d.Columns = ddl.Format(format.Schema()), table.Header(format.Schema())
+	d.Schema, d.Columns = ddl.Format(format.Schema()), ddl.Names(format.Schema())
 	d.Bad, d.Problems, d.Rows = 0, d.Problems[:0], d.Rows[:0]
 	decoder, style := format.NewDecoder(), table.Style{Width: limits.Width, Zone: d.in.JSON.TimeZone}
 	for _, c := range chunks {

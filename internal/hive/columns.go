@@ -19,7 +19,7 @@ func Columns(schema *arrow.Schema, names []string) ([]int, error) {
 		i := slices.IndexFunc(fields, func(f arrow.Field) bool { return strings.EqualFold(f.Name, name) })
 		switch {
 		case i < 0:
-			return nil, fmt.Errorf("partitionBy names %q, but the columns are %s", name, columnNames(fields))
+			return nil, fmt.Errorf("partitionBy names %q, but the columns are %s", name, strings.Join(ddl.Names(schema), ", "))
 		case slices.Contains(columns, i):
 			return nil, fmt.Errorf("partitionBy names %q twice", name)
 		case !partitionable(fields[i].Type):
@@ -29,14 +29,6 @@ func Columns(schema *arrow.Schema, names []string) ([]int, error) {
 		columns = append(columns, i)
 	}
 	return columns, nil
-}
-
-func columnNames(fields []arrow.Field) string {
-	names := make([]string, len(fields))
-	for i, f := range fields {
-		names[i] = f.Name
-	}
-	return strings.Join(names, ", ")
 }
 
 func partitionable(t arrow.DataType) bool {

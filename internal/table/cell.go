@@ -22,15 +22,6 @@ type Style struct {
 	Zone *time.Location
 }
 
-// Header gives the names of the columns.
-func Header(schema *arrow.Schema) []string {
-	names := make([]string, schema.NumFields())
-	for i := range names {
-		names[i] = schema.Field(i).Name
-	}
-	return names
-}
-
 // Row gives one row as Spark's show spells it. The cells share no memory with r.
 func (s Style) Row(r arrow.Record, row int) []string {
 	cells := make([]string, r.NumCols())

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/weir/weir/internal/ddl"
 	"github.com/weir/weir/internal/table"
 	"github.com/weir/weir/internal/units"
 	"github.com/weir/weir/sink"
@@ -86,7 +87,7 @@ func (t txn) Commit(_ context.Context, o sink.Outcome, staged []sink.Staged) err
 		}
 		first = t.sink.merge(first, rows)
 	}
-	cells := [][]string{table.Header(t.batch.Schema)}
+	cells := [][]string{ddl.Names(t.batch.Schema)}
 	for _, r := range first {
 		cells = append(cells, r.Cells)
 	}

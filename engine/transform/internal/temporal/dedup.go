@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/weir/weir/internal/ddl"
 	"github.com/weir/weir/internal/rowcodec"
 )
 
@@ -87,7 +88,7 @@ func (s *step) passFirsts(ctx context.Context, worker int) error {
 		if emitters[i], err = s.newEmitter(worker, i, in.Schema); err != nil {
 			return err
 		}
-		if decoders[i], err = rowcodec.NewDecoder(in.Schema.Fields(), namesOf(in.Schema), emitters[i].table.Children()); err != nil {
+		if decoders[i], err = rowcodec.NewDecoder(in.Schema.Fields(), ddl.Names(in.Schema), emitters[i].table.Children()); err != nil {
 			return err
 		}
 	}

@@ -66,11 +66,3 @@ func (e *emitter) flush() (err error) {
 	e.rows.Index, e.rows.Records, e.raw, e.headers, e.bytes = e.rows.Index[:0], e.rows.Records[:0], e.raw[:0], e.headers[:0], 0
 	return err
 }
-
-func namesOf(schema *arrow.Schema) []string {
-	names := make([]string, schema.NumFields())
-	for i := range names {
-		names[i] = schema.Field(i).Name
-	}
-	return names
-}
