@@ -10,11 +10,9 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/weir/weir/internal/operator"
 	"github.com/weir/weir/sink"
 )
-
-// MaxBackfillTasks is the most tasks that a plan may have.
-const MaxBackfillTasks = 10_000
 
 // A BackfillPlan describes a backfill that is split into tasks.
 type BackfillPlan struct {
@@ -28,7 +26,8 @@ type BackfillPlan struct {
 
 // PlanBackfill fixes the offsets of a query with the [Batch] trigger, and shares
 // them among tasks that any machine can run: see [RunBackfillTask] and
-// [CommitBackfill]. Zero tasks means one for each ten million offsets.
+// [CommitBackfill]. Zero tasks means one for each ten million offsets, and
+// the most is 10,000.
 //
 // The plan goes into a folder or an s3:// URL that all of them share. A folder
 // that has a plan for the query keeps it.
@@ -36,8 +35,8 @@ type BackfillPlan struct {
 // The query may have no checkpoint, state, hook or StopWhen, and its sinks must
 // implement [sink.Stager].
 func PlanBackfill(ctx context.Context, q Query, folder string, tasks int) (BackfillPlan, error) {
-	if tasks < 0 || tasks > MaxBackfillTasks {
-		return BackfillPlan{}, fmt.Errorf("%w: a backfill has 1 to %d tasks, not %d", ErrInvalidQuery, MaxBackfillTasks, tasks)
+	if tasks < 0 || tasks > operator.MaxBackfillTasks {
+		return BackfillPlan{}, fmt.Errorf("%w: a backfill has 1 to %d tasks, not %d", ErrInvalidQuery, operator.MaxBackfillTasks, tasks)
 	}
 	s, err := newScatter(ctx, q, folder)
 	if err != nil {
@@ -82,7 +81,7 @@ func (s *scatter) writePlan(ctx context.Context, tasks int) (overtaken bool, err
 	}
 	p.to.QueryID = uuid.NewString()
 	if tasks == 0 {
-		tasks = int(min(max(0, p.size()-1)/backfillPiece+1, MaxBackfillTasks))
+		tasks = int(min(max(0, p.size()-1)/backfillPiece+1, operator.MaxBackfillTasks))
 	}
 	plan := &storedPlan{Version: planVersion, Name: s.Name, End: p.to, Inputs: s.describeInputs(), Tasks: cutTasks(p.step, tasks)}
 	for _, t := range s.targets {

@@ -8,6 +8,9 @@ import (
 	"github.com/weir/weir/internal/audit"
 )
 
+// MaxBackfillTasks is the most tasks that a backfill's plan may have.
+const MaxBackfillTasks = 10_000
+
 // On returns the commands for an engine.Query. Package engine sets it as it is
 // loaded: it imports this package, which therefore cannot name that type.
 var On func(query any) Commands
