@@ -118,7 +118,7 @@ func (s *shift) reject(l letter, refuser int) error {
 	if refuser < 0 {
 		return nil
 	}
-	s.tally.refusals += maphash.Comparable(refusalSeed, refusalID{l.key, l.record.Offset, l.sink})
+	s.tally.fingerprint(l)
 	if n := s.open[refuser].journal; n != nil {
 		return n.add(s.ctx, &s.parts[refuser], &l)
 	}
@@ -183,8 +183,12 @@ type refusalID struct {
 
 var refusalSeed = maphash.MakeSeed()
 
+func (t *tally) fingerprint(l letter) {
+	t.refusals += maphash.Comparable(refusalSeed, refusalID{l.key, l.record.Offset, l.sink})
+}
+
 // checkRefusals keeps a one-off backfill, whose dead letters commit first, from
-// committing an attempt in which its sink refused other rows than they name.
+// committing an attempt in which other records were bad than they name.
 func (j *job) checkRefusals(d *delivery) error {
 	switch {
 	case !j.oneOff() || j.deadLetter == nil:

@@ -48,13 +48,17 @@ func (s *shift) checkRefuser(l letter, refuser int) error {
 	if refuser < 0 || !j.balanced() || j.deadLetter.held == nil || s.open[refuser].target.held == nil {
 		return nil
 	}
-	shared, ok := s.open[refuser].target.Sink.(interface{ CommitsWith(sink.Sink) bool })
-	if ok && s.postbox != nil && shared.CommitsWith(j.DeadLetter) {
+	if s.postbox != nil && j.commitsWithLetters(s.open[refuser].target) {
 		return nil
 	}
 	return fmt.Errorf("bad record at %s; with groupMode: balance, a row that only one sink fails on can be dead-lettered exactly once "+
 		"only into a table on that SQL sink's connection; put the dead letters there, correct the job, set onBadRecord: skip, "+
 		"or use groupMode: mirror", l.asError().describe())
+}
+
+func (j *job) commitsWithLetters(t *target) bool {
+	shared, ok := t.Sink.(interface{ CommitsWith(sink.Sink) bool })
+	return ok && shared.CommitsWith(j.DeadLetter)
 }
 
 // landed reports whether a receipt shows a batch that this process has sent.

@@ -155,7 +155,7 @@ func (j *job) attempt(ctx context.Context, d *delivery) (culprit *target, err er
 	if err := j.stageWithHook(ctx, d, queue, open); err != nil {
 		return nil, err
 	}
-	for ; len(open) > 0; open = open[1:] {
+	for open = j.commitOrder(d, open); len(open) > 0; open = open[1:] {
 		s := open[0]
 		d.sent[s.target] = j.outcomeIn(d, s)
 		if err := s.txn.Commit(ctx, d.sent[s.target], s.staged); err != nil {

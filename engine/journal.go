@@ -18,6 +18,7 @@ import (
 // refuses in one attempt. A replay can decode a batch again, but cannot ask a
 // sink that has committed it which rows it refused; and the answer may differ
 // from attempt to attempt, so the dead-letter sink cannot commit first either.
+// It also lists the attempt's [verdicts].
 //
 // Invariants:
 //  1. A journal is durable before its sink commits, and that commit names it.
@@ -132,19 +133,23 @@ func (j *job) owesLetters() bool {
 	return slices.ContainsFunc(j.keepers(), func(t *target) bool { return len(j.owed(t.held.Refused)) > 0 })
 }
 
+// journalsOf returns those that the target's receipt names by now.
+func (d *delivery) journalsOf(t *target) []sink.RefusedRows {
+	if d.has[t] {
+		return d.sent[t].Refused
+	}
+	return t.held.Refused
+}
+
 // postJournals writes the letters that are due with a delivery, from the
 // attempts that sinks have committed already.
 func (j *job) postJournals(ctx context.Context, d *delivery, to *postbox) error {
 	for _, t := range j.keepers() {
-		journals := t.held.Refused
-		if d.has[t] {
-			journals = d.sent[t].Refused
-		}
-		for _, r := range j.owed(journals) {
+		for _, r := range j.owed(d.journalsOf(t)) {
 			if r.Due > d.to.BatchID {
 				continue
 			}
-			err := j.postJournal(ctx, r, to)
+			err := j.readJournal(ctx, r, func(letters []letter) error { return to.post(ctx, slices.DeleteFunc(letters, isVerdict)) })
 			if err == nil {
 				continue
 			}
@@ -165,7 +170,7 @@ func (j *job) postJournals(ctx context.Context, d *delivery, to *postbox) error 
 // the journal, so the receipts are read back before it is believed.
 var errJournalLost = errors.New("the checkpoint has lost them")
 
-func (j *job) postJournal(ctx context.Context, r sink.RefusedRows, to *postbox) error {
+func (j *job) readJournal(ctx context.Context, r sink.RefusedRows, each func([]letter) error) error {
 	for part := range r.Parts {
 		text, err := j.log().Refused(ctx, r.Due, partName(r.ID, part))
 		if err != nil {
@@ -178,7 +183,7 @@ func (j *job) postJournal(ctx context.Context, r sink.RefusedRows, to *postbox) 
 		if err != nil {
 			return fmt.Errorf("checkpoint %s, refused rows of batch %d: %w", j.Checkpoint, r.Due, err)
 		}
-		if err := to.post(ctx, letters); err != nil {
+		if err := each(letters); err != nil {
 			return err
 		}
 	}

@@ -37,6 +37,7 @@ type shift struct {
 	postbox       *postbox
 	stagedLetters []sink.Staged
 	badCounts     map[string]*badCount
+	verdicts      verdicts
 	// letters holds the bad records of the rows in hand, if there is a postbox,
 	// and bad the offsets of those that no outlet has counted.
 	letters []letter
@@ -117,8 +118,11 @@ func (s *shift) process(c *source.Chunk) error {
 		c.Records = slices.DeleteFunc(c.Records, func(r source.Record) bool { return r.Value == nil })
 		s.tally.filtered += read - int64(len(c.Records))
 	}
+	if err := s.repeatVerdicts(c); err != nil {
+		return err
+	}
 	if len(c.Records) == 0 {
-		return nil
+		return s.settle(nil)
 	}
 	record, rejects, err := s.current.decoder.Decode(s.ctx, c)
 	if change, ok := errors.AsType[*source.SchemaChange](err); ok {
@@ -165,15 +169,22 @@ func (s *shift) collectOffsets(c *source.Chunk, rejects []source.Reject) error {
 			s.offsets = append(s.offsets, r.Offset)
 			continue
 		}
-		bad := letter{
-			key: sink.Key{Source: s.current.input.ID, Partition: c.Partition}, record: *r,
-			stage: decodeStage, field: rejects[0].Field, reason: rejects[0].Reason,
-		}
-		if err := s.reject(bad, -1); err != nil {
+		if err := s.rejectUndecoded(c.Partition, *r, rejects[0]); err != nil {
 			return err
 		}
-		s.tally.rejected++
-		s.bad, rejects = append(s.bad, r.Offset), rejects[1:]
+		rejects = rejects[1:]
+	}
+	return nil
+}
+
+func (s *shift) rejectUndecoded(p source.Partition, r source.Record, why source.Reject) error {
+	bad := letter{key: sink.Key{Source: s.current.input.ID, Partition: p}, record: r, stage: decodeStage, field: why.Field, reason: why.Reason}
+	if err := s.reject(bad, -1); err != nil {
+		return err
+	}
+	s.tally.rejected++
+	if s.bad = append(s.bad, r.Offset); why.Provisional {
+		return s.noteProvisional(bad)
 	}
 	return nil
 }

@@ -29,6 +29,10 @@ func (j *job) stage(ctx context.Context, d *delivery, queue *taskQueue, open []*
 	if len(d.ranges) == 0 && forLetters == nil && d.memory == nil {
 		return nil
 	}
+	earlier, err := j.readVerdicts(ctx, d)
+	if err != nil {
+		return err
+	}
 	var logged atomic.Int64
 	badCounts := d.shareOf
 	if badCounts == nil {
@@ -39,7 +43,7 @@ func (j *job) stage(ctx context.Context, d *delivery, queue *taskQueue, open []*
 		s := &shift{
 			worker: j.crew.worker(i), job: j, delivery: d, ctx: ctx, number: i, logged: &logged,
 			open: open, writers: make([]sink.Writer, len(open)), staged: make([]sink.Staged, len(open)),
-			parts: make([]journalPart, len(open)), badCounts: badCounts,
+			parts: make([]journalPart, len(open)), badCounts: badCounts, verdicts: earlier,
 		}
 		if forLetters != nil {
 			s.postbox = &postbox{staging: forLetters, stamp: d.batch.Stamp, worker: i}

@@ -15,8 +15,10 @@ type tally struct {
 	gaps                            []sink.Gap
 	letters                         int64
 	state                           StateProgress
-	// refusals is a fingerprint of the refused rows that get dead letters.
-	refusals uint64
+	// refusals is a fingerprint of the dead letters that another attempt may not
+	// have: those of refused rows and, if provisional is set, of such rejects.
+	refusals    uint64
+	provisional bool
 	// sinks starts with the entry for flow.Shared.
 	sinks []sinkTally
 }
@@ -53,6 +55,7 @@ func (t *tally) add(u tally) {
 	t.rejected += u.rejected
 	t.letters += u.letters
 	t.refusals += u.refusals
+	t.provisional = t.provisional || u.provisional
 	t.gaps = append(t.gaps, u.gaps...)
 	for i, s := range u.sinks {
 		t.sink(i - 1).add(s)

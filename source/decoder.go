@@ -33,4 +33,8 @@ type Reject struct {
 	Field string
 	// Reason says what is wrong.
 	Reason string
+	// Provisional says that the record may decode at another time, as when a
+	// registry has yet to get its schema. The engine then sees to it that
+	// a replay keeps the record's dead letter.
+	Provisional bool
 }

@@ -86,10 +86,13 @@ func (d *decoder) record(ctx context.Context, value []byte) (good bool, _ error)
 		}
 		return good, nil
 	}
-	p, body, reason, err := d.plans.For(ctx, value)
-	if err != nil || reason != "" {
-		d.fault = fault.New(reason)
+	p, body, bad, err := d.plans.For(ctx, value)
+	if err != nil {
 		return false, err
+	}
+	if bad != nil {
+		d.fault = *bad
+		return false, nil
 	}
 	return d.body(p, body) != failed, nil
 }

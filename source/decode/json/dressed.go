@@ -13,20 +13,20 @@ import (
 // before it, and the added columns after it.
 func (d *decoder) dressedRecord(ctx context.Context, c *source.Chunk, index int) (end int, _ error) {
 	value, row, unknownKeys := c.Records[index].Value, d.table.Len(), d.unknownKeys
-	config, reason := &d.format.config, ""
+	config, unframed := &d.format.config, true
 	if d.plans != nil && value != nil {
-		_, body, why, err := d.plans.For(ctx, value)
+		_, body, bad, err := d.plans.For(ctx, value)
 		if err != nil {
 			return failed, err
 		}
-		if reason = why; reason == "" {
+		if unframed = bad == nil; unframed {
 			value = body
+		} else {
+			d.fault, end = *bad, failed
 		}
 	}
-	if reason == "" {
+	if unframed {
 		end = d.record(value)
-	} else {
-		end = d.fail(reason)
 	}
 	corrupt := end == failed
 	if corrupt {
@@ -35,7 +35,7 @@ func (d *decoder) dressedRecord(ctx context.Context, c *source.Chunk, index int)
 		}
 		d.format.notice.Corrupt(c, d.fault.Reject(index))
 		d.unknownKeys = unknownKeys
-		d.keepWhatCanBeRead(row, value, reason == "")
+		d.keepWhatCanBeRead(row, value, unframed)
 	}
 	if config.RescuedDataColumn != "" {
 		d.addRescued(d.unknownKeys > unknownKeys)

@@ -93,3 +93,12 @@ func TestAnOutageIsNeverACorruptRecord(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestOnlyAnUnknownIDIsAProvisionalReject(t *testing.T) {
+	r := newRegistry(t)
+	r.add(1, `"n":{"type":"integer"}`)
+	_, rejects, err := r.format(t, Config{}).NewDecoder().Decode(t.Context(), chunkOf(framed(9, "{}"), framed(1, "{"), "{}"))
+	if len(rejects) != 3 || !rejects[0].Provisional || rejects[1].Provisional || rejects[2].Provisional {
+		t.Errorf("got %+v, %v", rejects, err)
+	}
+}

@@ -181,7 +181,8 @@ func (d *keyedDecoder) inKey(index int, r source.Reject) source.Reject {
 	} else if r.Field != "" && r.Field[0] != '[' {
 		r.Field = "." + r.Field
 	}
-	return source.Reject{Index: index, Field: keyColumn + r.Field, Reason: r.Reason}
+	r.Index, r.Field = index, keyColumn+r.Field
+	return r
 }
 
 // UnknownKeys adds up the counts of the two decoders.

@@ -78,10 +78,13 @@ func (d *decoder) evolve(next *framing.Reader) (source.Format, error) {
 // unframe gives the reader for a framed value, and its message. If there is
 // neither a reader nor an error, the fault is set.
 func (d *decoder) unframe(value []byte) (*node, []byte, error) {
-	p, body, reason, err := d.plans.For(d.ctx, value)
-	if err != nil || reason != "" {
-		d.fail(reason)
+	p, body, bad, err := d.plans.For(d.ctx, value)
+	if err != nil {
 		return nil, nil, err
+	}
+	if bad != nil {
+		d.fault = *bad
+		return nil, nil, nil
 	}
 	if body = d.readIndexes(body); body == nil {
 		d.fail("the schema id is not followed by valid message indexes, as Confluent's Protobuf serializers write them")

@@ -13,7 +13,9 @@ import (
 // readers return, so that good records pay nothing for it.
 type Fault struct {
 	Reason string
-	path   string
+	// Provisional is [source.Reject.Provisional].
+	Provisional bool
+	path        string
 }
 
 // New returns a fault with no path yet.
@@ -24,7 +26,7 @@ func (f *Fault) Inside(step string) { f.path = step + f.path }
 
 // Reject reports the fault for the record at an index of its chunk.
 func (f *Fault) Reject(index int) source.Reject {
-	return source.Reject{Index: index, Field: strings.TrimPrefix(f.path, "."), Reason: f.Reason}
+	return source.Reject{Index: index, Field: strings.TrimPrefix(f.path, "."), Reason: f.Reason, Provisional: f.Provisional}
 }
 
 // Excerpt quotes only the start of a value, since messages end up in logs.

@@ -55,13 +55,13 @@ func TestChangesEndEvenIfAFormatForgetsColumns(t *testing.T) {
 			again, compiled = false, 0
 			plans := plansFor(r, &compiled)
 			for _, id := range []byte{1, 3, 2, 3, 1, 2} {
-				_, body, reason, err := plans.For(t.Context(), []byte{0, 0, 0, 0, id, 7})
+				_, body, bad, err := plans.For(t.Context(), []byte{0, 0, 0, 0, id, 7})
 				if change, ok := errors.AsType[*source.SchemaChange](err); ok {
 					r, added, again = change.Format.(evolved).reader, append(added, change.Added...), true
 					break
 				}
-				if err != nil || reason != "" || string(body) != "\x07" {
-					t.Fatal(body, reason, err)
+				if err != nil || bad != nil || string(body) != "\x07" {
+					t.Fatal(body, bad, err)
 				}
 			}
 		}
@@ -79,8 +79,8 @@ func TestAnUnknownIDIsBadOnlyInARegistryThatHasTheSubject(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if _, _, reason, err := plansFor(r, new(int)).For(t.Context(), []byte{0, 0, 0, 0, 9}); (reason != "") != bad || (err == nil) != bad {
-			t.Errorf("subject %q: reason %q, error %v", subject, reason, err)
+		if _, _, fault, err := plansFor(r, new(int)).For(t.Context(), []byte{0, 0, 0, 0, 9}); (fault != nil) != bad || (err == nil) != bad {
+			t.Errorf("subject %q: fault %v, error %v", subject, fault, err)
 		}
 	}
 }
@@ -100,5 +100,25 @@ func TestOpenExplainsMistakes(t *testing.T) {
 		if _, err := Open(t.Context(), c); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
+	}
+}
+
+func TestAnUnknownIDIsAskedForAgain(t *testing.T) {
+	fake, c := setUp(t, "a")
+	r, err := Open(t.Context(), c)
+	if err != nil {
+		t.Fatal(err)
+	}
+	plans, value := plansFor(r, new(int)), []byte{0, 0, 0, 0, 2}
+	if _, _, bad, err := plans.For(t.Context(), value); bad == nil || !bad.Provisional {
+		t.Fatalf("before it is registered: %+v, %v", bad, err)
+	}
+	fake.SeedSchema("other", 1, 2, sr.Schema{Schema: "a ", Type: sr.TypeProtobuf})
+	// A new client stands for one that has forgotten the registry's first answer.
+	if r.config.Registry, err = registry.New(registry.Config{URL: fake.URL()}); err != nil {
+		t.Fatal(err)
+	}
+	if _, _, bad, err := plans.For(t.Context(), value); bad != nil || err != nil {
+		t.Errorf("once it is registered: %+v, %v", bad, err)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/weir/weir/source"
+	"github.com/weir/weir/source/decode/internal/fault"
 	"github.com/weir/weir/source/decode/registry"
 )
 
@@ -47,10 +48,10 @@ type Plans[P any] struct {
 	lastID int
 }
 
-// An entry has a plan, or the reason for rejecting the schema's records.
+// An entry has a plan, or the fault of the schema's records.
 type entry[P any] struct {
-	plan   P
-	reason string
+	plan P
+	bad  *fault.Fault
 }
 
 // maxPlans bounds the memory of a topic whose records name ever more schemas.
@@ -63,24 +64,27 @@ func NewPlans[P any](r *Reader, compile Compile[P], evolve Evolve) *Plans[P] {
 
 // For gives the plan for a framed value, and the bytes after the frame.
 //
-// A reason that is not empty makes the record a bad one. An error is no fault
-// of the record's, and Decode must return it: a registry failure, or a
+// A fault, which must not be changed, makes the record a bad one. An error is
+// not the record's, and Decode must return it: a registry failure, or a
 // [*source.SchemaChange].
-func (p *Plans[P]) For(ctx context.Context, value []byte) (plan P, body []byte, reason string, err error) {
+func (p *Plans[P]) For(ctx context.Context, value []byte) (plan P, body []byte, bad *fault.Fault, err error) {
 	id, body, ok := Split(value)
 	if !ok {
-		return plan, nil, unframed(value), nil
+		return plan, nil, new(fault.New(unframed(value))), nil
 	}
 	if id != p.lastID {
 		e := p.byID[id]
 		if e == nil {
 			if e, err = p.load(ctx, id); err != nil {
-				return plan, nil, "", err
+				return plan, nil, nil, err
+			}
+			if p.byID[id] == nil {
+				return plan, nil, e.bad, nil
 			}
 		}
 		p.last, p.lastID = e, id
 	}
-	return p.last.plan, body, p.last.reason, nil
+	return p.last.plan, body, p.last.bad, nil
 }
 
 func (p *Plans[P]) load(ctx context.Context, id int) (*entry[P], error) {
@@ -88,7 +92,7 @@ func (p *Plans[P]) load(ctx context.Context, id int) (*entry[P], error) {
 	if errors.Is(err, registry.ErrNotFound) {
 		// This is not kept: the id may yet be given out.
 		reason, err := p.reader.unregistered(ctx, id, err)
-		return &entry[P]{reason: reason}, err
+		return &entry[P]{bad: &fault.Fault{Reason: reason, Provisional: true}}, err
 	}
 	if err != nil {
 		return nil, err
@@ -107,7 +111,7 @@ func (p *Plans[P]) load(ctx context.Context, id int) (*entry[P], error) {
 func (p *Plans[P]) plan(ctx context.Context, s *registry.Schema) (*entry[P], error) {
 	r := p.reader
 	if s.Type != r.config.Type {
-		return &entry[P]{reason: fmt.Sprintf("schema id %d is of type %s; expected %s", s.ID, s.Type, r.config.Type)}, nil
+		return &entry[P]{bad: new(fault.New(fmt.Sprintf("schema id %d is of type %s; expected %s", s.ID, s.Type, r.config.Type)))}, nil
 	}
 	newer, err := r.newer(ctx, s.ID)
 	if err != nil {
@@ -129,7 +133,9 @@ func (p *Plans[P]) plan(ctx context.Context, s *registry.Schema) (*entry[P], err
 		}
 		return nil, &source.SchemaChange{Format: format, Added: dropped}
 	case mismatched:
-		return &entry[P]{reason: fmt.Sprintf("schema id %d does not fit the job's schema: %s", s.ID, mismatch)}, nil
+		// A restart may take a later version of the subject, which the schema fits.
+		reason := fmt.Sprintf("schema id %d does not fit the job's schema: %s", s.ID, mismatch)
+		return &entry[P]{bad: &fault.Fault{Reason: reason, Provisional: r.Follows()}}, nil
 	case len(dropped) > 0:
 		r.warn(s.ID, dropped)
 	}
