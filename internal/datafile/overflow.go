@@ -81,11 +81,13 @@ func (o *overflow) drain(schema *arrow.Schema, write func(folder string, rec arr
 	if o.encoded, err = nil, o.sorter.Seal(); err != nil {
 		return err
 	}
+	// A null is one byte here, but takes a slot in every column under it.
+	pieceRows := max(1, pieceBytes/8/int(countLeaves(schema.Fields())))
 	sorted := spill.Merge([]*spill.Sorter{o.sorter}, 0, o.memory)
 	for sorted.Key != nil {
 		place := binary.BigEndian.Uint32(sorted.Key)
 		more := true
-		for size := 0; more && size < pieceBytes; {
+		for size := 0; more && size < pieceBytes && table.Len() < pieceRows; {
 			size += len(sorted.Value)
 			for rows := sorted.Value; len(rows) > 0; table.EndStruct() {
 				rows = decoder.Row(rows)

@@ -85,6 +85,32 @@ func TestRowsOfAnyTypeComeThroughTheOverflowInOrder(t *testing.T) {
 	}
 }
 
+// A null struct waits as one byte, and comes back as a slot in each of its members.
+func TestRowsOfNullStructsLeaveTheOverflowInSmallPieces(t *testing.T) {
+	const chunks, chunkRows, width = 100, 100, 200
+	members := make([]arrow.Field, width)
+	for i := range members {
+		members[i] = arrow.Field{Name: fmt.Sprint("m", i), Type: arrow.PrimitiveTypes.Int64, Nullable: true}
+	}
+	schema := arrow.NewSchema([]arrow.Field{{Name: "s", Type: arrow.StructOf(members...), Nullable: true}}, nil)
+	nulls := array.NewBuilder(memory.DefaultAllocator, schema.Field(0).Type)
+	nulls.AppendNulls(chunkRows)
+	o, rows := newOverflow(1<<20), make([]int32, chunkRows)
+	defer o.sorter.Close()
+	o.bind(array.NewRecord(schema, []arrow.Array{nulls.NewArray()}, chunkRows))
+	for range chunks {
+		must(t, o.add("folder", rows))
+	}
+	var total, largest int64
+	must(t, o.drain(schema, func(_ string, rec arrow.Record, _ bool) error {
+		total, largest = total+rec.NumRows(), max(largest, rec.NumRows())
+		return nil
+	}))
+	if size := largest * width * 8; total != chunks*chunkRows || size > 2*pieceBytes {
+		t.Errorf("%d rows came back, in pieces of up to %d bytes", total, size)
+	}
+}
+
 func TestAnOverflowWithoutATemporaryFolderIsAnError(t *testing.T) {
 	schema := arrow.NewSchema([]arrow.Field{{Name: "n", Type: arrow.PrimitiveTypes.Int64}}, nil)
 	w := crowded(t, t.TempDir(), schema.Fields(), 1)
