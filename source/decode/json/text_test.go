@@ -9,8 +9,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// The padded record is placed right before a page that faults when touched.
-func TestNoReadPassesThePadding(t *testing.T) {
+// guardedPage lies right before one that faults when touched.
+func guardedPage(t *testing.T) []byte {
+	t.Helper()
 	page := os.Getpagesize()
 	region, err := unix.Mmap(-1, 0, 2*page, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_ANON|unix.MAP_PRIVATE)
 	if err != nil {
@@ -20,11 +21,18 @@ func TestNoReadPassesThePadding(t *testing.T) {
 	if err := unix.Mprotect(region[page:], unix.PROT_NONE); err != nil {
 		t.Fatal(err)
 	}
-	d := decoderFor(t, everyType)
+	return region[:page:page]
+}
+
+func TestNoReadPassesThePaddingTheMarksOrTheRecord(t *testing.T) {
+	region, marked, record := guardedPage(t), guardedPage(t), guardedPage(t)
+	d, page := decoderFor(t, everyType), len(region)
 	for size := range len(everyValue) + 1 {
-		d.padded = region[page-size-padding : page : page]
-		d.marks = make(marks, markBytes(size))
-		_, rejects := decode(t, d, chunkOf(everyValue[:size]))
+		d.padded, d.marks = region[page-size-padding:], marked[page-markBytes(size):]
+		c := chunkOf(everyValue[:size])
+		copy(record[page-size:], everyValue)
+		c.Records[0].Value = record[page-size:]
+		_, rejects := decode(t, d, c)
 		if whole := size == len(everyValue); whole != (len(rejects) == 0) {
 			t.Errorf("%q: rejects %v", everyValue[:size], rejects)
 		}
