@@ -6,6 +6,7 @@ import (
 	"github.com/apache/arrow/go/v17/arrow"
 
 	"github.com/weir/weir/internal/column"
+	"github.com/weir/weir/internal/ddl"
 	"github.com/weir/weir/internal/rowcodec"
 	"github.com/weir/weir/internal/spill"
 )
@@ -70,11 +71,7 @@ func (o *overflow) drain(schema *arrow.Schema, write func(folder string, rec arr
 	if err != nil {
 		return err
 	}
-	names := make([]string, schema.NumFields())
-	for i, f := range schema.Fields() {
-		names[i] = f.Name
-	}
-	decoder, err := rowcodec.NewDecoder(schema.Fields(), names, table.Children())
+	decoder, err := rowcodec.NewDecoder(schema.Fields(), ddl.Names(schema), table.Children())
 	if err != nil {
 		return err
 	}
