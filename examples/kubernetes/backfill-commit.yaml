@@ -5,6 +5,13 @@ metadata:
   name: orders-backfill-commit
 spec:
   backoffLimit: 4
+  podFailurePolicy:
+    rules:
+      - action: Ignore
+        onPodConditions: [{type: DisruptionTarget, status: "True"}]
+      # No retry mends a mistake in the job, or lost records.
+      - action: FailJob
+        onExitCodes: {operator: In, values: [2, 3]}
   template:
     spec:
       restartPolicy: Never

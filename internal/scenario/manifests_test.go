@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -23,7 +24,16 @@ type workload struct {
 	Data map[string]string
 	Spec struct {
 		Completions int
-		Template    struct {
+		Policy      struct {
+			Rules []struct {
+				Action string
+				Codes  struct {
+					Operator string
+					Values   []int
+				} `yaml:"onExitCodes"`
+			}
+		} `yaml:"podFailurePolicy"`
+		Template struct {
 			Spec struct {
 				Init       []struct{ Args []string } `yaml:"initContainers"`
 				Containers []struct{ Args []string }
@@ -76,4 +86,18 @@ func TestTheCommandsOfTheManifestsWork(t *testing.T) {
 	stream := s.readManifest("stream.yaml")
 	s.writeJob(stream.Data["job.yaml"])
 	s.together(0, s.container([]string{"check", "job.yaml"}), s.container(append(stream.Spec.Template.Spec.Containers[0].Args, "--help")))
+}
+
+func TestAJobFailsAtOnceOnAnExitCodeThatNoRetryMends(t *testing.T) {
+	for _, name := range []string{"backfill.yaml", "backfill-commit.yaml"} {
+		var final []int
+		for _, rule := range (steps{scene: &scene{t: t}}).readManifest(name).Spec.Policy.Rules {
+			if rule.Action == "FailJob" && rule.Codes.Operator == "In" {
+				final = append(final, rule.Codes.Values...)
+			}
+		}
+		if !slices.Equal(final, []int{2, 3}) {
+			t.Errorf("%s fails at once on the exit codes %v, want 2 and 3", name, final)
+		}
+	}
 }
