@@ -89,25 +89,72 @@ func (s *sourceSpec) encodings() map[string]string {
 	return encodings
 }
 
-// feeds reports whether a sink gets rows of a source for which something holds.
-func (l *loader) feeds(s *sinkSpec, holds func(*sourceSpec) bool) bool {
-	if s == l.spec.DeadLetter {
-		return false
+// leaders maps each source's id, in lower case, to that of the source that its
+// rows belong to after the joins: the leftmost.
+func (l *loader) leaders() map[string]string {
+	leaders := map[string]string{}
+	for _, s := range l.spec.Sources {
+		leaders[strings.ToLower(s.ID)] = strings.ToLower(s.ID)
 	}
-	for i := range l.spec.Sources {
-		source := &l.spec.Sources[i]
-		named := func(id string) bool { return strings.EqualFold(id, source.ID) }
-		if holds(source) && (len(s.From) == 0 || source.ID == "" || slices.ContainsFunc(s.From, named)) {
-			return true
+	for _, step := range l.spec.Transforms {
+		if step.Join == nil {
+			continue
+		}
+		left, right := leaders[strings.ToLower(step.Join.Left)], leaders[strings.ToLower(step.Join.Right)]
+		for id, leader := range leaders {
+			if leader == right && left != "" {
+				leaders[id] = left
+			}
 		}
 	}
-	return false
+	return leaders
+}
+
+// feeders lists the sources whose rows a sink gets, and those that are joined
+// to them as right sides.
+func (l *loader) feeders(s *sinkSpec) (main, joined []*sourceSpec) {
+	if s == l.spec.DeadLetter {
+		return nil, nil
+	}
+	leaders := l.leaders()
+	for i := range l.spec.Sources {
+		source := &l.spec.Sources[i]
+		leader := leaders[strings.ToLower(source.ID)]
+		named := func(id string) bool { return leaders[strings.ToLower(id)] == leader }
+		switch {
+		case len(s.From) > 0 && source.ID != "" && !slices.ContainsFunc(s.From, named):
+		case leader == strings.ToLower(source.ID):
+			main = append(main, source)
+		default:
+			joined = append(joined, source)
+		}
+	}
+	return main, joined
+}
+
+// feeds reports whether a sink gets columns of a source for which something holds.
+func (l *loader) feeds(s *sinkSpec, holds func(*sourceSpec) bool) bool {
+	return slices.ContainsFunc(slices.Concat(l.feeders(s)), holds)
 }
 
 // deletes reports whether a sink has a deleteWhen, be it the default one.
 func (l *loader) deletes(s *sinkSpec) bool {
-	return s.SQL != nil && s.SQL.Mode == "upsert" && s != l.spec.DeadLetter &&
-		(s.SQL.DeleteWhen != "" || l.feeds(s, (*sourceSpec).hasDeletes))
+	if s.SQL == nil || s.SQL.Mode != "upsert" || s == l.spec.DeadLetter {
+		return false
+	}
+	main, _ := l.feeders(s)
+	return s.SQL.DeleteWhen != "" || slices.ContainsFunc(main, (*sourceSpec).hasDeletes)
+}
+
+// checkDefaultDelete refuses the default deleteWhen where the column that it
+// reads may be that of a join's right side.
+func (l *loader) checkDefaultDelete(s *sinkSpec) {
+	_, joined := l.feeders(s)
+	if i := slices.IndexFunc(joined, (*sourceSpec).hasDeletes); i >= 0 && s.SQL.DeleteWhen == "" {
+		id := joined[i].ID
+		l.Errorf(&s.SQL.Mode, "source %s, the right side of a join, has an %s too; say which rows delete, as in deleteWhen: %[3]s_%[2]s = 'd'",
+			id, opColumn, l.leaders()[strings.ToLower(id)])
+	}
 }
 
 // deleteStep gives the step that computes a sink's deleteWhen.

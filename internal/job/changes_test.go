@@ -1,6 +1,7 @@
 package job
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 )
@@ -40,6 +41,33 @@ func TestChangeDataMistakes(t *testing.T) {
 		_, err := fixture{}.build(t, "{"+twoDatabases+", trigger: batch, sources: [{"+c.source+"}], "+c.rest+"}")
 		if err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s, %s: got %v, want %q", c.source, c.rest, err, c.want)
+		}
+	}
+}
+
+func TestOnlyTheLeftOfAJoinDeletes(t *testing.T) {
+	const (
+		rows    = aJSON
+		changes = aJSON + ", envelope: debezium"
+		join    = "join: {left: l, right: r, on: n, within: 1h}"
+	)
+	for _, c := range []struct{ left, right, steps, sink, want string }{
+		{rows, changes, join, "}", "DeleteField: "},
+		{rows, changes, join, "}, from: r", "DeleteField: "},
+		{changes, rows, join, "}", "DeleteField:_weir_delete"},
+		{changes, rows, join, "}, from: r", "DeleteField:_weir_delete"},
+		{changes, changes, join, "}", "source r, the right side of a join, has an _op too; say which rows delete, as in deleteWhen: l__op = 'd'"},
+		{changes, changes, "{from: l, drop: _op}, " + join, "}", "source r, the right side of a join, has an _op too"},
+		{changes, changes, join, ", deleteWhen: l__op = 'd'}", "DeleteField:_weir_delete"},
+	} {
+		l, err := fixture{}.build(t, "{"+twoDatabases+", checkpoint: state, sources: [{id: l, "+c.left+"}, {id: r, "+c.right+"}], "+
+			"transforms: ["+c.steps+"], sinks: [{sql: {connection: a, table: t, mode: upsert, key: n"+c.sink+"}]}")
+		got := fmt.Sprint(err)
+		if err == nil {
+			got = settings(l)
+		}
+		if !strings.Contains(got, c.want) {
+			t.Errorf("%+v: got %s", c, got)
 		}
 	}
 }

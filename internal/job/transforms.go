@@ -48,6 +48,7 @@ func (l *loader) buildTransforms() {
 		s := &l.spec.Sinks[i]
 		c.Routes = append(c.Routes, transform.Route{From: s.From, Steps: r.steps(s.Transforms)})
 		if l.deletes(s) {
+			l.checkDefaultDelete(s)
 			c.Routes[i].Steps = append(c.Routes[i].Steps, r.deleteStep(s.SQL))
 		}
 	}
