@@ -30,22 +30,20 @@ func (j *Job) PlanFolder(path string) (string, error) {
 	if storage.IsS3(path) && strings.Contains(path, "?") {
 		return "", errors.New("an S3 path cannot have a ?; the plan is reached through the connection of the job's sink")
 	}
-	folder, err := storage.Open(path)
-	if err != nil {
+	if _, err := storage.Open(path); err != nil {
 		return "", err
 	}
 	var options string
 	for _, location := range j.folders {
-		sink, err := storage.Open(location)
-		if err != nil {
-			return "", err
-		}
-		if rest, inside := strings.CutPrefix(folder.Path("")+"/", sink.Path("")+"/"); inside && !strings.HasPrefix(rest, "_") {
-			return "", fmt.Errorf("readers of %s would take the plan for data; choose a folder outside it", sink.Path(""))
-		}
 		if storage.IsS3(location) && storage.IsS3(path) && (options == "" || storage.Bucket(location) == storage.Bucket(path)) {
 			_, query, _ := strings.Cut(location, "?")
 			options = "?" + query
+		}
+	}
+	for _, location := range j.folders {
+		if identify(location).shows(identify(path + options)) {
+			folder, _, _ := strings.Cut(location, "?")
+			return "", fmt.Errorf("readers of %s would take the plan for data; choose a folder outside it", folder)
 		}
 	}
 	return path + options, nil

@@ -50,9 +50,12 @@ func (l *loader) storeOptions(s *connectionSpec) url.Values {
 // A place is the keys that say where a sink or the checkpoint keeps its files.
 type place struct{ path, connection *string }
 
-// fileSinks lists the places of the sinks that write files.
+// fileSinks lists the places of the sinks that write files, but for faulty entries.
 func (l *loader) fileSinks() (places []place) {
 	add := func(of *sinkSpec) {
+		if !l.Sound(of, &of.Parquet, &of.Delta) {
+			return
+		}
 		if s := of.Parquet; s != nil {
 			places = append(places, place{&s.Path, &s.Connection})
 		}

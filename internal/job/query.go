@@ -42,6 +42,7 @@ func (l *loader) build() {
 	l.buildSinks()
 	l.buildActions()
 	l.buildCheckpoint()
+	l.checkFolders()
 	l.checkUnusedConnections()
 	l.job.Unused = slices.DeleteFunc(slices.Sorted(maps.Keys(l.Params.Flags)), l.Expander.Used)
 }
