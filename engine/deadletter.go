@@ -7,6 +7,7 @@ import (
 	"github.com/apache/arrow/go/v17/arrow"
 
 	"github.com/weir/weir/internal/flow"
+	"github.com/weir/weir/internal/operator"
 	"github.com/weir/weir/sink"
 )
 
@@ -56,7 +57,7 @@ func (j *job) startDeadLetter(ctx context.Context) error {
 
 func (j *job) schemaOf(t *target) *arrow.Schema {
 	if t.forLetters {
-		return letterSchema
+		return operator.LetterSchema
 	}
 	return j.schemas[t.index]
 }

@@ -8,16 +8,9 @@ import (
 	"github.com/apache/arrow/go/v17/arrow"
 
 	"github.com/weir/weir/internal/column"
-	"github.com/weir/weir/internal/ddl"
 	"github.com/weir/weir/sink"
 	"github.com/weir/weir/source"
 )
-
-// letterSchema is that of the dead-letter sink. A column that is added later
-// would be a schema change in every such sink, so stage is a word, not a flag.
-var letterSchema, _ = ddl.Parse("source STRING, topic STRING, partition INT, offset BIGINT, timestamp TIMESTAMP, " +
-	"key BINARY, value BINARY, headers ARRAY<STRUCT<key: STRING, value: BINARY>>, " +
-	"stage STRING, sink STRING, field STRING, reason STRING, job STRING, batch_id BIGINT, batch_time TIMESTAMP")
 
 // The stages at which a record can turn out bad.
 const (

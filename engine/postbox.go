@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/weir/weir/internal/column"
+	"github.com/weir/weir/internal/operator"
 	"github.com/weir/weir/sink"
 )
 
@@ -43,7 +44,7 @@ func (p *postbox) post(ctx context.Context, letters []letter) error {
 // write takes letters of one partition.
 func (p *postbox) write(ctx context.Context, letters []letter) (err error) {
 	if p.writer == nil {
-		if p.table, err = column.NewTable(letterSchema); err != nil {
+		if p.table, err = column.NewTable(operator.LetterSchema); err != nil {
 			return err
 		}
 		if p.writer, err = p.txn.NewWriter(ctx, p.worker); err != nil {

@@ -17,8 +17,8 @@ var changeCases = []keyCase{
 	{section: "sources", others: someEvents, key: "encodings: {n: Timestamp}", want: `"encodings":{"n":"Timestamp"}`},
 	{section: "sources", others: someEvents, key: "sourceColumns: [lsn, table]", want: "_op STRING, _source_lsn BIGINT, _source_table STRING\n"},
 	{section: "sources", others: aJSON + ", keyFormat: string", key: "onTombstone: delete", want: "kafka_key STRING, _op STRING\n"},
-	{section: "sql", others: aTable + ", key: id, mode: upsert", key: "deleteWhen: offset > 7", want: "DeleteField:_weir_delete"},
-	{section: "sql", others: aTable + ", key: id, mode: upsert", key: "deleteWhen: offset > 7", want: `"expr":"offset \u003e 7`},
+	{section: "sql", others: aTable + ", key: offset, mode: upsert", key: "deleteWhen: offset > 7", want: "DeleteField:_weir_delete"},
+	{section: "sql", others: aTable + ", key: offset, mode: upsert", key: "deleteWhen: offset > 7", want: `"expr":"offset \u003e 7`},
 }
 
 func TestChangeDataMistakes(t *testing.T) {

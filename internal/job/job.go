@@ -52,8 +52,8 @@ type Job struct {
 	closers []func() error
 	// checkpointAt is empty unless the file names a checkpoint. It may hold S3's keys.
 	checkpointAt string
-	// checkSteps is nil without transforms.
-	checkSteps func() error
+	// checkColumns is nil in a probe.
+	checkColumns func() error
 	// definitions has those of the sources, and folders the locations of the file sinks.
 	definitions []sourceDefinition
 	folders     []string

@@ -40,6 +40,8 @@ func (l *loader) build() {
 	l.buildInputs()
 	l.buildTransforms()
 	l.buildSinks()
+	l.job.checkColumns = l.checkColumns
+	_ = l.checkColumns() // a mistake is reported with the others
 	l.buildActions()
 	l.buildCheckpoint()
 	l.checkFolders()

@@ -19,7 +19,7 @@ import (
 
 // FetchSchemas gives each input the format that it lacks because its columns
 // are a Schema Registry's. Its error is not a mistake in the job file, unless it
-// is a document.Problems from the transforms, which only now meet those columns.
+// is a document.Problems from the transforms or sinks, which only now meet those columns.
 func (j *Job) FetchSchemas(ctx context.Context) error {
 	for i := range j.Query.Inputs {
 		if in := &j.Query.Inputs[i]; in.Format == nil {
@@ -30,8 +30,8 @@ func (j *Job) FetchSchemas(ctx context.Context) error {
 			in.Format = format
 		}
 	}
-	if j.checkSteps != nil {
-		return j.checkSteps()
+	if j.checkColumns != nil {
+		return j.checkColumns()
 	}
 	return nil
 }

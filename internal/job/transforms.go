@@ -57,32 +57,32 @@ func (l *loader) buildTransforms() {
 		return
 	}
 	q := &l.job.Query
-	q.Transforms, l.job.checkSteps = built, l.checkSteps
+	q.Transforms = built
 	if l.Params.Line != nil {
 		// Under --each any line may supply a parameter, and all lines are one job.
 		c.Params = nil
 		built, _ = transform.New(c)
 	}
 	q.Definition += built.String()
-	// A mistake is reported with the others.
-	_ = l.checkSteps()
 }
 
-// checkSteps holds the steps against the sources' columns, if those are known.
-func (l *loader) checkSteps() error {
+// checkSteps reports whether the steps are sound, and fit the sources' columns.
+// Every input must have its format.
+func (l *loader) checkSteps() bool {
 	q := &l.job.Query
+	if q.Transforms == nil {
+		return false
+	}
 	var inputs []flow.Input
 	for i, in := range q.Inputs {
-		if in.Format == nil || !l.Sound(&l.spec.Sources[i].ID) {
-			return nil
+		if !l.Sound(&l.spec.Sources[i].ID) {
+			return false
 		}
 		inputs = append(inputs, flow.Input{ID: in.ID, Schema: in.Format.Schema()})
 	}
-	if len(inputs) > 0 {
-		_, err := q.Transforms.Compile(inputs, len(l.spec.Sinks))
-		l.reportSteps(err)
-	}
-	return l.Err()
+	_, err := q.Transforms.Compile(inputs, len(l.spec.Sinks))
+	l.reportSteps(err)
+	return err == nil
 }
 
 // buildState gives a job with a dedup or a join the place for their state.

@@ -21,6 +21,12 @@ type field struct {
 	key, sequence bool
 }
 
+// CheckFields is the part of Check that needs no connection.
+func (s *tableSink) CheckFields(schema *arrow.Schema) error {
+	_, err := s.fields(schema)
+	return err
+}
+
 // fields applies the mapping, the key and sequenceBy to a schema.
 func (s *tableSink) fields(schema *arrow.Schema) ([]field, error) {
 	var fields []field
