@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/weir/weir/engine"
+	"github.com/weir/weir/internal/redact"
 	"github.com/weir/weir/internal/sqldb"
 	"github.com/weir/weir/internal/sqldb/script"
 )
@@ -24,6 +25,8 @@ type action struct {
 	statements []statement
 	routine    sqldb.Name
 	args       []value
+	// hidden has the job's parameters that it binds, any of which may be a password.
+	hidden redact.Secrets
 
 	// done is the last batch for which the action needs no further attempt.
 	done batch

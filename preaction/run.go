@@ -153,7 +153,7 @@ func (a *action) run(ctx context.Context, s *sqldb.Session, o engine.Occasion) e
 	if a.Call != "" {
 		call, err := a.db.Dialect().Call(ctx, s, a.routine, len(a.args))
 		if err == nil {
-			err = s.Run(ctx, call, a.bind(a.args, o)...)
+			err = a.hidden.Error(s.Run(ctx, call, a.bind(a.args, o)...))
 		}
 		if err != nil {
 			return err
@@ -161,7 +161,7 @@ func (a *action) run(ctx context.Context, s *sqldb.Session, o engine.Occasion) e
 	}
 	for _, st := range a.statements {
 		if err := s.Run(ctx, st.text, a.bind(st.args, o)...); err != nil {
-			return st.fail(err)
+			return st.fail(a.hidden.Error(err))
 		}
 	}
 	a.log.Debug("ran "+a.name, "batch", o.BatchID, "took", time.Since(start).String())

@@ -24,6 +24,7 @@ func (a *action) parameter(name string, params lookup) (value, error) {
 	// A parameter such as JOB is not hidden by :job.
 	if params != nil && name != "batchId" && name != "job" && name != "batchTime" && name != "rows" {
 		if text, found := params(name); found {
+			a.hidden = append(a.hidden, text)
 			return constant(text), nil
 		}
 	}

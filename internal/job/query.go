@@ -45,6 +45,7 @@ func (l *loader) build() {
 	l.buildActions()
 	l.buildCheckpoint()
 	l.checkFolders()
+	l.hideSecrets()
 	l.checkUnusedConnections()
 	l.job.Unused = slices.DeleteFunc(slices.Sorted(maps.Keys(l.Params.Flags)), l.Expander.Used)
 }

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/weir/weir/internal/redact"
 	"github.com/weir/weir/internal/sqldb/script"
 )
 
@@ -21,6 +22,8 @@ type DB struct {
 	pool    *sql.DB
 	// lockWait is how long an attempt waits for another copy of the job.
 	lockWait time.Duration
+	// secrets are taken out of the driver's errors.
+	secrets redact.Secrets
 
 	mu      sync.Mutex
 	sinks   int
@@ -75,6 +78,12 @@ func (db *DB) Dialect() Dialect { return db.dialect }
 
 // SetLockWait changes how long [DB.Join] waits for a lock.
 func (db *DB) SetLockWait(d time.Duration) { db.lockWait = d }
+
+// Hide keeps values out of the database's errors. It must come before any use.
+func (db *DB) Hide(secrets ...string) { db.secrets = append(db.secrets, secrets...) }
+
+// Redact takes the values of [DB.Hide] out of a text.
+func (db *DB) Redact(text string) string { return db.secrets.Text(text) }
 
 // Absent reports whether the database is a file that does not exist yet.
 // Connecting would create it.

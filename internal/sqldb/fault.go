@@ -38,7 +38,7 @@ func IsTransient(err error) bool { return errors.Is(err, sink.ErrTransient) }
 // Transient marks an error as worth another attempt.
 func Transient(err error) error { return fmt.Errorf("%w: %w", sink.ErrTransient, err) }
 
-// explain marks the errors of a driver that may pass.
+// explain marks the errors of a driver that may pass, and takes the secrets out.
 func (db *DB) explain(ctx context.Context, err error) error {
 	if err == nil || IsTransient(err) {
 		return err
@@ -46,6 +46,7 @@ func (db *DB) explain(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
+	err = db.secrets.Error(err)
 	if f := db.dialect.classify(err); f == passingFault || f == unknownFault && isNetworkError(err) {
 		return Transient(err)
 	}

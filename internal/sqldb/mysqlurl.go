@@ -38,7 +38,9 @@ func openMySQL(u *url.URL, options url.Values) (*DB, error) {
 	if err != nil {
 		return nil, err
 	}
-	return newDB(displayName(u), &mysql{}, sql.OpenDB(connector)), nil
+	db := newDB(displayName(u), &mysql{}, sql.OpenDB(connector))
+	db.Hide(c.Passwd)
+	return db, nil
 }
 
 // setMySQLOption takes the spellings of the Go, Java and command-line clients.

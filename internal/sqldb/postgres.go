@@ -40,7 +40,9 @@ func openPostgres(u *url.URL, options url.Values) (*DB, error) {
 	}
 	config.RuntimeParams["client_encoding"] = "UTF8"
 	pool := stdlib.OpenDB(*config, stdlib.OptionAfterConnect(boundWaits))
-	return newDB(displayName(u), postgres{config.Database}, pool), nil
+	db := newDB(displayName(u), postgres{config.Database}, pool)
+	db.Hide(config.Password)
+	return db, nil
 }
 
 // fromJDBC translates the Java driver's options, and drops those that only tune it.

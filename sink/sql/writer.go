@@ -108,7 +108,7 @@ func (w *writer) Write(ctx context.Context, rows sink.Rows) ([]sink.Refusal, err
 			from[0].Int, from[1].Int, from[2].Int = int64(partition), offset, w.firstRow+int64(len(w.held))
 		}
 		if err := w.add(inputs, row, deletes != nil && deletes.IsValid(row) && deletes.Value(row)); err != nil {
-			w.refuse(row, err.Error())
+			w.refuse(row, w.db.Redact(err.Error()))
 			continue
 		}
 		if w.held = append(w.held, row); w.buffer.Size() >= w.limit {
