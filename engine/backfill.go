@@ -27,7 +27,7 @@ func (j *job) loadBackfill(ctx context.Context) error {
 	if err := j.look(ctx); err != nil {
 		return err
 	}
-	if err := j.resolveStarts(ctx); err != nil {
+	if err := j.curfew.ask(ctx, j.resolveStarts); err != nil {
 		return err
 	}
 	return j.identifyBackfill(ctx)

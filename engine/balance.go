@@ -68,11 +68,13 @@ func (r *run) balance(ctx, waiting context.Context) error {
 	if r.edited() {
 		r.Logger.Warn("the sinks were last written with other sources or transforms; this worker goes on from their positions", "job", r.identity)
 	}
-	r.stopper, r.stale, r.ends = newStopper(r.Query, r.began), true, make([]source.Offsets, len(r.Inputs))
+	r.stopper, r.stale, r.ends = newStopper(r.Query, r.curfew), true, make([]source.Offsets, len(r.Inputs))
 	for !r.stopRequested() {
 		over, err := m.trigger(ctx, waiting)
 		switch err = orStopped(waiting, err); {
 		case errors.Is(err, errStopped):
+		case r.gaveUp(err):
+			return nil
 		case errors.Is(err, sink.ErrFenced) && ctx.Err() == nil && m.mayBeOvertaken():
 			r.Logger.Info("another worker was first, so the positions are read again", "reason", err.Error())
 			m.read, m.inherited, m.announced = time.Time{}, true, false
@@ -193,7 +195,7 @@ func (m *member) survey(ctx context.Context) error {
 		return nil
 	}
 	m.stale = false
-	return m.resolveStarts(ctx)
+	return m.curfew.ask(ctx, m.resolveStarts)
 }
 
 func (m *member) claimPartitions(ctx context.Context) (release func(), changed bool, err error) {
@@ -205,7 +207,12 @@ func (m *member) claimPartitions(ctx context.Context) (release func(), changed b
 	}
 	own := map[sink.Key]bool{}
 	for i, in := range m.Inputs {
-		partitions, r, err := in.Source.(source.Balancer).Claim(ctx, m.bounds[i])
+		var partitions []source.Partition
+		var r func()
+		err := m.curfew.ask(ctx, func(ctx context.Context) (err error) {
+			partitions, r, err = in.Source.(source.Balancer).Claim(ctx, m.bounds[i])
+			return err
+		})
 		if err != nil {
 			return release, false, fmt.Errorf("source %s: %w", in.Source, err)
 		}

@@ -40,7 +40,8 @@ type job struct {
 	starts []*start
 	bounds []source.Bounds
 
-	crew crew
+	crew   crew
+	curfew curfew
 }
 
 // A target is a sink and the receipt that it is known to hold.
@@ -102,8 +103,11 @@ func (j *job) lagging() [][]*target {
 func (j *job) look(ctx context.Context) error {
 	bounds := make([]source.Bounds, len(j.Inputs))
 	for i, in := range j.Inputs {
-		var err error
-		if bounds[i], err = in.Source.Bounds(ctx); err != nil {
+		err := j.curfew.ask(ctx, func(ctx context.Context) (err error) {
+			bounds[i], err = in.Source.Bounds(ctx)
+			return err
+		})
+		if err != nil {
 			return fmt.Errorf("source %s: %w", in.Source, err)
 		}
 	}

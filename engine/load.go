@@ -6,34 +6,37 @@ import (
 	"slices"
 )
 
-// load reads the job's history, and writes nothing.
-//
-// The log is read before the receipts, and those against the commit order.
-// A live copy of the job can then make the sinks look ahead of the log, or an
-// early sink ahead of a later one, but never a sink look restored.
+// load returns the job with its history.
 func load(ctx context.Context, q Query) (*job, error) {
 	j, err := newJob(q)
-	if err != nil {
-		return nil, err
-	}
-	if err := j.readLog(ctx); err != nil {
-		return nil, err
-	}
-	if err := j.readStarts(ctx); err != nil {
-		return nil, err
-	}
-	if err := j.readSpark(ctx); err != nil {
-		return nil, err
-	}
-	if q.Trigger.kind == batchTrigger {
-		err = j.loadBackfill(ctx)
-	} else {
-		err = j.readReceipts(ctx)
+	if err == nil {
+		err = j.readHistory(ctx)
 	}
 	if err != nil {
 		return nil, err
 	}
 	return j, nil
+}
+
+// readHistory writes nothing.
+//
+// The log is read before the receipts, and those against the commit order.
+// A live copy of the job can then make the sinks look ahead of the log, or an
+// early sink ahead of a later one, but never a sink look restored.
+func (j *job) readHistory(ctx context.Context) error {
+	if err := j.readLog(ctx); err != nil {
+		return err
+	}
+	if err := j.readStarts(ctx); err != nil {
+		return err
+	}
+	if err := j.readSpark(ctx); err != nil {
+		return err
+	}
+	if j.Trigger.kind == batchTrigger {
+		return j.loadBackfill(ctx)
+	}
+	return j.readReceipts(ctx)
 }
 
 func (j *job) readReceipts(ctx context.Context) error {

@@ -91,6 +91,7 @@ type Summary struct {
 	// Late counts late rows, and Waiting the left rows that a join keeps for the next run.
 	Late, Waiting int64
 	Elapsed       time.Duration
-	// Interrupted says that [Query.Stop] ended a bounded run before its end.
+	// Interrupted says that [Query.Stop] ended a bounded run before its end, or
+	// that [StopWhen.After] gave up a batch whose source did not answer.
 	Interrupted bool
 }

@@ -21,16 +21,25 @@ func Run(ctx context.Context, q Query) (Summary, error) {
 	defer cancel()
 
 	var err error
-	if r.job, err = load(waiting, q); err == nil {
-		defer r.crew.close()
-		if err = r.run(ctx, waiting); r.memory != nil {
-			r.summary.Waiting = r.memory.stamp.Waiting
-			if closeErr := r.closeMemory(); err == nil {
-				err = closeErr
-			}
-		}
+	if r.job, err = newJob(q); err != nil {
+		return r.summary, err
+	}
+	defer r.crew.close()
+	r.curfew = newCurfew(r.StopWhen, r.began)
+	if err = r.readHistory(waiting); err == nil {
+		err = r.run(ctx, waiting)
 	} else if errors.Is(orStopped(waiting, err), errStopped) {
 		r.summary.Interrupted, err = q.bounded(), nil
+	}
+	// A batch that was given up is left as by a crash, for the next start.
+	if r.gaveUp(err) {
+		r.summary.Interrupted, err = true, nil
+	}
+	if r.memory != nil {
+		r.summary.Waiting = r.memory.stamp.Waiting
+		if closeErr := r.closeMemory(); err == nil {
+			err = closeErr
+		}
 	}
 	r.summary.Elapsed = time.Since(r.began)
 	return r.summary, err
@@ -72,7 +81,7 @@ func (r *run) run(ctx, waiting context.Context) error {
 	if endedRun && r.bounded() {
 		return nil
 	}
-	r.stopper, r.stale = newStopper(r.Query, r.began), true
+	r.stopper, r.stale = newStopper(r.Query, r.curfew), true
 	for !r.stopRequested() {
 		over, err := r.trigger(ctx, waiting)
 		switch {
@@ -96,6 +105,9 @@ func (r *run) trigger(ctx, waiting context.Context) (over bool, err error) {
 	first := r.ends == nil
 	r.lap = newLap(r.lap)
 	p, err := r.plan(waiting)
+	if r.gaveUp(err) {
+		return true, nil
+	}
 	if err != nil {
 		return false, orStopped(waiting, err)
 	}
@@ -137,10 +149,12 @@ func (r *run) plan(ctx context.Context) (proposal, error) {
 	}
 	r.lap.Bounds = r.lap.split()
 	if r.ends == nil {
-		var err error
-		if err = r.resolveStarts(ctx); err == nil {
-			r.ends, err = r.limits(ctx)
-		}
+		err := r.curfew.ask(ctx, func(ctx context.Context) (err error) {
+			if err = r.resolveStarts(ctx); err == nil {
+				r.ends, err = r.limits(ctx)
+			}
+			return err
+		})
 		if err != nil {
 			return proposal{}, err
 		}

@@ -46,6 +46,7 @@ type shift struct {
 	outlet *outlet
 
 	current *lane
+	vigil   *vigil
 	// narrow says that the lane's input lacks some of the job's columns.
 	narrow bool
 	tally  tally
@@ -63,7 +64,10 @@ func (s *shift) work(reading context.Context, queue *taskQueue) (err error) {
 		_, in := s.job.input(t.input)
 		s.narrow = !in.Format.Schema().Equal(s.job.schemas[0])
 		if s.current, err = s.lane(reading, in); err == nil {
-			err = s.current.reader.Read(reading, t.ranges, s)
+			err = s.job.curfew.await(reading, func(reading context.Context, v *vigil) error {
+				s.vigil = v
+				return s.current.reader.Read(reading, t.ranges, s)
+			})
 			s.current.rest()
 		}
 		if s.failure != nil {
@@ -106,6 +110,8 @@ func (s *shift) Lost(g source.Gap) error {
 
 // Records implements source.Consumer.
 func (s *shift) Records(c *source.Chunk) error {
+	s.vigil.pause()
+	defer s.vigil.resume()
 	s.failure = s.process(c)
 	return s.failure
 }

@@ -118,19 +118,26 @@ func (j *job) countRecords(ctx context.Context, s step) (int64, error) {
 		_, in := j.input(t.input)
 		lane, err := j.crew.worker(0).lane(ctx, in)
 		if err == nil {
-			err = lane.reader.Read(ctx, t.ranges, &c)
+			err = j.curfew.await(ctx, func(ctx context.Context, v *vigil) error {
+				c.vigil = v
+				return lane.reader.Read(ctx, t.ranges, &c)
+			})
 		}
 		if err != nil {
 			return 0, fmt.Errorf("source %s: %w", in.Source, err)
 		}
 	}
-	return int64(c), nil
+	return c.records, nil
 }
 
-type recordCounter int64
+type recordCounter struct {
+	records int64
+	vigil   *vigil
+}
 
 func (c *recordCounter) Records(chunk *source.Chunk) error {
-	*c += recordCounter(len(chunk.Records))
+	c.records += int64(len(chunk.Records))
+	c.vigil.resume()
 	return nil
 }
 

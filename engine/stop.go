@@ -53,16 +53,12 @@ type stopper struct {
 	recordsBefore int64
 }
 
-func newStopper(q Query, began time.Time) stopper {
+func newStopper(q Query, c curfew) stopper {
 	now := time.Now()
-	s := stopper{
-		StopWhen: q.StopWhen, lastData: now,
+	return stopper{
+		StopWhen: q.StopWhen, deadline: c.at, lastData: now,
 		window: max(minThroughputWindow, 2*q.Trigger.interval), windowStart: now,
 	}
-	if s.After > 0 {
-		s.deadline = began.Add(s.After)
-	}
-	return s
 }
 
 // stopHolds is asked after each trigger whether the run has come to its end.
@@ -75,7 +71,9 @@ func (r *run) stopHolds(ctx context.Context, p proposal) (bool, error) {
 	if key == "" && r.StopWhen.LagBelow > 0 {
 		// Records have arrived while the batch ran.
 		if p.due && !r.Trigger.Bounded() {
-			if err := r.look(ctx); err != nil {
+			if err := r.look(ctx); r.gaveUp(err) {
+				return true, nil
+			} else if err != nil {
 				return false, err
 			}
 		}

@@ -64,6 +64,7 @@ type StopWhen struct {
 	// ThroughputBelow stops once fewer records than that were read per second,
 	// measured over ten seconds or two trigger intervals, whichever is longer.
 	ThroughputBelow float64
-	// After stops that long after the start.
+	// After stops that long after the start, once the batch in hand is done.
+	// From then on, a source that is silent for ten seconds is not waited for.
 	After time.Duration
 }

@@ -1,0 +1,119 @@
+package engine_test
+
+import (
+	"context"
+	"testing"
+	"time"
+
+	"github.com/weir/weir/engine"
+	"github.com/weir/weir/sink"
+	"github.com/weir/weir/source"
+)
+
+// A flakySource waits out an outage for an hour, in the calls that down names.
+type flakySource struct {
+	sharedSource
+	balanced bool
+	down     func(call string) bool
+}
+
+func (s flakySource) Balanced() bool { return s.balanced }
+
+func (s flakySource) wait(ctx context.Context, call string) error {
+	if s.down(call) {
+		select {
+		case <-ctx.Done():
+		case <-time.After(time.Hour):
+		}
+	}
+	return ctx.Err()
+}
+
+func (s flakySource) Bounds(ctx context.Context) (source.Bounds, error) {
+	if err := s.wait(ctx, "Bounds"); err != nil {
+		return nil, err
+	}
+	return s.sharedSource.Bounds(ctx)
+}
+
+func (s flakySource) Claim(ctx context.Context, b source.Bounds) ([]source.Partition, func(), error) {
+	if err := s.wait(ctx, "Claim"); err != nil {
+		return nil, nil, err
+	}
+	return s.sharedSource.Claim(ctx, b)
+}
+
+func (s flakySource) NewReader(context.Context) (source.Reader, error) { return s, nil }
+
+func (s flakySource) Read(ctx context.Context, ranges []source.Range, to source.Consumer) error {
+	if err := s.wait(ctx, "Read"); err != nil {
+		return err
+	}
+	return s.sharedSource.Read(ctx, ranges, to)
+}
+
+func TestAfterEndsARunDuringAnOutage(t *testing.T) {
+	for _, c := range []struct {
+		call                  string
+		from, elapsed         time.Duration
+		balanced, interrupted bool
+	}{
+		{"Bounds", 0, time.Minute, false, false},
+		{"Bounds", 2 * time.Second, time.Minute, false, false},
+		{"Bounds", 55 * time.Second, 65 * time.Second, false, false},
+		{"Read", 2 * time.Second, time.Minute, false, true},
+		{"Bounds", 2 * time.Second, time.Minute, true, false},
+		{"Claim", 2 * time.Second, time.Minute, true, false},
+		{"Read", 2 * time.Second, time.Minute, true, false},
+	} {
+		streaming(t, time.Second, func(f *fixture) {
+			f.produce(0, 5)
+			f.StopWhen.After, f.in.MaxOffsetsPerTrigger = time.Minute, 1
+			outage, over := time.Now().Add(c.from), false
+			f.in.Source = flakySource{sharedSource{f.source, []int32{0}}, c.balanced, func(call string) bool {
+				return call == c.call && !over && !time.Now().Before(outage)
+			}}
+			if c.balanced {
+				f.folder = ""
+			}
+			if s := f.run(); s.Elapsed != c.elapsed || s.Interrupted != c.interrupted {
+				f.Fatalf("%+v: took %s, interrupted %t", c, s.Elapsed, s.Interrupted)
+			}
+			f.wantLog("a source does not answer")
+			over = true
+			f.run()
+			f.wantRows(f.a, 0, 5)
+		})
+	}
+}
+
+type slowSink struct{ *memSink }
+
+func (s slowSink) Begin(ctx context.Context, b sink.Batch) (sink.Txn, error) {
+	txn, err := s.memSink.Begin(ctx, b)
+	return slowTxn{txn}, err
+}
+
+type slowTxn struct{ sink.Txn }
+
+func (t slowTxn) NewWriter(ctx context.Context, worker int) (sink.Writer, error) {
+	time.Sleep(time.Hour)
+	return t.Txn.NewWriter(ctx, worker)
+}
+
+func TestAfterWaitsForABatchWhoseSinkIsSlow(t *testing.T) {
+	streaming(t, time.Second, func(f *fixture) {
+		f.produce(0, 20)
+		f.StopWhen, f.Sinks = engine.StopWhen{After: time.Second}, []sink.Sink{slowSink{f.a}}
+		wantEqual(t, "interrupted", f.run().Interrupted, false)
+		f.wantRows(f.a, 0, 20)
+	})
+}
+
+func TestAfterEndsABackfillThatCannotStart(t *testing.T) {
+	streaming(t, 0, func(f *fixture) {
+		f.Trigger, f.StopWhen = engine.Batch(), engine.StopWhen{After: time.Minute}
+		f.in.Source = flakySource{sharedSource: sharedSource{memSource: f.source}, down: func(string) bool { return true }}
+		wantEqual(t, "summary", f.run(), engine.Summary{Elapsed: time.Minute, Interrupted: true})
+	})
+}
