@@ -4,6 +4,7 @@ package preaction_test
 
 import (
 	"errors"
+	"strings"
 	"testing"
 
 	"github.com/weir/weir/internal/sqldb/sqltest"
@@ -87,4 +88,14 @@ func TestAPostActionMaySupplyWhatADeferredKeyNeeds(t *testing.T) {
 	if len(j.Refused) != 1 || j.Refused["0/1"] == "" {
 		t.Fatalf("refused %q", j.Refused)
 	}
+}
+
+func TestAServersErrorDoesNotRepeatAParameter(t *testing.T) {
+	onServers(t, func(s *server) {
+		s.Exec("CREATE TABLE numbers (n INT)")
+		err := newJob(s, actions{{SQL: "INSERT INTO numbers VALUES (:REGION)"}}, nil).Write(`{"id":1}`)
+		if s.WantError(err, "integer", "***"); strings.Contains(err.Error(), "DROP") {
+			s.Error(err)
+		}
+	})
 }
