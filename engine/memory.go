@@ -26,7 +26,7 @@ type memory struct {
 const stateRemedy = "restore the checkpoint as a whole, or run weir reset --to sinks to go on from here with empty state"
 
 func unusable(err error) error {
-	if err == nil || errors.Is(err, sink.ErrFenced) {
+	if err == nil || errors.Is(err, sink.ErrFenced) || errors.Is(err, flow.ErrNewer) {
 		return err
 	}
 	return fmt.Errorf("%w; if that cannot be mended, %s", err, stateRemedy)
@@ -47,6 +47,13 @@ func (j *job) remembers() bool { return j.hasSteps() && j.Checkpoint != nil }
 // judge says whether the job can go on from a stamp, which may be nil, or is to
 // start with empty state because it has had none so far.
 func (j *job) judge(s *stamp) (empty bool, err error) {
+	var misfit error
+	if s != nil {
+		misfit = j.pipeline.Fits(s.Steps)
+	}
+	if errors.Is(misfit, flow.ErrNewer) {
+		return false, fmt.Errorf("state in %s: %w", j.State, misfit)
+	}
 	committed := j.logged.committed
 	switch behind := !sameBatch(j.at, committed); {
 	case s.matches(j.at) && len(j.lagging()) == 0:
@@ -65,8 +72,8 @@ func (j *job) judge(s *stamp) (empty bool, err error) {
 	default:
 		return false, j.mismatch(s, committed)
 	}
-	if err := j.pipeline.Fits(s.Steps); err != nil && !j.Force {
-		return false, fmt.Errorf("the state in %s does not suit the job: %w; undo the edit, or pass --force to go on without that step's state", j.State, err)
+	if misfit != nil && !j.Force {
+		return false, fmt.Errorf("the state in %s does not suit the job: %w; undo the edit, or pass --force to go on without that step's state", j.State, misfit)
 	}
 	return false, nil
 }

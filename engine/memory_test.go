@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/weir/weir/engine"
@@ -94,6 +95,51 @@ func TestStateThatIsNotThatOfTheBatchStopsTheJobUntilAReset(t *testing.T) {
 		wantEqual(t, "clears state", change.ClearsState, true)
 		f.run()
 		f.want(f.out, "id", "0 1 2")
+	}
+}
+
+func TestStateFromANewerReleaseIsKeptEvenWithForce(t *testing.T) {
+	// Each of these replaces a version by another.
+	inStamp := func(before string) func(*flowing, string, string) {
+		return func(f *flowing, from, to string) {
+			store, err := f.query().State.Open(0, false)
+			f.must(err)
+			stamp, err := store.Stamp()
+			f.must(err)
+			changes := store.Begin()
+			f.must(changes.Commit(t.Context(), []byte(strings.Replace(string(stamp), before+from, before+to, 1))))
+			changes.Discard()
+			f.must(store.Close())
+		}
+	}
+	inMarker := func(f *flowing, from, to string) {
+		markers, _ := filepath.Glob(f.stateFolder + "/weir/state/db/marker.format-version.*")
+		f.must(os.Rename(markers[0], strings.TrimSuffix(markers[0], from)+to))
+	}
+	for _, c := range []struct {
+		name, ours, newer string
+		replace           func(f *flowing, from, to string)
+	}{
+		{"stamp", "1", "2", inStamp(`{"version":`)},
+		{"memo", "1", "2", inStamp(`"steps":{"version":`)},
+		{"database", "18", "19", inMarker},
+		{"database that Pebble does not know", "18", "99", inMarker},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			f := deduping(t)
+			c.replace(f, c.ours, c.newer)
+			f.event("t", 0, 1, 100)
+			f.event("t", 0, 2, 100)
+			for _, f.Force = range []bool{true, false} {
+				err := f.fail("format version "+c.newer, "a newer Weir wrote it", "upgrade Weir")
+				if text := err.Error(); strings.Contains(text, "reset") || strings.Contains(text, "--force") {
+					t.Errorf("the advice would lose the state: %v", err)
+				}
+			}
+			c.replace(f, c.newer, c.ours)
+			f.run()
+			f.want(f.out, "id", "0 2")
+		})
 	}
 }
 

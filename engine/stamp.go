@@ -42,7 +42,7 @@ func (j *job) parseStamp(text []byte, err error) (*stamp, error) {
 	}
 	var s stamp
 	if err = json.Unmarshal(text, &s); s.Version > stampVersion {
-		return nil, fmt.Errorf("the state in %s has format version %d, and this release reads up to %d; upgrade Weir", j.State, s.Version, stampVersion)
+		return nil, fmt.Errorf("the state in %s has format version %d, and this release reads up to %d; %w", j.State, s.Version, stampVersion, flow.ErrNewer)
 	} else if err != nil {
 		return nil, unusable(fmt.Errorf("the state in %s is damaged: %w", j.State, err))
 	}

@@ -4,15 +4,22 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
+	"io/fs"
 	"slices"
+	"strconv"
 	"sync/atomic"
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/bloom"
+	"github.com/cockroachdb/pebble/v2/vfs/atomicfs"
 
 	"github.com/weir/weir/internal/flow"
 )
+
+// format is the newest of Pebble's formats that this release writes or opens.
+const format = pebble.FormatFlushableIngestExcises
 
 // stampKey is in a space that no step uses.
 var stampKey = []byte("\x00\x00stamp")
@@ -42,7 +49,7 @@ func (f folder) newStore(memory int64) *store {
 	s := &store{folder: f, fuse: newFuse()}
 	o := &pebble.Options{
 		FS: fusedFS{s.fs, s.fuse}, Comparer: comparer, Logger: s.fuse,
-		FormatMajorVersion: pebble.FormatFlushableIngestExcises,
+		FormatMajorVersion: format,
 		CacheSize:          max(memory*2/3, 8<<20),
 		MemTableSize:       uint64(min(max(memory/8, 1<<20), 64<<20)),
 		// A batch's tables span the keys, so each level costs every lookup a filter.
@@ -75,9 +82,23 @@ func (f folder) newStore(memory int64) *store {
 
 func (s *store) open() error {
 	return s.guard(func() (err error) {
-		s.db, err = pebble.Open(s.join(dbName), s.options)
+		if err = s.checkFormat(); err == nil {
+			s.db, err = pebble.Open(s.join(dbName), s.options)
+		}
 		return err
 	})
+}
+
+// checkFormat tells a newer database from a damaged one, which Pebble's errors do not.
+func (s *store) checkFormat() error {
+	marker, err := atomicfs.ReadMarker(s.fs, s.join(dbName), "format-version")
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if found, bad := strconv.ParseUint(marker, 10, 64); bad == nil && found > uint64(format) {
+		return fmt.Errorf("its database has format version %d, and this release reads up to %d; %w", found, uint64(format), flow.ErrNewer)
+	}
+	return err
 }
 
 func (s *store) Scratch() string { return s.join(scratchDir) }

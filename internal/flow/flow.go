@@ -74,7 +74,8 @@ type Plan interface {
 	// DeadLettersLate reports whether any step makes dead letters of late rows.
 	DeadLettersLate() bool
 	// Fits returns an error if a memo tells of state that the plan cannot use.
-	// An attempt that begins with such a memo gives that state up.
+	// An attempt that begins with such a memo gives that state up, unless the
+	// error wraps [ErrNewer].
 	Fits(memo json.RawMessage) error
 	Begin(b Batch) (Attempt, error)
 }

@@ -1,6 +1,13 @@
 package flow
 
-import "context"
+import (
+	"context"
+	"errors"
+)
+
+// ErrNewer marks state in a format that this release does not know. The state
+// is sound, so no remedy may give it up.
+var ErrNewer = errors.New("a newer Weir wrote it, so upgrade Weir")
 
 // A State is a place for state.
 type State interface {

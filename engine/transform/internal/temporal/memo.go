@@ -93,7 +93,7 @@ func parseMemo(text json.RawMessage) (*memo, error) {
 	err := json.Unmarshal(text, m)
 	switch {
 	case m.Version > version:
-		return nil, fmt.Errorf("it has format version %d, and this release reads up to %d", m.Version, version)
+		return nil, fmt.Errorf("it has format version %d, and this release reads up to %d; %w", m.Version, version, flow.ErrNewer)
 	case err == nil && slices.Contains(m.Steps, nil):
 		err = errors.New("it lists an empty step")
 	}
