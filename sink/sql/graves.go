@@ -12,6 +12,9 @@ import (
 // A deleted row takes its sequence with it, and an older row in a later batch
 // would bring it back. So a second table, the graves, has each deleted key with
 // the highest sequence that deleted it. Its columns are copies of the table's.
+//
+// The graves have no version of their own. They change only in a transaction
+// that writes a head row, so positionsVersion covers them.
 
 func (s *tableSink) hasGraves() bool { return s.config.DeleteField != "" && s.config.SequenceBy != "" }
 

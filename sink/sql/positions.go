@@ -83,6 +83,11 @@ func (p positions) read(ctx context.Context) (stored, error) {
 	if !p.table.HasPositions {
 		return found, nil
 	}
+	whose := "job = ?"
+	if p.hasGraves() {
+		// The table's jobs share its graves, so each one's version counts.
+		whose = fmt.Sprintf("(job = ? OR version > %d)", positionsVersion)
+	}
 	var tableID string
 	at, origins := map[sink.Key]sink.Position{}, map[sink.Key]int64{}
 	err := p.session.Query(ctx, func(rows *sql.Rows) error {
@@ -106,7 +111,7 @@ func (p positions) read(ctx context.Context) (stored, error) {
 		return err
 	}, p.statement(`SELECT version, source, topic, topic_partition, COALESCE(next_offset, 0), COALESCE(first_offset, 0),
 		COALESCE(topic_id, ''), COALESCE(epoch, 0), COALESCE(deleted, FALSE), COALESCE(table_id, ''), COALESCE(receipt, '')
-		FROM POSITIONS WHERE target = ? AND job = ?`), p.table.Key, p.job)
+		FROM POSITIONS WHERE target = ? AND `+whose), p.table.Key, p.job)
 	if err == nil && found.head != "" && !p.lostRows(tableID) {
 		found.receipt = new(sink.Receipt)
 		err = json.Unmarshal([]byte(found.head), found.receipt)
