@@ -132,7 +132,7 @@ func (s *scatter) read(ctx context.Context, name string, into any, validate func
 	}
 	version, err := storage.DecodeVersioned(data, planVersion, into, validate)
 	if version > planVersion {
-		return false, fmt.Errorf("%s has format version %d, and this release reads up to %d; run every step with the same Weir",
+		return false, fmt.Errorf("%s has format version %d, and this release reads up to %d; upgrade Weir, so that every step runs the same release",
 			s.store.Path(name), version, planVersion)
 	}
 	if err != nil {

@@ -30,20 +30,27 @@ func TestWhatEarlierReleasesStoredStillOpens(t *testing.T) {
 	}
 	for _, sample := range samples {
 		t.Run(filepath.Base(sample), func(t *testing.T) {
-			// This broker has no topic ids, so its topics pass for the sample's.
-			p := scriptParams(t, kfake.MaxVersions(kversion.V2_7_0()))
+			p := sampleParams(t, sample)
 			p.Dir = "testdata/stored"
 			p.Condition = func(name string) (bool, error) { return name == "freeze" && *freeze != "", nil }
 			p.Cmds["freeze"] = func(ts *testscript.TestScript, _ bool, _ []string) {
 				ts.Check(relocate(ts.MkAbs("site"), sample, ts.Getenv("WORK"), "$WORK"))
 				ts.Check(os.RemoveAll(ts.MkAbs("site")))
 			}
-			p.Cmds["thaw"] = func(ts *testscript.TestScript, _ bool, _ []string) {
-				ts.Check(relocate(sample, ts.MkAbs("site"), "$WORK", ts.Getenv("WORK")))
-			}
 			testscript.Run(t, p)
 		})
 	}
+}
+
+// sampleParams adds the command thaw, which copies a sample to the folder site.
+func sampleParams(t *testing.T, sample string) testscript.Params {
+	// This broker has no topic ids, so its topics pass for the sample's.
+	p := scriptParams(t, kfake.MaxVersions(kversion.V2_7_0()))
+	p.Condition = func(string) (bool, error) { return false, nil }
+	p.Cmds["thaw"] = func(ts *testscript.TestScript, _ bool, _ []string) {
+		ts.Check(relocate(sample, ts.MkAbs("site"), "$WORK", ts.Getenv("WORK")))
+	}
+	return p
 }
 
 // relocate copies a folder, and replaces a path in its JSON files.

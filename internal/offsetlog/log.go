@@ -156,7 +156,7 @@ func (l *Log) get(ctx context.Context, name string) (data []byte, found bool, er
 
 func (l *Log) damaged(name string, why error) error {
 	if errors.Is(why, errNewer) {
-		return fmt.Errorf("checkpoint file %s: %w", l.store.Path(name), why)
+		return fmt.Errorf("checkpoint file %s: %w; upgrade Weir", l.store.Path(name), why)
 	}
 	return fmt.Errorf("checkpoint file %s is damaged: %w; restore it, or move the checkpoint folder away, "+
 		"and the job goes on from the receipts in its sinks", l.store.Path(name), why)
