@@ -89,9 +89,7 @@ func (j *job) auditOf(t *target, again *rereader) audit.Job {
 			fed, a.Stateful = append(fed, in.Format.Schema()), a.Stateful || (j.pipeline != nil && j.pipeline.Stateful(i))
 		}
 	}
-	if p, ok := j.pipeline.(interface{ Joins() bool }); ok && a.Stateful && p.Joins() {
-		a.Joins = true
-	}
+	a.Joins = a.Stateful && j.pipeline.Joins()
 	if a.Columns = offsetColumns(a.Schema, fed, a.Joins); t.forLetters {
 		a.Columns = audit.Columns{"offset", "partition", "topic", "job", "sink"}
 	}

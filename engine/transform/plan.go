@@ -144,7 +144,6 @@ func keepRaw(c *chain, policy bool) bool {
 	return policy || g.spec.DeadLetterLate || g.spec.Inputs[g.input].KeepRaw
 }
 
-// Joins tells an audit that rows and records need not correspond.
 func (p *plan) Joins() bool {
 	return slices.ContainsFunc(p.specs, func(s *temporal.Spec) bool { return s.Join != nil })
 }

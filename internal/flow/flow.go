@@ -71,6 +71,8 @@ type Plan interface {
 	Feeds(input, sink int) bool
 	// Stateful reports whether an input's rows reach a dedup or a join.
 	Stateful(input int) bool
+	// Joins reports whether any step is a join, after which rows and records need not correspond.
+	Joins() bool
 	// DeadLettersLate reports whether any step makes dead letters of late rows.
 	DeadLettersLate() bool
 	// Fits returns an error if a memo tells of state that the plan cannot use.
