@@ -78,7 +78,7 @@ func (t *trial) reportMissing(n int64, found comparison) {
 		f := Finding{Kind: MissingRows, Message: rows(n) + " missing by the receipt's totals", Offsets: slices.Concat(lacking.spans, found.unknown.spans)}
 		if lacking.rows > 0 {
 			f.Message += "; these records make rows that the sink lacks, though it may have refused some, " +
-				"or a dedup or a reset passed over them: " + lacking.String()
+				"a dedup or a reset passed over them, or their schema was registered since: " + lacking.String()
 		}
 		if found.unknown.offsets > 0 {
 			f.Message += "; these offsets have no row and could not be read again, " +
@@ -111,7 +111,7 @@ func (t *trial) confess(c charges, found comparison, faithful bool) bool {
 		if where.rows == 0 {
 			where = found.extra
 		}
-		t.addAt(NotChecked, where, "%s: the totals agree, but perhaps through an edit, a reset or refused rows, reading again gives other rows for ", pair)
+		t.addAt(NotChecked, where, "%s: the totals agree, but perhaps through an edit, a reset, refused rows or a schema registered since, reading again gives other rows for ", pair)
 	default:
 		t.Addf(NotChecked, "%s of the same or another record: records made several rows each, and not all can be made again", pair)
 	}
