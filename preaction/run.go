@@ -153,7 +153,7 @@ func (a *action) run(ctx context.Context, s *sqldb.Session, o engine.Occasion) e
 	if a.Call != "" {
 		call, err := a.db.Dialect().Call(ctx, s, a.routine, len(a.args))
 		if err == nil {
-			err = a.hidden.Error(s.Run(ctx, call, a.bind(a.args, o)...))
+			err = slices.Concat(a.hidden, a.db.Arguments()).Error(s.Run(ctx, call, a.bind(a.args, o)...))
 		}
 		if err != nil {
 			return err

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/weir/weir/internal/sqldb"
 	"github.com/weir/weir/internal/sqldb/sqltest"
 	"github.com/weir/weir/internal/testserver"
 	"github.com/weir/weir/preaction"
@@ -95,6 +96,18 @@ func TestAServersErrorDoesNotRepeatAParameter(t *testing.T) {
 		s.Exec("CREATE TABLE numbers (n INT)")
 		err := newJob(s, actions{{SQL: "INSERT INTO numbers VALUES (:REGION)"}}, nil).Write(`{"id":1}`)
 		if s.WantError(err, "integer", "***"); strings.Contains(err.Error(), "DROP") {
+			s.Error(err)
+		}
+	})
+}
+
+func TestAFailedCallDoesNotRepeatAHiddenArgument(t *testing.T) {
+	onServers(t, func(s *server) {
+		s.Exec("CREATE PROCEDURE p(n INT) " + s.Pick("LANGUAGE sql AS 'SELECT 1'", "SELECT 1", ""))
+		db := s.Open()
+		(*sqldb.DB)(db).HideInCalls("sesame")
+		err := newJob(s, actions{{Database: db, Call: "p", Args: []any{"sesame"}}}, nil).Write(`{"id":1}`)
+		if s.WantError(err, "integer", "***"); strings.Contains(err.Error(), "sesame") {
 			s.Error(err)
 		}
 	})

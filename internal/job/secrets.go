@@ -13,7 +13,7 @@ import (
 // hideSecrets keeps secrets out of the messages that may repeat a value: the
 // errors of databases, and the reasons for which transforms fail on a row.
 func (l *loader) hideSecrets() {
-	var inRows, inCalls redact.Secrets
+	var inRows, inCalls, arguments redact.Secrets
 	for i := range l.spec.Sources {
 		constants := l.spec.Sources[i].Constants
 		for n := range constants {
@@ -23,16 +23,21 @@ func (l *loader) hideSecrets() {
 	for _, a := range slices.Concat(l.spec.PreActions, l.spec.PostActions) {
 		for i := range a.Args {
 			for _, p := range l.Origin(&a.Args[i]).Parts {
-				// As with :NAME, any parameter may be a password.
-				if p.Reference != "" {
+				if p.Secret {
 					inCalls = append(inCalls, p.Text)
+				} else if p.Reference != "" {
+					// As with :NAME, any parameter may be a password. Most are a day or
+					// a table's name, which the other errors must still show.
+					arguments = append(arguments, p.Text)
 				}
 			}
 		}
 	}
 	for _, c := range l.connections {
 		if c.database != nil {
-			(*sqldb.DB)(c.database).Hide(slices.Concat(inRows, inCalls, l.secretUser(c.spec))...)
+			db := (*sqldb.DB)(c.database)
+			db.Hide(slices.Concat(inRows, inCalls, l.secretUser(c.spec))...)
+			db.HideInCalls(arguments...)
 		}
 	}
 	if q := &l.job.Query; q.Transforms != nil && len(inRows) > 0 {

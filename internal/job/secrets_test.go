@@ -1,12 +1,13 @@
 package job
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/weir/weir/internal/sqldb"
 )
 
-func TestADatabaseHidesItsCredentialsAndTheValuesOfReferences(t *testing.T) {
+func TestADatabaseHidesItsCredentialsAndOnlyInCallsTheArguments(t *testing.T) {
 	const text = "user etl, password pw, token tok, parameter par, literal lit"
 	f := withParams("P", "par")
 	f.files = map[string]string{"jobs/user": "etl", "jobs/token": "tok", "jobs/url": "mysql://etl:pw@h/a"}
@@ -18,7 +19,11 @@ func TestADatabaseHidesItsCredentialsAndTheValuesOfReferences(t *testing.T) {
 	} {
 		l := f.mustBuild(t, "{connections: {a: {"+connection+"}}, trigger: batch, sources: [{"+aTopic+"}], sinks: [sql: {"+aTable+"}], "+
 			`preActions: [{connection: a, call: p, args: ["${file:token}", "${P}", lit]}]}`)
-		got := (*sqldb.DB)(l.connections["a"].database).Redact(text)
+		db := (*sqldb.DB)(l.connections["a"].database)
+		if got := db.Redact(text); !strings.Contains(got, "password ***") || !strings.Contains(got, "parameter par") {
+			t.Errorf("%s: a row's reason became %q", connection, got)
+		}
+		got := db.Arguments().Text(db.Redact(text))
 		if want := "user " + user + ", password ***, token ***, parameter ***, literal lit"; got != want {
 			t.Errorf("%s: got %q, want %q", connection, got, want)
 		}

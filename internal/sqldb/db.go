@@ -22,8 +22,8 @@ type DB struct {
 	pool    *sql.DB
 	// lockWait is how long an attempt waits for another copy of the job.
 	lockWait time.Duration
-	// secrets are taken out of the driver's errors.
-	secrets redact.Secrets
+	// secrets are taken out of the driver's errors, and arguments out of those of calls.
+	secrets, arguments redact.Secrets
 
 	mu      sync.Mutex
 	sinks   int
@@ -81,6 +81,12 @@ func (db *DB) SetLockWait(d time.Duration) { db.lockWait = d }
 
 // Hide keeps values out of the database's errors. It must come before any use.
 func (db *DB) Hide(secrets ...string) { db.secrets = append(db.secrets, secrets...) }
+
+// HideInCalls is [DB.Hide] for the errors of actions that call a routine.
+func (db *DB) HideInCalls(arguments ...string) { db.arguments = append(db.arguments, arguments...) }
+
+// Arguments returns the values of [DB.HideInCalls].
+func (db *DB) Arguments() redact.Secrets { return db.arguments }
 
 // Redact takes the values of [DB.Hide] out of a text.
 func (db *DB) Redact(text string) string { return db.secrets.Text(text) }
