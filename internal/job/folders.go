@@ -29,6 +29,10 @@ func (l *loader) checkFolders() {
 				l.Errorf(p.path, "is also the folder of %s; give each its own", owner)
 			case other.shows(folders[i]):
 				l.Errorf(p.path, "is inside the folder of %s, whose readers would take its files for data"+apart, owner)
+			case p.path == &l.spec.Checkpoint:
+				if name := folders[i].child(other); slices.Contains(checkpointsOwn, name) {
+					l.Errorf(p.path, "needs the name %s, which the folder of %s has; keep them apart", name, owner)
+				}
 			case folders[i].shows(other):
 				l.Errorf(p.path, "holds the folder of %s, so their files would mix"+apart, owner)
 			}
@@ -62,6 +66,19 @@ func identify(location string) folderID {
 		path = "s3 " + strings.TrimSuffix(options.Get("endpoint"), "/") + " " + path
 	}
 	return folderID(strings.TrimSuffix(path, "/") + "/")
+}
+
+// checkpointsOwn names what Weir or Spark keeps in a checkpoint. Neither reads anything else there.
+var checkpointsOwn = []string{"metadata", "sources", "offsets", "commits", "state", "weir"}
+
+// child gives, in lower case, the name under which another folder lies in this one, or "".
+func (f folderID) child(other folderID) string {
+	rest, inside := strings.CutPrefix(string(other), string(f))
+	if f == "" || !inside {
+		return ""
+	}
+	name, _, _ := strings.Cut(rest, "/")
+	return strings.ToLower(name)
 }
 
 // sinksOwn names the hidden folders that sinks keep for themselves.

@@ -10,7 +10,8 @@ func TestFoldersThatWouldMixTheirFilesAreRefused(t *testing.T) {
 	for _, c := range []struct{ sinks, letters, checkpoint, want string }{
 		{"parquet: {path: out}", "bad", "out/state", "checkpoint: is inside the folder of the sink of line 2"},
 		{"delta: {path: out}", "bad", "./out/", "checkpoint: is also the folder of the sink of line 2"},
-		{"parquet: {path: state/out}", "bad", "state", "checkpoint: holds the folder of the sink of line 2"},
+		{"parquet: {path: state/offsets}", "bad", "state", "checkpoint: needs the name offsets, which the folder of the sink of line 2 has"},
+		{"parquet: {path: out}", "Weir/bad", ".", "checkpoint: needs the name weir, which the folder of the dead letters of line 3 has"},
 		{"parquet: {path: /out}", "bad", "'file:///out/state'", "checkpoint: is inside"},
 		{"parquet: {path: out}", "bad", "bad/state", "checkpoint: is inside the folder of the dead letters of line 3"},
 		{"parquet: {path: out}", "out/bad", "state", "3: path: is inside the folder of the sink"},
@@ -24,6 +25,8 @@ func TestFoldersThatWouldMixTheirFilesAreRefused(t *testing.T) {
 		{"delta: {path: out}", "bad", "out/_delta_log/state", "checkpoint: is inside"},
 		{"parquet: {path: out}", "out/_weir", "state", "path: is inside"},
 
+		{"parquet: {path: out}", "bad", ".", ""},
+		{"delta: {path: 's3://lake/job/out'}", "'s3://lake/job/offsets2'", "'s3://lake/job'", ""},
 		{"parquet: {path: out}", "out/_bad", "out/_checkpoint", ""},
 		{"delta: {path: out}", "out/.bad/x", "out/x/.state", ""},
 		{"parquet: {path: out}", "out-bad", "out.state", ""},
