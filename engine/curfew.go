@@ -3,7 +3,10 @@ package engine
 import (
 	"context"
 	"errors"
+	"sync"
 	"time"
+
+	"github.com/weir/weir/internal/pulse"
 )
 
 // A curfew is when [StopWhen.After] ends the run, or zero without one. From then
@@ -26,6 +29,12 @@ func newCurfew(w StopWhen, began time.Time) curfew {
 type vigil struct {
 	curfew
 	timer *time.Timer
+
+	// mu guards the rest, since a source beats from goroutines of its own.
+	mu     sync.Mutex
+	paused bool
+	// quietUntil ends a silence that the source has announced.
+	quietUntil time.Time
 }
 
 // await returns errOverdue if it has had to cancel the call.
@@ -35,9 +44,9 @@ func (c curfew) await(ctx context.Context, call func(context.Context, *vigil) er
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	v := &vigil{c, time.AfterFunc(c.patience(), func() { cancel(errOverdue) })}
+	v := &vigil{curfew: c, timer: time.AfterFunc(c.patience(), func() { cancel(errOverdue) })}
 	defer v.pause()
-	err := call(ctx, v)
+	err := call(pulse.With(ctx, v.beat), v)
 	if errors.Is(err, context.Canceled) && errors.Is(context.Cause(ctx), errOverdue) {
 		return errOverdue
 	}
@@ -52,21 +61,36 @@ func (c curfew) ask(ctx context.Context, call func(context.Context) error) error
 func (c curfew) patience() time.Duration { return max(time.Until(c.at), curfewGrace) }
 
 // pause is for the time in which the source's answer is worked on.
-func (v *vigil) pause() {
-	if v != nil {
+func (v *vigil) pause() { v.restart(func() { v.paused = true }) }
+
+func (v *vigil) resume() { v.restart(func() { v.paused = false }) }
+
+func (v *vigil) beat(quiet time.Duration) {
+	v.restart(func() {
+		if until := time.Now().Add(quiet); until.After(v.quietUntil) {
+			v.quietUntil = until
+		}
+	})
+}
+
+// restart makes a change, and times the silence afresh.
+func (v *vigil) restart(change func()) {
+	if v == nil {
+		return
+	}
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if change(); v.paused {
 		v.timer.Stop()
+	} else {
+		v.timer.Reset(max(v.patience(), time.Until(v.quietUntil)+curfewGrace))
 	}
 }
 
-func (v *vigil) resume() {
-	if v != nil {
-		v.timer.Reset(v.patience())
-	}
-}
-
-// gaveUp reports whether the curfew has ended a wait, and logs that.
+// gaveUp reports whether the curfew has ended a wait, and logs that. For a one-off
+// backfill that stays an error: it has written nothing, and no start resumes it.
 func (j *job) gaveUp(err error) bool {
-	overdue := errors.Is(err, errOverdue)
+	overdue := errors.Is(err, errOverdue) && !j.oneOff()
 	if overdue {
 		j.Logger.Warn("stopping: " + errOverdue.Error())
 	}

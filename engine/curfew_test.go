@@ -2,10 +2,12 @@ package engine_test
 
 import (
 	"context"
+	"errors"
 	"testing"
 	"time"
 
 	"github.com/weir/weir/engine"
+	"github.com/weir/weir/internal/pulse"
 	"github.com/weir/weir/sink"
 	"github.com/weir/weir/source"
 )
@@ -115,5 +117,58 @@ func TestAfterEndsABackfillThatCannotStart(t *testing.T) {
 		f.Trigger, f.StopWhen = engine.Batch(), engine.StopWhen{After: time.Minute}
 		f.in.Source = flakySource{sharedSource: sharedSource{memSource: f.source}, down: func(string) bool { return true }}
 		wantEqual(t, "summary", f.run(), engine.Summary{Elapsed: time.Minute, Interrupted: true})
+	})
+}
+
+// A throttledSource answers at once, but has records only after a minute's delay.
+type throttledSource struct{ sharedSource }
+
+func (throttledSource) Balanced() bool                                     { return false }
+func (s throttledSource) NewReader(context.Context) (source.Reader, error) { return s, nil }
+
+func (s throttledSource) Read(ctx context.Context, ranges []source.Range, to source.Consumer) error {
+	for _, quiet := range []time.Duration{30 * time.Second, 0, 0, 0, 0} {
+		pulse.Beat(ctx, quiet)
+		time.Sleep(quiet + 6*time.Second)
+	}
+	// A source fetches ahead, so it also beats while a sink has its records.
+	defer time.AfterFunc(time.Second, func() { pulse.Beat(ctx, 0) }).Stop()
+	return errors.Join(s.sharedSource.Read(ctx, ranges, to), ctx.Err())
+}
+
+func TestAfterWaitsForASourceThatAnswersWithoutRecords(t *testing.T) {
+	streaming(t, time.Second, func(f *fixture) {
+		f.produce(0, 20)
+		f.StopWhen, f.Sinks = engine.StopWhen{After: time.Second}, []sink.Sink{slowSink{f.a}}
+		f.in.Source = throttledSource{sharedSource{memSource: f.source}}
+		wantEqual(t, "interrupted", f.run().Interrupted, false)
+		f.wantRows(f.a, 0, 20)
+	})
+}
+
+func TestAfterFailsABackfillThatNoStartCanResume(t *testing.T) {
+	for _, silent := range []string{"Bounds", "Read"} {
+		streaming(t, 0, func(f *fixture) {
+			f.produce(0, 5)
+			f.Trigger, f.StopWhen, f.folder, f.Sinks = engine.Batch(), engine.StopWhen{After: time.Minute}, "", []sink.Sink{f.a}
+			f.in.Source = flakySource{sharedSource: sharedSource{memSource: f.source}, down: func(call string) bool { return call == silent }}
+			_ = f.fail("a source does not answer")
+			f.wantRows(f.a)
+		})
+	}
+}
+
+func TestABatchThatWasGivenUpOutlastsASecondOutage(t *testing.T) {
+	streaming(t, time.Second, func(f *fixture) {
+		f.produce(0, 5)
+		f.StopWhen, f.in.MaxOffsetsPerTrigger = engine.StopWhen{After: time.Minute, Records: 100}, 1
+		outage, silent := time.Now().Add(2*time.Second), ""
+		f.in.Source = flakySource{sharedSource: sharedSource{memSource: f.source}, down: func(call string) bool {
+			return call == silent && !time.Now().Before(outage)
+		}}
+		for _, silent = range []string{"Read", "Bounds", ""} {
+			f.run()
+		}
+		f.wantRows(f.a, 0, 5)
 	})
 }

@@ -3,12 +3,14 @@ package kafka_test
 import (
 	"context"
 	"errors"
+	"slices"
 	"testing"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/weir/weir/internal/kafkatest"
+	"github.com/weir/weir/internal/pulse"
 	"github.com/weir/weir/source"
 	"github.com/weir/weir/source/kafka"
 )
@@ -157,4 +159,27 @@ func TestCorruptBatchIsAnErrorThatNamesItsPlace(t *testing.T) {
 	err := s.reader.Read(t.Context(), []source.Range{span(topic, 0, 2)}, &tape{})
 	wantError(t, err, topic+" partition 0: offset 0: the record batch is corrupt")
 	s.read(span(topic, 0, 2)).want(t, "0=a 1=b")
+}
+
+func TestOnlyAnAnswerWithBatchesOrAThrottleIsASignOfLife(t *testing.T) {
+	t.Parallel()
+	c, topic := twoRecords(t)
+	answer(c, 1, func(*kmsg.FetchRequest) kmsg.Response { return &kmsg.FetchResponse{} })
+	var beats []time.Duration
+	ctx := pulse.With(t.Context(), func(quiet time.Duration) { beats = append(beats, quiet) })
+	s := subscribe(t, c, topic)
+	wantBeats := func(want ...time.Duration) {
+		t.Helper()
+		beats = nil
+		if err := s.reader.Read(ctx, []source.Range{span(topic, 0, 2)}, &tape{}); err != nil || !slices.Equal(beats, want) {
+			t.Errorf("got the beats %v and %v, want %v", beats, err, want)
+		}
+	}
+	wantBeats(0)
+	answer(c, 1, func(req *kmsg.FetchRequest) kmsg.Response {
+		resp := nothingUntil(2)(req).(*kmsg.FetchResponse)
+		resp.ThrottleMillis = 2
+		return resp
+	})
+	wantBeats(2*time.Millisecond, 0)
 }
