@@ -119,6 +119,7 @@ workers: 2
     startingOffsets: earliest
     minPartitions: 2
     retryDelay: 250ms
+    connectionRetries: -1
     format: json
     schema: id BIGINT, event BIGINT, amount BIGINT, shard INT, note STRING
     metadata: [partition, offset]
