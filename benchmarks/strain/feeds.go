@@ -47,6 +47,8 @@ type padding struct {
 	size, noise int
 	// perBatch records make a record batch.
 	perBatch, batches int
+	// ratio is the least compression that makes the case what it claims to be.
+	ratio float64
 }
 
 var codecs = map[string]kgo.CompressionCodec{
@@ -69,9 +71,10 @@ func padded(p padding) feed {
 			return "", err
 		}
 		defer client.Close()
-		err = p.produce(ctx, client)
-		sent.report(topic)
-		return topic, err
+		if err := p.produce(ctx, client); err != nil {
+			return "", err
+		}
+		return topic, sent.check(topic, p.ratio)
 	}
 	return f
 }
@@ -130,7 +133,12 @@ func (s *batchSizes) OnProduceBatchWritten(_ kgo.BrokerMetadata, _ string, _ int
 	s.packed.Add(int64(m.CompressedBytes))
 }
 
-func (s *batchSizes) report(topic string) {
+func (s *batchSizes) check(topic string, leastRatio float64) error {
 	plain := float64(s.plain.Load())
-	log.Printf("topic %s: batches of %.1f MB, compressed %.0f to 1", topic, plain/1e6/float64(s.batches.Load()), plain/float64(s.packed.Load()))
+	ratio := plain / float64(s.packed.Load())
+	log.Printf("topic %s: batches of %.1f MB, compressed %.0f to 1", topic, plain/1e6/float64(s.batches.Load()), ratio)
+	if ratio < leastRatio {
+		return fmt.Errorf("topic %s is compressed %.0f to 1, but the case needs %.0f to 1", topic, ratio, leastRatio)
+	}
+	return nil
 }

@@ -39,8 +39,11 @@ func trials() []trial {
 		{"10 MB records, 48 folders", large("zstd", 100e3), 1, "{derive: {bucket: event_id}}", []output{folder("parquet", "bucket")}},
 	}
 	for _, codec := range []string{"zstd", "gzip", "lz4", "snappy"} {
-		inflating := padded(padding{codec: codec, size: 10e3, noise: 32, perBatch: 5000, batches: 16})
-		all = append(all, trial{"50 MB batches, " + codec, inflating, 1, "", parquet})
+		inflating := padding{codec: codec, size: 10e3, noise: 32, perBatch: 5000, batches: 16, ratio: 100}
+		if codec == "snappy" { // its format allows at most 21 to 1
+			inflating.ratio = 10
+		}
+		all = append(all, trial{"50 MB batches, " + codec, padded(inflating), 1, "", parquet})
 	}
 	return append(all,
 		trial{"5,000 folders, Parquet", million, 1, spread, []output{folder("parquet", "bucket")}},
