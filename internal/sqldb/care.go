@@ -52,8 +52,16 @@ func (tx *Tx) Try(ctx context.Context, f func() error) (failure, err error) {
 	case failure == nil:
 	case IsTransient(failure) || ctx.Err() != nil:
 		return nil, failure
-	case tx.Exec(ctx, "ROLLBACK TO "+savepoint) != nil:
-		return failure, fmt.Errorf("%w: %w", ErrNotUndone, failure)
+	default:
+		switch err := tx.Exec(ctx, "ROLLBACK TO "+savepoint); {
+		case err == nil:
+		case ctx.Err() != nil:
+			return nil, err
+		case IsTransient(err):
+			return failure, fmt.Errorf("%w: %w, while undoing this: %w", ErrNotUndone, err, failure)
+		default:
+			return failure, fmt.Errorf("%w: %w", ErrNotUndone, failure)
+		}
 	}
 	return failure, tx.Exec(ctx, "RELEASE "+savepoint)
 }

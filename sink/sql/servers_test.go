@@ -221,3 +221,21 @@ func TestALostConnectionIsRetriedAndRefusesNothing(t *testing.T) {
 		s.Want("SELECT count(*) FROM t", "1")
 	}, sqltest.Postgres, sqltest.MySQL)
 }
+
+func TestAConnectionLostWhileARefusedRowIsUndoneCostsOnlyAnAttempt(t *testing.T) {
+	sqltest.Each(t, func(s *server) {
+		s.Exec("CREATE TABLE t (id INT CHECK (id > 0))")
+		proxy, url := testserver.ProxyURL(s.TB, s.URL)
+		s.URL = url
+		j := s.Job("id INT", appendT)
+		swallowed := proxy.SwallowReply("rollback to savepoint")
+		s.Must(j.Write(`{"id":1}`, `{"id":-2}`, `{"id":3}`))
+		select {
+		case <-swallowed:
+		default:
+			s.Fatal("the connection was never cut")
+		}
+		wantRefused(s, j, map[string]string{"0/1": "constraint"})
+		s.Want("SELECT id FROM t ORDER BY id", "1", "3")
+	}, sqltest.Postgres, sqltest.MySQL)
+}
