@@ -24,8 +24,9 @@ dist:
 test:
 	go test $(ARGS) $(PKGS)
 
+# By default the detector sleeps a second at every exit, and the scripts run weir hundreds of times.
 test-race:
-	CGO_ENABLED=1 go test -race -short $(ARGS) $(concurrent)
+	CGO_ENABLED=1 GORACE=atexit_sleep_ms=0 go test -race -short $(ARGS) $(concurrent)
 
 # -count=1, because Go's test cache knows nothing of the servers.
 test-integration:
