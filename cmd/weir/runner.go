@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"os"
@@ -48,10 +49,14 @@ func (r runner) run(j *job.Job) (summary engine.Summary, err error) {
 	answer := box.Watch(r.log, r.stopFor("weir stop"))
 	defer func() { answer(err) }()
 
-	if err := j.FetchSchemas(r.stopping); err != nil {
-		if r.stopped() {
-			return engine.Summary{Interrupted: true}, nil
-		}
+	oneOff := j.Query.Trigger == engine.Batch() && j.Query.Checkpoint == nil
+	switch err := fetchInTime(r.stopping, &j.Query.StopWhen, j.FetchSchemas); {
+	case err != nil && r.stopped():
+		return engine.Summary{Interrupted: true}, nil
+	case errors.Is(err, errRegistryOverdue) && !oneOff: // no start resumes that, so it has failed
+		r.log.Warn("stopping: " + err.Error())
+		return engine.Summary{Interrupted: true}, nil
+	case err != nil:
 		return engine.Summary{}, err
 	}
 	q := j.Query
