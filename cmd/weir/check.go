@@ -3,8 +3,10 @@ package main
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
+	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/spf13/cobra"
 
 	"github.com/weir/weir/engine"
@@ -33,7 +35,7 @@ func (a *app) checkCommand() *cobra.Command {
 		if err != nil {
 			return nil, err
 		}
-		r := checkReport{Job: q.Name, Trigger: q.Trigger.String(), Columns: ddl.Format(schemas[0]), Connected: !*offline}
+		r := checkReport{Job: q.Name, Trigger: q.Trigger.String(), Columns: knownColumns(schemas[0]), Connected: !*offline}
 		r.OtherColumns = map[string]string{}
 		if partial {
 			r.Columns = strings.TrimSuffix("those in the Schema Registry; "+r.Columns, "; ")
@@ -43,7 +45,7 @@ func (a *app) checkCommand() *cobra.Command {
 		}
 		for i, s := range q.Sinks {
 			if r.Sinks = append(r.Sinks, s.String()); !schemas[i].Equal(schemas[0]) {
-				r.OtherColumns[s.String()] = ddl.Format(schemas[i])
+				r.OtherColumns[s.String()] = knownColumns(schemas[i])
 			}
 		}
 		if q.DeadLetter != nil {
@@ -51,6 +53,13 @@ func (a *app) checkCommand() *cobra.Command {
 		}
 		return r, nil
 	})
+}
+
+// knownColumns leaves out a key whose fields are still in the Schema Registry.
+// No other column is a struct without fields.
+func knownColumns(s *arrow.Schema) string {
+	known := slices.DeleteFunc(s.Fields(), func(f arrow.Field) bool { return arrow.TypeEqual(f.Type, arrow.StructOf()) })
+	return ddl.Format(arrow.NewSchema(known, nil))
 }
 
 type checkReport struct {
