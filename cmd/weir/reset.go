@@ -30,7 +30,7 @@ func (a *app) resetCommand() *cobra.Command {
 		SuggestFor: []string{"rewind", "seek"},
 	}
 	var f resetFlags
-	cmd.Flags().StringVar(&f.to, "to", "", "`WHERE` to move: earliest, latest, a time, JSON offsets, or sinks to catch up those that lag")
+	cmd.Flags().StringVar(&f.to, "to", "", "`WHERE` to move: earliest, latest, a time, JSON offsets, group, or sinks to catch up those that lag")
 	cmd.Flags().BoolVar(&f.skipLost, "skip-lost", false, "move only past the offsets that Kafka no longer holds")
 	cmd.Flags().StringVar(&f.source, "source", "", "move only the source with this `ID`")
 	yes := yesFlag(cmd)
