@@ -70,11 +70,15 @@ func (c *crew) close() {
 	c.workers = nil
 }
 
-func (w *worker) lane(ctx context.Context, in *Input) (*lane, error) {
+func (w *worker) lane(ctx context.Context, in *Input, c curfew) (*lane, error) {
 	if l := w.lanes[in.ID]; l != nil {
 		return l, nil
 	}
-	reader, err := in.Source.NewReader(ctx)
+	var reader source.Reader
+	err := c.ask(ctx, func(ctx context.Context) (err error) {
+		reader, err = in.Source.NewReader(ctx)
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}

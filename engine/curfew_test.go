@@ -45,7 +45,18 @@ func (s flakySource) Claim(ctx context.Context, b source.Bounds) ([]source.Parti
 	return s.sharedSource.Claim(ctx, b)
 }
 
-func (s flakySource) NewReader(context.Context) (source.Reader, error) { return s, nil }
+func (s flakySource) Start(ctx context.Context, b source.Bounds) (source.Offsets, error) {
+	if err := s.wait(ctx, "Start"); err != nil {
+		return nil, err
+	}
+	return s.sharedSource.Start(ctx, b)
+}
+
+func (s flakySource) Mirror(ctx context.Context, _ source.Offsets) { _ = s.wait(ctx, "Mirror") }
+
+func (s flakySource) NewReader(ctx context.Context) (source.Reader, error) {
+	return s, s.wait(ctx, "NewReader")
+}
 
 func (s flakySource) Read(ctx context.Context, ranges []source.Range, to source.Consumer) error {
 	if err := s.wait(ctx, "Read"); err != nil {
@@ -63,8 +74,12 @@ func TestAfterEndsARunDuringAnOutage(t *testing.T) {
 		{"Bounds", 0, time.Minute, false, false},
 		{"Bounds", 2 * time.Second, time.Minute, false, false},
 		{"Bounds", 55 * time.Second, 65 * time.Second, false, false},
+		{"Start", 0, time.Minute, false, false},
+		{"NewReader", 0, time.Minute, false, true},
 		{"Read", 2 * time.Second, time.Minute, false, true},
 		{"Bounds", 2 * time.Second, time.Minute, true, false},
+		{"Start", 0, time.Minute, true, false},
+		{"NewReader", 0, time.Minute, true, false},
 		{"Claim", 2 * time.Second, time.Minute, true, false},
 		{"Read", 2 * time.Second, time.Minute, true, false},
 	} {
@@ -87,6 +102,16 @@ func TestAfterEndsARunDuringAnOutage(t *testing.T) {
 			f.wantRows(f.a, 0, 5)
 		})
 	}
+}
+
+func TestAfterGivesUpAMirrorThatDoesNotAnswer(t *testing.T) {
+	streaming(t, time.Second, func(f *fixture) {
+		f.produce(0, 5)
+		f.StopWhen.After = time.Minute
+		f.in.Source = flakySource{sharedSource: sharedSource{memSource: f.source}, down: func(call string) bool { return call == "Mirror" }}
+		wantEqual(t, "elapsed", f.run().Elapsed, time.Minute)
+		f.wantRows(f.a, 0, 5)
+	})
 }
 
 type slowSink struct{ *memSink }
@@ -147,7 +172,7 @@ func TestAfterWaitsForASourceThatAnswersWithoutRecords(t *testing.T) {
 }
 
 func TestAfterFailsABackfillThatNoStartCanResume(t *testing.T) {
-	for _, silent := range []string{"Bounds", "Read"} {
+	for _, silent := range []string{"Bounds", "Start", "NewReader", "Read"} {
 		streaming(t, 0, func(f *fixture) {
 			f.produce(0, 5)
 			f.Trigger, f.StopWhen, f.folder, f.Sinks = engine.Batch(), engine.StopWhen{After: time.Minute}, "", []sink.Sink{f.a}

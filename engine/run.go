@@ -230,7 +230,10 @@ func (r *run) endRun(ctx context.Context) error {
 func (j *job) mirror(ctx context.Context) {
 	for i, in := range j.Inputs {
 		if m, ok := in.Source.(source.Mirror); ok && started(j.at) {
-			m.Mirror(ctx, liveOffsets(j.at, &j.Inputs[i]))
+			_ = j.curfew.ask(ctx, func(ctx context.Context) error {
+				m.Mirror(ctx, liveOffsets(j.at, &j.Inputs[i]))
+				return nil
+			})
 		}
 	}
 }

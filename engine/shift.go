@@ -63,7 +63,7 @@ func (s *shift) work(reading context.Context, queue *taskQueue) (err error) {
 	for t, ok := queue.next(); ok; t, ok = queue.next() {
 		_, in := s.job.input(t.input)
 		s.narrow = !in.Format.Schema().Equal(s.job.schemas[0])
-		if s.current, err = s.lane(reading, in); err == nil {
+		if s.current, err = s.lane(reading, in, s.job.curfew); err == nil {
 			err = s.job.curfew.await(reading, func(reading context.Context, v *vigil) error {
 				s.vigil = v
 				return s.current.reader.Read(reading, t.ranges, s)

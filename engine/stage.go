@@ -116,7 +116,7 @@ func (j *job) countRecords(ctx context.Context, s step) (int64, error) {
 	queue := newTaskQueue(s, j.Inputs, 1, assumedOffsetBytes)
 	for t, ok := queue.next(); ok; t, ok = queue.next() {
 		_, in := j.input(t.input)
-		lane, err := j.crew.worker(0).lane(ctx, in)
+		lane, err := j.crew.worker(0).lane(ctx, in, j.curfew)
 		if err == nil {
 			err = j.curfew.await(ctx, func(ctx context.Context, v *vigil) error {
 				c.vigil = v
