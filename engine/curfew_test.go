@@ -114,6 +114,24 @@ func TestAfterGivesUpAMirrorThatDoesNotAnswer(t *testing.T) {
 	})
 }
 
+func TestAnEditOutlastsARunThatNeverReachedItsSource(t *testing.T) {
+	streaming(t, time.Second, func(f *fixture) {
+		f.produce(0, 2)
+		f.create("u", 1)
+		f.produceTo("u", 0, 3)
+		f.with("u", 0, func(p *memPartition) { p.earliest = 1 })
+		f.StopWhen, f.in.MaxOffsetsPerTrigger = engine.StopWhen{After: time.Minute, Records: 100}, 1
+		f.crashAt(f.a, 1)
+
+		f.Definition, f.source.topics = "second", []string{"t", "u"}
+		f.in.Source = flakySource{sharedSource: sharedSource{memSource: f.source}, down: func(string) bool { return true }}
+		f.run()
+		f.in.Source = f.source
+		f.run()
+		f.wantRows(f.a, 0, 2, 3, 5)
+	})
+}
+
 type slowSink struct{ *memSink }
 
 func (s slowSink) Begin(ctx context.Context, b sink.Batch) (sink.Txn, error) {

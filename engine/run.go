@@ -217,8 +217,12 @@ func (r *run) runBatch(ctx context.Context, s step, views []view) error {
 }
 
 // endRun commits an empty batch to close a run that its last batch left open.
+//
+// An edited job that has not reached its sources leaves the run open. The batch
+// would record the edit without the topics that it adds, and their expired
+// records would then count as lost.
 func (r *run) endRun(ctx context.Context) error {
-	if !inRun(r.at) {
+	if !inRun(r.at) || r.edited() && r.ends == nil {
 		return nil
 	}
 	r.lap = newLap(r.lap)
