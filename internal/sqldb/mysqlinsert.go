@@ -64,7 +64,7 @@ func (b *valuesBuffer) refuseWarnings(ctx context.Context) error {
 	for _, w := range warnings {
 		// Out of range, truncated, a bad time, a bad value, too long.
 		if code := uint16(number(w[1])); slices.Contains([]uint16{1264, 1265, 1292, 1366, 1406}, code) {
-			return &mysqldriver.MySQLError{Number: code, SQLState: [5]byte([]byte("22000")), Message: w[2]}
+			return b.session.explain(ctx, &mysqldriver.MySQLError{Number: code, SQLState: [5]byte([]byte("22000")), Message: w[2]})
 		}
 	}
 	return err

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/weir/weir/internal/sqldb"
 	"github.com/weir/weir/internal/sqldb/sqltest"
 	"github.com/weir/weir/internal/testserver"
 	"github.com/weir/weir/sink"
@@ -108,6 +109,16 @@ func TestMySQLTypesTakeAValueWholeOrRefuseIt(t *testing.T) {
 		{"TIMESTAMP", "DATETIME", `"2031-05-06T07:08:09.5Z"`, "!rounding"},
 		{"TIMESTAMP", "TIMESTAMP NULL", `"1960-05-06T07:08:09Z"`, "!Incorrect datetime"},
 	})
+}
+
+func TestAMySQLWarningDoesNotRepeatASecret(t *testing.T) {
+	s := sqltest.New(t, sqltest.MySQL)
+	s.Exec("CREATE TABLE t (v VARCHAR(30), n BIGINT AS (CAST(v AS SIGNED)) STORED)")
+	db := s.Open()
+	(*sqldb.DB)(db).Hide("4711081542")
+	j := sqltest.NewJob(t, "v STRING", s.Sink(db, appendT))
+	s.Must(j.Write(`{"v":"4711081542 "}`)) // the space is worth only a note
+	wantRefused(s, j, map[string]string{"0/0": "(22000): Truncated incorrect INTEGER value: '*** '"})
 }
 
 func TestMySQLIgnoresALaxServersModesAndZone(t *testing.T) {
