@@ -38,10 +38,11 @@ func (tx *Tx) Escalate(care Care, err error) error {
 // transaction with it.
 var ErrNotUndone = errors.New("the transaction did not survive")
 
+const savepoint = "SAVEPOINT weir_step"
+
 // Try runs f, and undoes it if it fails. The transaction goes on after a
 // failure, but not after an err. A transient error is never a mere failure.
 func (tx *Tx) Try(ctx context.Context, f func() error) (failure, err error) {
-	const savepoint = "SAVEPOINT weir_step"
 	if err := tx.Exec(ctx, savepoint); err != nil {
 		return nil, err
 	}
@@ -50,18 +51,22 @@ func (tx *Tx) Try(ctx context.Context, f func() error) (failure, err error) {
 	}
 	switch {
 	case failure == nil:
+		return nil, tx.Exec(ctx, "RELEASE "+savepoint)
 	case IsTransient(failure) || ctx.Err() != nil:
 		return nil, failure
-	default:
-		switch err := tx.Exec(ctx, "ROLLBACK TO "+savepoint); {
-		case err == nil:
-		case ctx.Err() != nil:
-			return nil, err
-		case IsTransient(err):
-			return failure, fmt.Errorf("%w: %w, while undoing this: %w", ErrNotUndone, err, failure)
-		default:
-			return failure, fmt.Errorf("%w: %w", ErrNotUndone, failure)
-		}
 	}
-	return failure, tx.Exec(ctx, "RELEASE "+savepoint)
+	return failure, tx.undo(ctx, failure)
+}
+
+// undo takes the transaction back to where [Tx.Try] began.
+func (tx *Tx) undo(ctx context.Context, failure error) error {
+	switch err := tx.Exec(ctx, "ROLLBACK TO "+savepoint); {
+	case err == nil:
+		return tx.Exec(ctx, "RELEASE "+savepoint)
+	case ctx.Err() != nil:
+		return err
+	case IsTransient(err):
+		return fmt.Errorf("%w: %w, while undoing this: %w", ErrNotUndone, err, failure)
+	}
+	return fmt.Errorf("%w: %w", ErrNotUndone, failure)
 }
