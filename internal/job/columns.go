@@ -1,11 +1,8 @@
 package job
 
 import (
-	"slices"
-
 	"github.com/apache/arrow/go/v17/arrow"
 
-	"github.com/weir/weir/engine"
 	"github.com/weir/weir/internal/datafile"
 	"github.com/weir/weir/internal/hive"
 	"github.com/weir/weir/internal/operator"
@@ -19,17 +16,36 @@ func (l *loader) checkColumns() error {
 	if q.DeadLetter != nil {
 		l.checkSinkColumns(l.spec.DeadLetter, q.DeadLetter, operator.LetterSchema)
 	}
-	if len(q.Inputs) == 0 || slices.ContainsFunc(q.Inputs, func(in engine.Input) bool { return in.Format == nil }) ||
-		l.hasTransforms() && !l.checkSteps() || len(q.Sinks) != len(l.spec.Sinks) {
-		return l.Err()
-	}
-	// Sources that do not fit each other have been reported, or are for the engine to.
-	if schemas, err := q.Schemas(); err == nil {
+	if schemas := l.sinkSchemas(); len(q.Sinks) == len(schemas) {
 		for i, schema := range schemas {
 			l.checkSinkColumns(&l.spec.Sinks[i], q.Sinks[i], schema)
 		}
 	}
 	return l.Err()
+}
+
+// sinkSchemas gives the columns for each sink of the file, and reports the steps
+// that do not fit. It gives nil after a mistake, or while a format is unknown.
+func (l *loader) sinkSchemas() []*arrow.Schema {
+	q, hasSteps := l.job.Query, l.hasTransforms()
+	if len(q.Inputs) == 0 || hasSteps && q.Transforms == nil {
+		return nil
+	}
+	for i, in := range q.Inputs {
+		if in.Format == nil || hasSteps && !l.Sound(&l.spec.Sources[i].ID) {
+			return nil
+		}
+	}
+	q.Sinks = make([]sink.Sink, len(l.spec.Sinks)) // a faulty sink has its steps checked too
+	schemas, err := q.Schemas()
+	if err == nil {
+		return schemas
+	}
+	// Sources that do not fit each other have been reported, or are for the engine to.
+	if hasSteps {
+		l.reportSteps(err)
+	}
+	return nil
 }
 
 func (l *loader) checkSinkColumns(s *sinkSpec, built sink.Sink, schema *arrow.Schema) {

@@ -66,25 +66,6 @@ func (l *loader) buildTransforms() {
 	q.Definition += built.String()
 }
 
-// checkSteps reports whether the steps are sound, and fit the sources' columns.
-// Every input must have its format.
-func (l *loader) checkSteps() bool {
-	q := &l.job.Query
-	if q.Transforms == nil {
-		return false
-	}
-	var inputs []flow.Input
-	for i, in := range q.Inputs {
-		if !l.Sound(&l.spec.Sources[i].ID) {
-			return false
-		}
-		inputs = append(inputs, flow.Input{ID: in.ID, Schema: in.Format.Schema()})
-	}
-	_, err := q.Transforms.Compile(inputs, len(l.spec.Sinks))
-	l.reportSteps(err)
-	return err == nil
-}
-
 // buildState gives a job with a dedup or a join the place for their state.
 func (l *loader) buildState(checkpoint string) {
 	if !slices.ContainsFunc(l.spec.Transforms, func(s stepSpec) bool { return s.Dedup != nil || s.Join != nil }) {
