@@ -22,7 +22,7 @@ func (l *loader) checkFolders() {
 	}
 	for i, p := range places {
 		for n, other := range folders[:i] {
-			const apart = "; keep them apart, or start the inner folder's name with _"
+			const apart = "; keep them apart, or give the inner folder a hidden name of its own, such as _inner"
 			switch owner := l.ownerOf(places[n]); {
 			case other == "":
 			case folders[i] == other:
