@@ -26,36 +26,49 @@ const (
 	letterColumns = "partition,offset,stage,value"
 )
 
-// expected returns the rest of the line for each offset that an output must hold.
-func expected(s spec, o output, written []record) map[position]string {
-	refuses := slices.ContainsFunc(s.outputs, func(o output) bool { return o.form == checked })
-	want, events := map[position]string{}, map[int64]position{}
+// expected returns the rest of each line that an output must hold, by offset. The
+// lines of one offset all differ.
+func expected(s spec, o output, written []record) map[position][]string {
+	tails := func(record) []string { return []string{""} }
+	switch {
+	case s.join:
+		tails = partnersIn(written)
+	case o.form == scattered:
+		tails = copiesOf
+	}
+	want, events := map[position][]string{}, map[int64]position{}
 	for _, r := range written {
 		earlier, repeat := events[r.event]
 		switch {
 		case r.aborted:
 		case o.letters && r.bad:
-			want[r.position] = "decode\t" + r.value
-		case o.letters && refuses && r.amount < 0:
-			want[r.position] = "sink\t" + r.value
+			want[r.position] = []string{"decode\t" + r.value}
+		case o.letters && s.has(checked) && r.amount < 0:
+			want[r.position] = []string{"sink\t" + r.value}
 		case o.letters, r.bad, s.dedup && repeat, o.form == checked && r.amount < 0:
 		default:
 			if o.form == upsert && repeat {
 				delete(want, earlier)
 			}
 			events[r.event] = r.position
-			want[r.position] = fmt.Sprintf("%d\t%d\t%d\t%d\t%s", r.id, r.event, r.amount, r.shard, r.note)
+			for _, tail := range tails(r) {
+				want[r.position] = append(want[r.position], fmt.Sprintf("%d\t%d\t%d\t%d\t%s%s", r.id, r.event, r.amount, r.shard, r.note, tail))
+			}
 		}
 	}
 	return want
 }
 
 // check holds a reader's lines against the expected ones.
-func check(want map[position]string, lines string, mayRepeat bool) error {
+func check(want map[position][]string, lines string, mayRepeat bool) error {
 	if len(want) == 0 {
 		return errors.New("the producer wrote nothing for it, so there is nothing to check")
 	}
-	found, seen := map[string][]string{}, map[position]bool{}
+	type row struct {
+		position
+		values string
+	}
+	found, seen := map[string][]string{}, map[row]bool{}
 	note := func(problem string, p position, detail string) {
 		found[problem] = append(found[problem], fmt.Sprintf("partition %d offset %d%s", p.partition, p.offset, detail))
 	}
@@ -65,19 +78,23 @@ func check(want map[position]string, lines string, mayRepeat bool) error {
 		if _, err := fmt.Sscan(line, &p.partition, &p.offset); err != nil || len(fields) < 3 {
 			return fmt.Errorf("%q is not a row", line)
 		}
-		switch values, wanted := want[p]; {
+		values := fields[2]
+		switch wanted := slices.Contains(want[p], values); {
+		case !wanted && len(want[p]) == 1:
+			note("changed", p, fmt.Sprintf(" is %q, not %q", values, want[p][0]))
+			values = want[p][0]
 		case !wanted:
-			note("unexpected", p, "")
-		case fields[2] != values:
-			note("changed", p, fmt.Sprintf(" is %q, not %q", fields[2], values))
-		case seen[p] && !mayRepeat:
-			note("repeated", p, "")
+			note("unexpected", p, fmt.Sprintf(" %q", values))
+		case seen[row{p, values}] && !mayRepeat:
+			note("repeated", p, fmt.Sprintf(" %q", values))
 		}
-		seen[p] = true
+		seen[row{p, values}] = true
 	}
 	for _, p := range slices.SortedFunc(maps.Keys(want), position.compare) {
-		if !seen[p] {
-			note("lost", p, "")
+		for _, values := range want[p] {
+			if !seen[row{p, values}] {
+				note("lost", p, fmt.Sprintf(" %q", values))
+			}
 		}
 	}
 	var problems []error

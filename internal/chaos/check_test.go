@@ -50,7 +50,7 @@ func TestTheCheckFindsEachKindOfDamage(t *testing.T) {
 	for lines, problem := range map[string]string{
 		first + negative:                   "1 lost: partition 0 offset 3",
 		first + second + negative + second: "1 repeated: partition 0 offset 3",
-		first + first + negative:           "1 lost: partition 0 offset 3\n1 repeated: partition 0 offset 2",
+		first + first + negative:           `1 lost: partition 0 offset 3 "3\t7\t6\t0\tc"` + "\n1 repeated: partition 0 offset 2",
 		"":                                 "3 lost",
 
 		first + second + strings.Replace(negative, "-1", "1", 1): "1 changed: partition 1 offset 1",
@@ -63,6 +63,48 @@ func TestTheCheckFindsEachKindOfDamage(t *testing.T) {
 	}
 	if check(nil, "", false) == nil {
 		t.Error("an output passes with nothing to hold")
+	}
+}
+
+func TestAJoinPairsEqualKeysWithinItsWindow(t *testing.T) {
+	want := expected(spec{join: true}, output{form: parquet}, []record{
+		{position: position{0, 0}, id: 0, amount: 5, note: "a"},
+		{position: position{0, 1}, id: 1, amount: 5, aborted: true},
+		{position: position{0, 2}, id: 2, amount: 5, bad: true},
+		{position: position{0, 3}, id: 3, amount: -995, note: "b"},
+		{position: position{1, 0}, id: 1000, amount: 2005, note: "c"},
+		{position: position{2, 0}, id: 2001, amount: 5, note: "d"},
+	})
+	const (
+		a, b, c, d = "0\t0\t0\t0\t5\t0\ta", "0\t3\t3\t0\t-995\t0\tb", "1\t0\t1000\t0\t2005\t0\tc", "2\t0\t2001\t0\t5\t0\td"
+		pair       = a + "\t1000\tc\n"
+		others     = a + "\t0\ta\n" + b + "\t3\tb\n" + c + "\t0\ta\n" + c + "\t1000\tc\n" + d + "\t2001\td\n"
+	)
+	if err := check(want, others+pair, false); err != nil {
+		t.Error(err)
+	}
+	for lines, problem := range map[string]string{
+		others:                            "1 lost: partition 0 offset 0",
+		others + pair + pair:              "1 repeated: partition 0 offset 0",
+		others + pair + c + "\t2001\td\n": "1 unexpected: partition 1 offset 0",
+	} {
+		if err := check(want, lines, false); err == nil || !strings.HasPrefix(err.Error(), problem) {
+			t.Errorf("%q gives %v; want %s", lines, err, problem)
+		}
+	}
+}
+
+func TestEachCopyHasItsOwnFolder(t *testing.T) {
+	var lines string
+	for _, folder := range []string{"95", "0", "1", "2", "3", "4", "5", "6"} {
+		lines += strings.TrimSuffix(negative, "\n") + "\t" + folder + "\t494574e620952e1e30d0f498f2aa664d\n"
+	}
+	want := expected(spec{}, output{form: scattered}, sample[4:])
+	if err := check(want, lines, false); err != nil {
+		t.Error(err)
+	}
+	if check(want, strings.Replace(lines, "\t95\t", "\t7\t", 1), false) == nil {
+		t.Error("a copy passes in the wrong folder")
 	}
 }
 

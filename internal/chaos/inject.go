@@ -90,7 +90,7 @@ func (j *job) takeOver(ctx context.Context, old *process, f fault) (kind, error)
 	// A copy on another machine may have its own checkpoint, unless that holds
 	// what the sinks do not: state, refused rows, or the console's position.
 	checkpoint := "checkpoint"
-	needed := j.dedup || slices.ContainsFunc(j.outputs, func(o output) bool { return o.form == checked || o.form == console })
+	needed := j.dedup || j.join || j.has(checked) || j.has(console)
 	if f.dice%2 == 0 && !needed {
 		checkpoint = "elsewhere"
 	}

@@ -20,7 +20,7 @@ import (
 type job struct {
 	spec
 	round *round
-	// disk holds the checkpoint and the outputs that no server does.
+	// disk holds the checkpoint, temporary files, and the outputs that no server does.
 	disk disk
 	log  *os.File
 
@@ -38,7 +38,7 @@ type job struct {
 
 func (j *job) command(ctx context.Context, verb, file, checkpoint string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, j.round.weir, verb, file, "--log-format=json", "--log-level=debug")
-	cmd.Dir, cmd.Env = string(j.disk), append(os.Environ(), "CHECKPOINT="+checkpoint)
+	cmd.Dir, cmd.Env = string(j.disk), append(os.Environ(), "CHECKPOINT="+checkpoint, "TMPDIR="+string(j.disk))
 	return cmd
 }
 
@@ -59,8 +59,8 @@ func (j *job) prepare() (err error) {
 	if j.disk, err = mountDisk(filepath.Join(j.round.dir(), j.name)); err != nil {
 		return err
 	}
-	for file, more := range map[string]string{"job.yaml": "", "last.yaml": "stopWhen: {idle: 1s}"} {
-		if err := os.WriteFile(filepath.Join(string(j.disk), file), []byte(j.file(more)), 0o600); err != nil {
+	for file, text := range map[string]string{"job.yaml": j.file(j.trigger(), ""), "last.yaml": j.file(usualTrigger, "stopWhen: {idle: 1s}")} {
+		if err := os.WriteFile(filepath.Join(string(j.disk), file), []byte(text), 0o600); err != nil {
 			return err
 		}
 	}
@@ -177,7 +177,7 @@ func (j *job) aim(ctx context.Context, share float64) (*process, error) {
 		p := j.running()
 		select {
 		case <-p.opened:
-			spans, usual := p.look().spans, 100*time.Millisecond
+			spans, usual := p.look().spans, j.trigger()/3
 			for _, s := range spans[max(0, len(spans)-4):] {
 				if !s.to.IsZero() {
 					usual = min(usual, s.to.Sub(s.from))

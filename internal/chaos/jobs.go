@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 )
 
 // A form is how an output is written and read.
@@ -14,6 +15,7 @@ type form string
 const (
 	parquet     form = "Parquet"
 	partitioned form = "partitioned Parquet"
+	scattered   form = "Parquet in many folders"
 	sparkLog    form = "Parquet with _spark_metadata"
 	delta       form = "Delta"
 	appended    form = "append"
@@ -43,9 +45,9 @@ func (o output) String() string {
 
 // A spec is a job of every round. All read the same topic.
 type spec struct {
-	name            string
-	outputs         []output
-	dedup, balanced bool
+	name                  string
+	outputs               []output
+	dedup, join, balanced bool
 }
 
 func tables(database string, plain form) []output {
@@ -62,6 +64,8 @@ var specs = []spec{
 	{name: "sqlite", outputs: tables(sqlite, appended)},
 	{name: "several", outputs: []output{{partitioned, local, false}, {checked, postgres, false}, {delta, local, false}, {parquet, local, true}}},
 	{name: "dedup", dedup: true, outputs: []output{{parquet, local, false}, {appended, mariadb, false}}},
+	{name: "join", join: true, outputs: []output{{parquet, local, false}, {appended, postgres, false}}},
+	{name: "folders", outputs: []output{{scattered, local, false}}},
 	{name: "balanced", balanced: true, outputs: []output{{parquet, local, false}, {delta, local, false}, {appended, postgres, false}}},
 	{name: "console", outputs: []output{{form: console}}},
 }
@@ -71,13 +75,27 @@ func (s spec) uses(place string) bool {
 	return place == kafka || slices.ContainsFunc(s.outputs, func(o output) bool { return o.place == place })
 }
 
+// has reports whether the job has an output of that form.
+func (s spec) has(f form) bool {
+	return slices.ContainsFunc(s.outputs, func(o output) bool { return o.form == f })
+}
+
+const usualTrigger = 300 * time.Millisecond
+
+func (s spec) trigger() time.Duration {
+	if s.has(scattered) {
+		return scatterEvery
+	}
+	return usualTrigger
+}
+
 // target names an output's table or folder, uniquely among all rounds.
 func (j *job) target(output int) string {
 	return fmt.Sprintf("out_%s_%d_%d", j.name, j.round.seed, output)
 }
 
 // file returns the text of the job file. more is added to it.
-func (j *job) file(more string) string {
+func (j *job) file(trigger time.Duration, more string) string {
 	r := j.round
 	endpoint, key, secret := r.s3()
 	var text strings.Builder
@@ -87,10 +105,10 @@ connections:
   MariaDB: {url: "%s"}
   SQLite: {url: "sqlite:%s"}
   S3: {endpoint: "%s", region: us-east-1, accessKey: %s, secretKey: %s}
-trigger: 300ms
+trigger: %s
 workers: 2
 %s
-`, j.name, r.seed, r.hosts[postgres].url, r.hosts[mariadb].url, sqliteFile, endpoint, key, secret, more)
+`, j.name, r.seed, r.hosts[postgres].url, r.hosts[mariadb].url, sqliteFile, endpoint, key, secret, trigger, more)
 
 	source := "onBadRecord: skip"
 	text.WriteString("sinks:\n")
@@ -102,8 +120,15 @@ workers: 2
 			fmt.Fprintf(&text, "  - %s\n", j.sink(i))
 		}
 	}
-	if j.dedup {
+	ids := []string{"records"}
+	switch {
+	case j.dedup:
 		text.WriteString("transforms:\n  - dedup: {key: event, within: 24h}\n")
+	case j.join:
+		text.WriteString(joinSteps)
+		ids = append(ids, "partners")
+	case j.has(scattered):
+		text.WriteString(scatterSteps)
 	}
 	switch {
 	case j.balanced:
@@ -113,8 +138,10 @@ workers: 2
 	default:
 		text.WriteString("checkpoint: ${CHECKPOINT}\n")
 	}
-	fmt.Fprintf(&text, `sources:
-  - brokers: %s
+	text.WriteString("sources:\n")
+	for _, id := range ids {
+		fmt.Fprintf(&text, `  - id: %s
+    brokers: %s
     subscribe: %s
     startingOffsets: earliest
     minPartitions: 2
@@ -124,7 +151,8 @@ workers: 2
     schema: id BIGINT, event BIGINT, amount BIGINT, shard INT, note STRING
     metadata: [partition, offset]
     %s
-`, r.hosts[kafka].url, r.topic(), source)
+`, id, r.hosts[kafka].url, r.topic(), source)
+	}
 	return text.String()
 }
 
@@ -141,6 +169,8 @@ func (j *job) sink(i int) string {
 		return fmt.Sprintf("parquet: {%s}", path)
 	case partitioned:
 		return fmt.Sprintf("parquet: {%s, partitionBy: [shard]}", path)
+	case scattered:
+		return fmt.Sprintf("parquet: {%s, partitionBy: [folder]}", path)
 	case sparkLog:
 		return fmt.Sprintf("parquet: {%s, partitionBy: [shard], sparkMetadata: true}", path)
 	case delta:

@@ -29,9 +29,10 @@ def fetch(remote: dict[str, str], folder: Path) -> None:
 
 
 def read_files(files: list[str], columns: list[str]) -> Rows:
+    """A column may be a call, such as md5(pad)."""
     import duckdb
 
-    names = ", ".join(f'"{column}"' for column in columns)
+    names = ", ".join(column if "(" in column else f'"{column}"' for column in columns)
     query = f"SELECT {names} FROM read_parquet(?, hive_partitioning = true)"
     return duckdb.execute(query, [files]).fetchall()
 

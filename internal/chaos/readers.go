@@ -15,6 +15,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 
 	"github.com/weir/weir/internal/testserver"
 )
@@ -38,8 +39,13 @@ type reading struct {
 func (j *job) readings() (all []reading) {
 	for i, o := range j.outputs {
 		g := reading{job: j, output: o, target: j.target(i), Folder: filepath.Join(string(j.disk), j.target(i)), Columns: rowColumns}
-		if o.letters {
+		switch {
+		case o.letters:
 			g.Columns = letterColumns
+		case j.join:
+			g.Columns = pairColumns
+		case o.form == scattered:
+			g.Columns = copyColumns
 		}
 		if o.place == store {
 			endpoint, key, secret := j.round.s3()
@@ -47,7 +53,7 @@ func (j *job) readings() (all []reading) {
 		}
 		readers := map[form][]string{
 			parquet: {"listing"}, partitioned: {"listing"}, sparkLog: {"listing", "spark"}, delta: {"delta"}, console: {"console"},
-			appended: {"client"}, checked: {"client"}, upsert: {"client"},
+			appended: {"client"}, checked: {"client"}, upsert: {"client"}, scattered: {"listing"},
 		}
 		for _, g.Reader = range readers[o.form] {
 			g.File = filepath.Join(j.round.dir(), g.target+"."+g.Reader+".tsv")
@@ -78,7 +84,9 @@ func (r *round) audit(ctx context.Context, written []record) error {
 		if err != nil {
 			problems = append(problems, fmt.Errorf("job %s, %s (%s): %w", g.job.name, g.output, filepath.Base(g.File), err))
 		}
-		r.tally.rows += len(want)
+		for _, rows := range want {
+			r.tally.rows += len(rows)
+		}
 	}
 	r.tally.records += len(written)
 	return errors.Join(problems...)
@@ -104,8 +112,11 @@ func readAll(ctx context.Context, all []reading) error {
 			return fmt.Errorf("read %s: %w", g.target, err)
 		}
 	}
-	_, duckErr := capture(testserver.PythonCommand(ctx, readScript, forDuckDB...))
-	_, deltaErr := capture(testserver.DeltaRSCommand(ctx, readScript, forDeltaRS...))
+	var duckErr, deltaErr error
+	var both sync.WaitGroup
+	both.Go(func() { _, duckErr = capture(testserver.PythonCommand(ctx, readScript, forDuckDB...)) })
+	both.Go(func() { _, deltaErr = capture(testserver.DeltaRSCommand(ctx, readScript, forDeltaRS...)) })
+	both.Wait()
 	return errors.Join(duckErr, deltaErr)
 }
 

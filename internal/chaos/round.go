@@ -74,6 +74,9 @@ func (r *round) play(ctx context.Context, faults []fault) error {
 		if err = await(running, "the producer has written some of everything", p.varied.Load); err != nil {
 			return err
 		}
+		if err = r.eachJob(running, (*job).awaitOverflow); err != nil {
+			return err
+		}
 		close(stop)
 		return r.eachJob(running, (*job).leave)
 	})
