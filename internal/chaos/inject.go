@@ -146,8 +146,11 @@ func (r *round) strikeServer(ctx context.Context, f fault) (blow, error) {
 			b.jobs = append(b.jobs, j)
 		}
 	}
-	// The broker's faults do not wait for the job on S3, whose outages are long.
-	watched := slices.DeleteFunc(slices.Clone(b.jobs), func(j *job) bool { return f.target == kafka && j.uses(store) })
+	// The broker's faults do not wait for the job on S3, whose outages are long,
+	// or for one whose batches are rare.
+	watched := slices.DeleteFunc(slices.Clone(b.jobs), func(j *job) bool {
+		return f.target == kafka && (j.uses(store) || j.trigger() > usualTrigger)
+	})
 	if _, err := watched[f.dice%len(watched)].aim(ctx, f.share); err != nil {
 		return b, err
 	}
