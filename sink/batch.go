@@ -25,6 +25,13 @@ type Batch struct {
 	// Schema is that of the rows. It may gain fields from one call of Begin to
 	// the next, also for the same batch.
 	Schema *arrow.Schema
+	// Aggregated says that the rows are an aggregate's, which come in that Mode.
+	// Only an [AggregateSink] gets such a batch.
+	Aggregated bool
+	Mode       OutputMode
+	// Replace is zero unless the batch's rows take the place of others. A batch
+	// in [Complete] mode that replaces nothing has no rows, and leaves the stored ones.
+	Replace Replacement
 	// Writers is the most writers that the batch will have.
 	Writers int
 	// Memory is how many bytes each writer may buffer.

@@ -94,11 +94,11 @@ func (p Position) String() string {
 
 // Counts sorts offsets by what became of them. Each offset counts once.
 type Counts struct {
-	// Written offsets made at least one row.
+	// Written offsets made at least one row, or were folded into an aggregate.
 	Written int64 `json:"written"`
 	// Filtered offsets were dropped on purpose, such as skipped tombstones.
 	Filtered int64 `json:"filtered"`
-	// Late offsets held rows that came too late for a join, and so made no row.
+	// Late offsets held rows that came too late for a join or an aggregate, and so made no row.
 	Late int64 `json:"late"`
 	// Rejected offsets held bad records.
 	Rejected int64 `json:"rejected"`

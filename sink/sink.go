@@ -69,10 +69,14 @@ type Writer interface {
 // can travel between processes. It may be empty.
 type Staged []byte
 
-// Rows are rows from one partition, in offset order.
+// Rows are rows from one partition, in offset order, unless they are aggregated.
 type Rows struct {
 	// Record has the batch's schema and at least one row.
 	Record arrow.Record
+	// Aggregated marks the rows of a batch with [Batch.Aggregated]. They have no
+	// Source, Partition, Offsets or Timestamp. If a query orders them, they all
+	// come to one writer, in that order.
+	Aggregated bool
 	// Source is the id of the input that the rows came from.
 	Source    string
 	Partition source.Partition
@@ -82,7 +86,8 @@ type Rows struct {
 	// that have none.
 	Timestamp func(row int) int64
 	// Changes has an entry for each row if the transforms know the sink to be an
-	// upsert of change data, and is otherwise nil.
+	// upsert of change data, and is otherwise nil. Aggregated rows have it if any
+	// of them may delete its group's row.
 	Changes []Change
 }
 

@@ -20,6 +20,9 @@ import (
 type Transforms interface {
 	// String changes whenever the rows would.
 	String() string
+	// WithKeys returns the transforms for sinks that upsert by these keys. There
+	// is an entry for each sink, which is empty for one that only appends.
+	WithKeys(keys [][]string) Transforms
 	// Compile checks the steps against the inputs. Its error joins [*Mistake]s.
 	Compile(inputs []Input, sinks int, past History) (Plan, error)
 	// CheckDeletes is for a [sink.Deleter]. It returns a [*Mistake] if a step
@@ -52,6 +55,9 @@ type Input struct {
 	// KeepRaw says that a row must carry its record's key, value and headers
 	// for as long as it may still become a dead letter.
 	KeepRaw bool
+	// KeepLate says that the job has dead letters. A row must then carry the same
+	// as far as any aggregate that it may come late for.
+	KeepLate bool
 }
 
 // Shared stands, in place of a sink's index, for what comes before all sinks.
@@ -90,9 +96,12 @@ func (m *Mistake) Error() string {
 type Plan interface {
 	// Schema is that of the rows for a sink.
 	Schema(sink int) *arrow.Schema
+	// Output says what kind of rows those are.
+	Output(sink int) Output
 	// Feeds reports whether an input's records can make rows for a sink.
 	Feeds(input, sink int) bool
-	// Stateful reports whether an input's rows reach a dedup or a join.
+	// Stateful reports whether an input's rows reach a step with state, be it
+	// among the job's steps or a sink's own.
 	Stateful(input int) bool
 	// Joins reports whether any step is a join, after which rows and records need not correspond.
 	Joins() bool
@@ -107,6 +116,17 @@ type Plan interface {
 	// error wraps [ErrNewer].
 	Fits(metadata json.RawMessage) error
 	Begin(b Batch) (Attempt, error)
+}
+
+// An Output describes the rows for one sink.
+type Output struct {
+	// Aggregated says that they are [Rows.Aggregated].
+	Aggregated bool
+	// Mode is never empty.
+	Mode sink.OutputMode
+	// LookedUp says that they depend on a lookup table, so that reading their
+	// records again later may give other rows.
+	LookedUp bool
 }
 
 // A Batch is all that decides an attempt's rows, besides the records.
@@ -165,7 +185,17 @@ type Result struct {
 	Waits []Wait
 	// Rewound says that a watermark went back, having followed a stray time.
 	Rewound bool
+	// Groups counts those that the aggregates hold. GroupsUpdated counts those
+	// that the batch made or changed, and GroupsRemoved those that it forgot.
+	Groups, GroupsUpdated, GroupsRemoved int64
+	// StateBytes is the size of the stored state.
+	StateBytes int64
+	// EventTimes describes those of the batch's rows. It is zero if none had one.
+	EventTimes EventTimes
 }
+
+// EventTimes are the earliest, the latest and the mean of some rows' event times.
+type EventTimes struct{ Min, Max, Avg time.Time }
 
 // A Wait describes the left rows that wait in one join. The state stores this JSON.
 type Wait struct {
@@ -187,6 +217,9 @@ type Rows struct {
 	Records []source.Record
 	// Earlier says that an earlier batch read and counted the records.
 	Earlier bool
+	// Aggregated says that the rows come from an aggregate, and so from no record.
+	// Key is then zero, and whatever Index points to in Records is blank.
+	Aggregated bool
 	// Changes is set only on the way into [Worker.Write].
 	Changes []sink.Change
 }
@@ -196,7 +229,8 @@ type Fault struct {
 	// Sink is the index of the sink whose own steps failed, or [Shared].
 	Sink          int
 	Field, Reason string
-	// Late marks a row that is sound, but came too late.
+	// Late marks a row that is sound, but came too late. Its record becomes a
+	// dead letter if the job has any, and else counts as late.
 	Late bool
 }
 
@@ -204,15 +238,19 @@ type Fault struct {
 type Worker interface {
 	// Passed is told of the rows that leave the shared steps.
 	Passed(rows Rows)
-	// Wants reports whether a sink is part of the attempt.
+	// Wants reports whether a sink takes rows in this attempt. Its steps with
+	// state need their rows in any case, and Write discards what it does not want.
 	Wants(sink int) bool
 	Write(sink int, rows Rows) error
-	// Reject applies the policy of the row's source.
+	// Reject applies the policy of the row's source, or for an aggregated row the
+	// strictest among the sink's sources.
 	Reject(rows Rows, row int, f Fault) error
-	// Used is told of records that a join has paired as right rows, or keeps.
-	Used(key sink.Key, offsets []int64)
+	// Used is told of records that an aggregate has folded in, or that a join has
+	// paired as right rows or keeps. They count as written. The step is among
+	// those of the sink with the index owner, or [Shared].
+	Used(owner int, key sink.Key, offsets []int64)
 	// Late is told of records whose rows came late for a join, and may find no partner.
-	Late(key sink.Key, offsets []int64)
+	Late(owner int, key sink.Key, offsets []int64)
 	// Settle must be called before the memory of rejected records is reused.
 	Settle() error
 }

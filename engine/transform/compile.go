@@ -132,6 +132,7 @@ func (c *compiler) pick(key string, ids []string, streams []*stream) (picked []*
 func (c *compiler) route(sink int, r Route, streams []*stream) {
 	c.sink, c.step = sink, -1
 	c.schemas, c.feeds = append(c.schemas, nil), append(c.feeds, make([]bool, len(c.inputs)))
+	c.outputs = append(c.outputs, flow.Output{Mode: r.mode()})
 	var own []*stream
 	for _, s := range c.pick("from", r.From, streams) {
 		branch := &chain{sink: sink}

@@ -29,6 +29,8 @@ type plan struct {
 	// schemas and feeds have an entry for each sink.
 	schemas []*arrow.Schema
 	feeds   [][]bool
+	// outputs has one too.
+	outputs []flow.Output
 	// specs lists the steps with state, in order.
 	specs     []*keyed.Spec
 	joins     []*keyed.Join
@@ -42,6 +44,8 @@ func (p *plan) Feeds(input, sink int) bool          { return p.feeds[sink][input
 func (p *plan) Stateful(input int) bool             { return p.keepsState[input] }
 func (p *plan) JoinNames() []flow.JoinName          { return p.joinNames }
 func (p *plan) Fits(metadata json.RawMessage) error { return keyed.Fits(metadata, p.specs) }
+
+func (p *plan) Output(sink int) flow.Output { return p.outputs[sink] }
 
 func (p *plan) Joins() bool { return len(p.joins) > 0 }
 

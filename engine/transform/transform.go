@@ -14,6 +14,7 @@ import (
 	"github.com/weir/weir/engine"
 	"github.com/weir/weir/engine/flow"
 	"github.com/weir/weir/internal/spark/expr"
+	"github.com/weir/weir/sink"
 )
 
 // A Config says what happens to a query's rows.
@@ -42,6 +43,12 @@ type Route struct {
 	Steps []Step `json:"steps,omitempty"`
 	// Upsert is set if the sink keeps one row for each key.
 	Upsert *Upsert `json:"-"`
+	// OutputMode says which of an aggregate's rows the sink gets. By default it
+	// is sink.Update for an upsert, and else sink.Append.
+	OutputMode sink.OutputMode `json:"outputMode,omitempty"`
+
+	// sinkKey is the key that the sink itself says it upserts by.
+	sinkKey []string
 }
 
 // A Step is one transform. It sets exactly one field besides From.
@@ -146,7 +153,7 @@ func (t transforms) String() string {
 	}{Steps: t.Steps, Params: t.Params}
 	for _, r := range t.Routes {
 		// Adding a sink that takes every row is no edit.
-		if len(r.From)+len(r.Steps) > 0 {
+		if len(r.From)+len(r.Steps)+len(r.OutputMode) > 0 {
 			described.Routes = append(described.Routes, r)
 		}
 	}

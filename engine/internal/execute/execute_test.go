@@ -64,7 +64,7 @@ func TestARecordCountsOnceHoweverManyRowsItMakes(t *testing.T) {
 	l := newLedger(2)
 	l.mark(fake.Key, writtenPlane(0), []int64{1, 1, 2, pageOffsets + 1})
 	l.mark(fake.Key, writtenPlane(1), []int64{1})
-	l.mark(fake.Key, latePlane, []int64{2, 3})
+	l.mark(fake.Key, latePlane(flow.Shared), []int64{2, 3})
 	var news [][2]bool
 	for _, refuser := range []int{0, 0, 1} {
 		here, anywhere := l.reject(bookID{Key: fake.Key}, refuser, 1)

@@ -28,15 +28,14 @@ type page []*[pageOffsets / 64]uint64
 
 const pageOffsets = 4096
 
-// There is a plane for the records that a join has used, one for those that came
-// late for it, and two for each sink and for flow.Shared.
-const (
-	usedPlane = iota
-	latePlane
-)
+// Each sink has four planes, and so has flow.Shared: for the records that were
+// written, that were rejected, that a step with state has used, and that came late for one.
+const planesPerSink = 4
 
-func writtenPlane(sink int) int  { return 2*sink + 4 }
-func rejectedPlane(sink int) int { return 2*sink + 5 }
+func writtenPlane(sink int) int  { return planesPerSink * (sink - flow.Shared) }
+func rejectedPlane(sink int) int { return writtenPlane(sink) + 1 }
+func usedPlane(sink int) int     { return writtenPlane(sink) + 2 }
+func latePlane(sink int) int     { return writtenPlane(sink) + 3 }
 
 func newLedger(sinks int) *ledger {
 	return &ledger{planes: writtenPlane(sinks), books: map[bookID]map[int64]page{}}
@@ -88,7 +87,7 @@ func (l *ledger) reject(id bookID, sink int, offset int64) (newHere, newAnywhere
 	plane := rejectedPlane(sink)
 	p, at, bit := l.page(l.book(id), offset, plane), offset%pageOffsets/64, uint64(1)<<(offset%64)
 	newHere, newAnywhere = p[plane][at]&bit == 0, true
-	for other := rejectedPlane(flow.Shared); other < l.planes; other += 2 {
+	for other := rejectedPlane(flow.Shared); other < l.planes; other += planesPerSink {
 		newAnywhere = newAnywhere && p.word(other, at)&bit == 0
 	}
 	p[plane][at] |= bit
@@ -104,11 +103,11 @@ func (l *ledger) close(p *Pipeline, t *Tally) {
 			sum, fed := t.sink(sink), sink == flow.Shared || p.Feeds(input, sink)
 			for _, pg := range book {
 				for at := range int64(pageOffsets / 64) {
-					written := pg.word(writtenPlane(sink), at)
-					var late uint64
+					written := pg.word(writtenPlane(sink), at) | pg.word(usedPlane(sink), at)
+					late := pg.word(latePlane(sink), at)
 					if fed {
-						written |= pg.word(usedPlane, at)
-						late = pg.word(latePlane, at)
+						written |= pg.word(usedPlane(flow.Shared), at)
+						late |= pg.word(latePlane(flow.Shared), at)
 					}
 					rejected := pg.word(rejectedPlane(sink), at) | pg.word(rejectedPlane(flow.Shared), at)
 					sum.written += int64(bits.OnesCount64(written &^ rejected))

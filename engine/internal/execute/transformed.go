@@ -71,10 +71,16 @@ func (t *transformed) place(sink int) int {
 	return slices.IndexFunc(t.worker.attempt.Outputs, func(o *Output) bool { return o.Index == sink })
 }
 
-func (t *transformed) Wants(sink int) bool              { return t.place(sink) != noOutput }
-func (t *transformed) Used(k sink.Key, offsets []int64) { t.shared.mark(k, usedPlane, offsets) }
-func (t *transformed) Late(k sink.Key, offsets []int64) { t.shared.mark(k, latePlane, offsets) }
-func (t *transformed) Settle() error                    { return t.worker.writeLetters() }
+func (t *transformed) Wants(sink int) bool { return t.place(sink) != noOutput }
+func (t *transformed) Settle() error       { return t.worker.writeLetters() }
+
+func (t *transformed) Used(owner int, k sink.Key, offsets []int64) {
+	t.shared.mark(k, usedPlane(owner), offsets)
+}
+
+func (t *transformed) Late(owner int, k sink.Key, offsets []int64) {
+	t.shared.mark(k, latePlane(owner), offsets)
+}
 
 // Passed keeps the count of the dead-letter sink, which is that of a sink that takes every row.
 func (t *transformed) Passed(rows flow.Rows) {

@@ -13,6 +13,7 @@ import (
 	"github.com/weir/weir/engine/internal/execute"
 	"github.com/weir/weir/engine/internal/fake"
 	"github.com/weir/weir/engine/internal/history"
+	"github.com/weir/weir/sink"
 )
 
 // A memoryPlace is state that holds only a stamp.
@@ -41,6 +42,8 @@ func (d dedup) Compile([]flow.Input, int, flow.History) (flow.Plan, error) { ret
 func (dedup) Schema(int) *arrow.Schema                                     { return nil }
 func (dedup) JoinNames() []flow.JoinName                                   { return nil }
 func (dedup) Stateful(int) bool                                            { return true }
+func (d dedup) WithKeys([][]string) flow.Transforms                        { return d }
+func (dedup) Output(int) flow.Output                                       { return flow.Output{Mode: sink.Append} }
 func (dedup) CheckDeletes(int) error                                       { return nil }
 
 func (dedup) Fits(metadata json.RawMessage) error {

@@ -66,10 +66,10 @@ func (*Worker) Passed(flow.Rows) {}
 func (*Worker) Wants(int) bool { return true }
 
 // Used implements flow.Worker.
-func (*Worker) Used(sink.Key, []int64) {}
+func (*Worker) Used(int, sink.Key, []int64) {}
 
 // Late implements flow.Worker.
-func (*Worker) Late(sink.Key, []int64) {}
+func (*Worker) Late(int, sink.Key, []int64) {}
 
 // Settle implements flow.Worker.
 func (*Worker) Settle() error { return nil }

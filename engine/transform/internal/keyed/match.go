@@ -6,7 +6,9 @@ import (
 	"context"
 	"encoding/binary"
 
+	"github.com/weir/weir/engine/flow"
 	"github.com/weir/weir/internal/rows/spill"
+	"github.com/weir/weir/sink"
 )
 
 // A matcher pairs the rows of one worker's groups. It holds one left row at a
@@ -32,8 +34,8 @@ func (j *Join) findPairs(ctx context.Context, worker int) (err error) {
 		execution: j.execution, workerState: j.perWorker[worker], outer: j.Outer, latest: j.Latest,
 		timers: j.timers[worker], pairs: j.pairs[worker], cancel: cancelCheck{ctx: ctx},
 	}
-	m.used = newOffsetList(j.keys, j.Workers[worker].Used)
-	m.missed = newOffsetList(j.keys, j.Workers[worker].Late)
+	m.used = newOffsetList(j.keys, func(k sink.Key, offsets []int64) { j.Workers[worker].Used(flow.Shared, k, offsets) })
+	m.missed = newOffsetList(j.keys, func(k sink.Key, offsets []int64) { j.Workers[worker].Late(flow.Shared, k, offsets) })
 	for kind, side := range []*side{&m.left, &m.right} {
 		if side.stored, err = j.newView(kind, worker); err != nil {
 			return err
