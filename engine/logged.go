@@ -25,7 +25,7 @@ func (s *loggedScheduler) start(ctx context.Context) (over bool, err error) {
 	if err := s.committer.CheckSinks(ctx); err != nil {
 		return false, err
 	}
-	if err := s.state.Open(s.history); err != nil {
+	if err := s.state.Open(ctx, s.history); err != nil {
 		return false, err
 	}
 	endedRun, err := s.recover(ctx)

@@ -101,7 +101,7 @@ func TestStateFromANewerReleaseIsKeptEvenWithForce(t *testing.T) {
 	// Each of these replaces a version by another.
 	inStamp := func(before string) func(*flowing, string, string) {
 		return func(f *flowing, from, to string) {
-			store, err := f.query().State.Open(0, false)
+			store, err := f.query().State.Open(t.Context(), 0, false)
 			f.must(err)
 			stamp, err := store.Stamp()
 			f.must(err)

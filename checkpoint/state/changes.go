@@ -21,9 +21,10 @@ import (
 type changes struct {
 	*store
 	// room is how many more bytes the runs may hold in memory.
-	room atomic.Int64
-	mu   sync.Mutex
-	runs []*run
+	room    atomic.Int64
+	mu      sync.Mutex
+	runs    []*run
+	dropped []flow.Space
 }
 
 func (s *store) Begin() flow.Changes {
@@ -40,7 +41,17 @@ func (c *changes) NewRun() flow.Run {
 	return r
 }
 
-func (c *changes) Commit(ctx context.Context, stamp []byte) (err error) {
+func (c *changes) Drop(space flow.Space) { c.dropped = append(c.dropped, space) }
+
+func (c *changes) Commit(ctx context.Context, stamp []byte) error {
+	err := c.apply(ctx, stamp)
+	for i := 0; i < len(c.dropped) && err == nil; i++ {
+		err = c.Purge(ctx, c.dropped[i], nil)
+	}
+	return err
+}
+
+func (c *changes) apply(ctx context.Context, stamp []byte) (err error) {
 	if err := c.NewRun().Put(stampKey, stamp); err != nil {
 		return err
 	}
@@ -82,16 +93,22 @@ type run struct {
 	size  int
 }
 
-func (r *run) Put(key, value []byte) error {
+func (r *run) Put(key, value []byte) error { return r.add(pebble.InternalKeyKindSet, key, value) }
+func (r *run) Delete(key []byte) error     { return r.add(pebble.InternalKeyKindDelete, key, nil) }
+
+func (r *run) add(kind pebble.InternalKeyKind, key, value []byte) error {
 	if r.held != nil {
 		if r.room.Add(-int64(len(key)+len(value))) >= 0 {
+			if kind == pebble.InternalKeyKindDelete {
+				return r.fail(r.held.Delete(key, nil))
+			}
 			return r.fail(r.held.Set(key, value, nil))
 		}
 		if err := r.writeHeld(); err != nil {
 			return r.fail(err)
 		}
 	}
-	return r.fail(r.write(key, value))
+	return r.fail(r.write(kind, key, value))
 }
 
 func (r *run) writeHeld() error {
@@ -100,17 +117,17 @@ func (r *run) writeHeld() error {
 	}
 	entries := r.held.Reader()
 	for r.held = nil; ; {
-		_, key, value, ok, err := entries.Next()
+		kind, key, value, ok, err := entries.Next()
 		if !ok {
 			return err
 		}
-		if err := r.write(key, value); err != nil {
+		if err := r.write(kind, key, value); err != nil {
 			return err
 		}
 	}
 }
 
-func (r *run) write(key, value []byte) error {
+func (r *run) write(kind pebble.InternalKeyKind, key, value []byte) (err error) {
 	if r.table == nil {
 		path := filepath.Join(r.Scratch(), fmt.Sprintf("%d.sst", r.tables.Add(1)))
 		file, err := r.fs.Create(path, vfs.WriteCategoryUnspecified)
@@ -123,7 +140,12 @@ func (r *run) write(key, value []byte) error {
 		o.DisableValueBlocks = true
 		r.paths, r.size, r.table = append(r.paths, path), 0, sstable.NewWriter(objstorageprovider.NewFileWritable(file), o)
 	}
-	if err := r.table.Set(key, value); err != nil {
+	if kind == pebble.InternalKeyKindDelete {
+		err = r.table.Delete(key)
+	} else {
+		err = r.table.Set(key, value)
+	}
+	if err != nil {
 		return err
 	}
 	if r.size += len(key) + len(value); r.size < tableBytes {

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"path/filepath"
@@ -46,7 +47,7 @@ func (s *store) inode(path string) (uint64, error) {
 }
 
 // Check looks at the disk, since Pebble goes on writing to deleted files.
-func (s *store) Check() error {
+func (s *store) Check(context.Context) error {
 	for path, opened := range s.inodes {
 		found, err := s.inode(path)
 		if errors.Is(err, fs.ErrNotExist) || err == nil && found != opened {

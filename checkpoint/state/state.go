@@ -4,6 +4,7 @@ package state
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -54,7 +55,7 @@ func (f folder) String() string { return f.path }
 
 func (f folder) join(name string) string { return filepath.Join(f.path, name) }
 
-func (f folder) Peek() ([]byte, error) {
+func (f folder) Peek(context.Context) ([]byte, error) {
 	if _, err := f.fs.Stat(f.join(dbName)); errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
@@ -69,7 +70,7 @@ func (f folder) Peek() ([]byte, error) {
 	return stamp, cmp.Or(err, s.guard(s.db.Close))
 }
 
-func (f folder) Open(memory int64, fresh bool) (flow.Store, error) {
+func (f folder) Open(_ context.Context, memory int64, fresh bool) (flow.Store, error) {
 	if err := f.makeDir(f.path); err != nil {
 		return nil, f.fail(err)
 	}

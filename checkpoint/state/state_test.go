@@ -83,13 +83,13 @@ func TestAPowerCutAtAnyWriteLeavesWholeBatches(t *testing.T) {
 			}
 			return nil
 		}))
-		s, err := folder{"/cp/weir/state", watched}.Open(0, false)
+		s, err := folder{"/cp/weir/state", watched}.Open(t.Context(), 0, false)
 		must(t, err)
 		for batch := 1; batch <= 2; batch++ {
 			must(t, commit(t, s, batch, n))
 			committed.Add(1)
 		}
-		must(t, s.Sweep(t.Context(), space, func(key []byte) bool { return key[len(key)-1] == 2 }))
+		must(t, s.Sweep(t.Context(), space[:], space.End(), func(key []byte) bool { return key[len(key)-1] == 2 }))
 		committed.Add(1)
 		must(t, s.Close())
 		close(cuts)
@@ -97,7 +97,7 @@ func TestAPowerCutAtAnyWriteLeavesWholeBatches(t *testing.T) {
 		stages := []string{" map[]", fmt.Sprintf("1 map[1:%d]", n), fmt.Sprintf("2 map[1:%d 2:%[1]d]", n), fmt.Sprintf("2 map[2:%d]", n), ""}
 		seen := map[string]bool{}
 		for c := range cuts {
-			s, err := folder{"/cp/weir/state", c.disk}.Open(0, false)
+			s, err := folder{"/cp/weir/state", c.disk}.Open(t.Context(), 0, false)
 			must(t, err)
 			got := content(t, s)
 			if seen[got] = true; got != stages[c.committed] && got != stages[c.committed+1] {
@@ -122,7 +122,7 @@ func TestAFullDiskIsAnErrorAndLeavesAWholeBatch(t *testing.T) {
 				}
 				return nil
 			}))
-			s, err := folder{"/cp/weir/state", faulty}.Open(0, false)
+			s, err := folder{"/cp/weir/state", faulty}.Open(t.Context(), 0, false)
 			must(t, err)
 			must(t, commit(t, s, 1, 2))
 			left.Store(failAt)
@@ -131,7 +131,7 @@ func TestAFullDiskIsAnErrorAndLeavesAWholeBatch(t *testing.T) {
 			after := disk.CrashClone(vfs.CrashCloneCfg{})
 			_ = s.Close() // it may repeat the failure
 
-			s, openErr := folder{"/cp/weir/state", after}.Open(0, false)
+			s, openErr := folder{"/cp/weir/state", after}.Open(t.Context(), 0, false)
 			must(t, openErr)
 			if got := content(t, s); got != fmt.Sprintf("2 map[1:2 2:%d]", n) && (err == nil || got != "1 map[1:2]") {
 				t.Fatalf("write %d of %d keys failed; the commit gave %v and left %q", failAt, n, err, got)
@@ -145,19 +145,19 @@ func TestOneProcessHoldsTheStateAndOthersMayLook(t *testing.T) {
 	checkpoint := filepath.Join(t.TempDir(), "new")
 	place, err := Open(checkpoint)
 	must(t, err)
-	if stamp, err := place.Peek(); stamp != nil || err != nil {
+	if stamp, err := place.Peek(t.Context()); stamp != nil || err != nil {
 		t.Fatalf("a new state has %q, %v", stamp, err)
 	}
 	if _, err := os.Stat(checkpoint); err == nil {
 		t.Fatal("looking created the checkpoint")
 	}
-	s, err := place.Open(0, false)
+	s, err := place.Open(t.Context(), 0, false)
 	must(t, err)
 	must(t, commit(t, s, 7, 2))
-	if _, err := place.Open(0, true); !errors.Is(err, sink.ErrFenced) {
+	if _, err := place.Open(t.Context(), 0, true); !errors.Is(err, sink.ErrFenced) {
 		t.Fatalf("a second Open gave %v", err)
 	}
-	if stamp, err := place.Peek(); string(stamp) != "7" || err != nil {
+	if stamp, err := place.Peek(t.Context()); string(stamp) != "7" || err != nil {
 		t.Fatalf("a look gave %q, %v", stamp, err)
 	}
 	must(t, s.Close())
@@ -167,7 +167,7 @@ func TestDamagedStateIsAnErrorUntilItIsGivenUp(t *testing.T) {
 	for _, damaged := range []string{"MANIFEST-*", "*.sst"} {
 		place, err := Open(t.TempDir())
 		must(t, err)
-		s, err := place.Open(0, false)
+		s, err := place.Open(t.Context(), 0, false)
 		must(t, err)
 		must(t, errors.Join(commit(t, s, 1, sizes[1]), s.Close()))
 		paths, _ := filepath.Glob(filepath.Join(place.String(), dbName, damaged))
@@ -177,7 +177,7 @@ func TestDamagedStateIsAnErrorUntilItIsGivenUp(t *testing.T) {
 			copy(data[8:], "damaged")
 			must(t, os.WriteFile(path, data, 0o600))
 		}
-		if s, err = place.Open(0, false); err == nil {
+		if s, err = place.Open(t.Context(), 0, false); err == nil {
 			var stamp []byte
 			if stamp, err = s.Stamp(); err == nil && stamp == nil {
 				err = fmt.Errorf("%s has no stamp, which the engine refuses", place)
@@ -187,7 +187,7 @@ func TestDamagedStateIsAnErrorUntilItIsGivenUp(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), place.String()) {
 			t.Errorf("damage to %s gave %v", damaged, err)
 		}
-		s, err = place.Open(0, true)
+		s, err = place.Open(t.Context(), 0, true)
 		must(t, err)
 		if got := content(t, s); got != " map[]" {
 			t.Errorf("fresh state holds %q", got)

@@ -121,7 +121,7 @@ func (s *store) Stamp() ([]byte, error) {
 func (s *store) Close() error { return cmp.Or(s.guard(s.db.Close), s.lock.Close()) }
 
 func span(space flow.Space) pebble.KeyRange {
-	return pebble.KeyRange{Start: space[:], End: []byte{space[0], space[1] + 1}}
+	return pebble.KeyRange{Start: space[:], End: space.End()}
 }
 
 func (s *store) NewCursor(space flow.Space) (flow.Cursor, error) {
@@ -159,31 +159,49 @@ func (c *cursor) Close() error         { return c.store.fail(cmp.Or(c.err, c.it.
 // Value needs no read of its own: tables keep their values beside the keys.
 func (c *cursor) Value() []byte { return c.it.Value() }
 
+func (s *store) Size() int64 {
+	// The estimate fails only for a range that is upside down.
+	tables, _ := s.db.EstimateDiskUsage(nil, []byte{0xff, 0xff, 0xff})
+	return int64(tables + s.db.Metrics().WAL.Size)
+}
+
+func (s *store) Purge(ctx context.Context, space flow.Space, keep func(key []byte) bool) error {
+	return s.Sweep(ctx, space[:], space.End(), keep)
+}
+
 // Sweep copies what stays into new tables and cuts the old ones out. Deleting
 // key by key would first add to the disk, and leave the rest to compactions.
-func (s *store) Sweep(ctx context.Context, space flow.Space, keep func(key []byte) bool) error {
-	c, err := s.NewCursor(space)
+func (s *store) Sweep(ctx context.Context, from, to []byte, keep func(key []byte) bool) error {
+	kept := &run{store: s}
+	defer kept.discard()
+	swept := pebble.KeyRange{Start: from, End: to}
+	if keep != nil {
+		if err := kept.copy(ctx, swept, keep); err != nil {
+			return s.fail(err)
+		}
+	}
+	return s.guard(func() error {
+		if len(kept.paths) == 0 {
+			return s.db.Excise(ctx, swept)
+		}
+		_, err := s.db.IngestAndExcise(ctx, kept.paths, nil, nil, swept)
+		return err
+	})
+}
+
+// copy writes the stored entries of a range that keep accepts into tables.
+func (r *run) copy(ctx context.Context, keys pebble.KeyRange, keep func(key []byte) bool) error {
+	it, err := r.db.NewIter(&pebble.IterOptions{LowerBound: keys.Start, UpperBound: keys.End})
 	if err != nil {
 		return err
 	}
-	kept := &run{store: s}
-	defer kept.discard()
-	for n, ok := 0, c.From(space[:]); ok && err == nil; n, ok = n+1, c.Next() {
-		if keep(c.Key()) {
-			err = kept.write(c.Key(), c.Value())
+	for n, ok := 0, it.First(); ok && err == nil; n, ok = n+1, it.Next() {
+		if keep(it.Key()) {
+			err = r.write(pebble.InternalKeyKindSet, it.Key(), it.Value())
 		}
 		if n%4096 == 0 {
 			err = cmp.Or(err, ctx.Err())
 		}
 	}
-	if err = cmp.Or(c.Close(), s.fail(err), kept.Close()); err != nil {
-		return err
-	}
-	return s.guard(func() error {
-		if len(kept.paths) == 0 {
-			return s.db.Excise(ctx, span(space))
-		}
-		_, err := s.db.IngestAndExcise(ctx, kept.paths, nil, nil, span(space))
-		return err
-	})
+	return cmp.Or(it.Close(), err, r.closeTable())
 }

@@ -9,14 +9,19 @@ import (
 // is sound, so no remedy may give it up.
 var ErrNewer = errors.New("a newer Weir wrote it, so upgrade Weir")
 
+// ErrUnreachable marks a failure to reach the state or its cache. The state may
+// well be sound, so no remedy may give it up.
+var ErrUnreachable = errors.New("start the job again once that is mended")
+
 // A State is a place for state.
 type State interface {
 	String() string
 	// Peek returns the stamp, or nil if there is none. It writes and locks nothing.
-	Peek() ([]byte, error)
+	Peek(ctx context.Context) ([]byte, error)
 	// Open locks the place, and creates it if need be. The error wraps
-	// sink.ErrFenced if it is locked. With fresh, it gives up any content, readable or not.
-	Open(memory int64, fresh bool) (Store, error)
+	// sink.ErrFenced if it is locked. A place without locks fences the slower of
+	// two writers at its commit. With fresh, it gives up any content, readable or not.
+	Open(ctx context.Context, memory int64, fresh bool) (Store, error)
 }
 
 // PrefixBytes is how much of a key a [Cursor.Find] must match.
@@ -30,19 +35,28 @@ const (
 // The store keeps those that start with 0 for its own use.
 type Space [SpaceBytes]byte
 
+// End returns the first key after the space.
+func (s Space) End() []byte { return []byte{s[0], s[1] + 1} }
+
 // A Store holds sorted keys, which change only by whole batches.
 type Store interface {
 	// Stamp returns that of the last commit, or nil.
 	Stamp() ([]byte, error)
 	// Check fails if the store's files have been deleted or replaced since it was opened.
-	Check() error
+	Check(ctx context.Context) error
+	// Size estimates the bytes that the entries take on the disk.
+	Size() int64
 	// Scratch names a folder for temporary files, on the store's disk.
 	Scratch() string
-	// NewCursor returns a cursor for one goroutine.
+	// NewCursor returns a cursor for one goroutine. It is closed before the next write.
 	NewCursor(s Space) (Cursor, error)
 	Begin() Changes
-	// Sweep frees the disk of a space's entries, except those that keep accepts.
-	Sweep(ctx context.Context, s Space, keep func(key []byte) bool) error
+	// Sweep frees the disk of the entries from one key of a space up to another,
+	// except those that keep accepts. It reads the whole range, unless keep is nil.
+	// It is for entries that count as gone already, since a crash may bring them back.
+	Sweep(ctx context.Context, from, to []byte, keep func(key []byte) bool) error
+	// Purge sweeps a whole space, for good once the next commit has succeeded.
+	Purge(ctx context.Context, s Space, keep func(key []byte) bool) error
 	Close() error
 }
 
@@ -66,6 +80,8 @@ type Changes interface {
 	// NewRun may be called from several goroutines. The key ranges of two runs
 	// must not overlap.
 	NewRun() Run
+	// Drop has the commit free a space that nothing will use again.
+	Drop(s Space)
 	// Commit stores the closed runs and the stamp durably, all or nothing.
 	Commit(ctx context.Context, stamp []byte) error
 	// Discard may follow Commit. No run is in use by then.
@@ -74,6 +90,9 @@ type Changes interface {
 
 // A Run takes strictly rising keys, on one goroutine.
 type Run interface {
+	// Put replaces any entry that has the key.
 	Put(key, value []byte) error
+	// Delete removes the entry that has the key, if there is one.
+	Delete(key []byte) error
 	Close() error
 }

@@ -29,7 +29,7 @@ func (j Job) Inspect(ctx context.Context) (s Status, err error) {
 	h := j.History
 	s.Job = h.Identity()
 	stateErr := j.State.Diagnose(ctx, h)
-	if stamp := j.State.Peek(); stamp != nil {
+	if stamp := j.State.Peek(ctx); stamp != nil {
 		s.Watermark, s.Waits = stamp.Watermark, stamp.Waits
 	}
 	for _, t := range h.Targets() {

@@ -56,7 +56,7 @@ func (j Job) PlanReset(ctx context.Context, to Target) (*Reset, error) {
 	r.Epoch = plan.EpochOf(r.next)
 	r.describeJumps()
 	r.ClearsState = j.State.Kept() || j.State.Outlined()
-	if stamp := j.State.Peek(); stamp != nil {
+	if stamp := j.State.Peek(ctx); stamp != nil {
 		r.Waiting = stamp.Waiting
 	}
 	return r, nil
@@ -190,7 +190,7 @@ func (r *Reset) chooseOffsets(ctx context.Context, input int) error {
 func (r *Reset) Apply(ctx context.Context) (err error) {
 	h, c, state := r.job.History, r.job.Committer, r.job.State
 	defer func() { err = cmp.Or(err, state.Close()) }()
-	if err := state.Lock(); err != nil {
+	if err := state.Lock(ctx); err != nil {
 		return err
 	}
 	if err := r.job.prepareToMove(ctx); err != nil {

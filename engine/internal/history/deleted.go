@@ -26,7 +26,7 @@ func (h *History) CheckStores(ctx context.Context) error {
 	if h.config.State == nil {
 		return nil
 	}
-	return h.config.State.Check()
+	return h.config.State.Check(ctx)
 }
 
 func (h *History) checkpointDeleted(ctx context.Context, vacant bool) error {

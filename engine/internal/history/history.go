@@ -8,6 +8,7 @@
 package history
 
 import (
+	"context"
 	"slices"
 
 	"github.com/google/uuid"
@@ -41,7 +42,7 @@ type Config struct {
 // A StateChecker is the state of a job's dedups and joins.
 type StateChecker interface {
 	// Check fails if the state has been deleted since it was opened.
-	Check() error
+	Check(ctx context.Context) error
 }
 
 // A History is how far one job has come. One goroutine changes it at a time.

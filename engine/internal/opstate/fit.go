@@ -20,7 +20,7 @@ func (s *State) Diagnose(ctx context.Context, h *history.History) error {
 		return s.checkHeldRows(h)
 	}
 	peek := func() error {
-		stamp, err := s.parseStamp(s.config.Place.Peek())
+		stamp, err := s.parseStamp(s.config.Place.Peek(ctx))
 		if err == nil {
 			_, err = s.judge(h, stamp)
 		}

@@ -18,7 +18,7 @@ func ReadColumns(place flow.State, log *checkpoint.Log) (past flow.History, err 
 	past.Metadata = func() json.RawMessage {
 		// State that cannot be read is reported when it is opened.
 		var s Stamp
-		if text, err := place.Peek(); err != nil || json.Unmarshal(text, &s) != nil {
+		if text, err := place.Peek(context.Background()); err != nil || json.Unmarshal(text, &s) != nil {
 			return nil
 		}
 		return s.Steps

@@ -1,6 +1,7 @@
 package opstate
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -44,14 +45,14 @@ func (s *Stamp) matches(at *plan.Positions) bool {
 
 // Peek returns the stored stamp without a lock. It gives nil if the job keeps no
 // state, or that cannot be read.
-func (s *State) Peek() *Stamp {
+func (s *State) Peek(ctx context.Context) *Stamp {
 	if !s.Kept() && !s.Outlined() {
 		return nil
 	}
-	stamp, err := s.parseStamp(s.config.Place.Peek())
+	stamp, err := s.parseStamp(s.config.Place.Peek(ctx))
 	if err != nil {
 		// A live copy of the job may have replaced a file during the look.
-		stamp, _ = s.parseStamp(s.config.Place.Peek())
+		stamp, _ = s.parseStamp(s.config.Place.Peek(ctx))
 	}
 	if stamp != nil && stamp.Waits == nil && stamp.Waiting > 0 {
 		stamp.Waits = []flow.Wait{{Rows: stamp.Waiting, Watermark: stamp.Watermark}} // version 1 names no join
@@ -78,7 +79,7 @@ func (s *State) parseStamp(text []byte, err error) (*Stamp, error) {
 
 // unusable adds the remedy to an error of the store, unless the state is sound.
 func unusable(err error) error {
-	if err == nil || errors.Is(err, sink.ErrFenced) || errors.Is(err, flow.ErrNewer) {
+	if err == nil || errors.Is(err, sink.ErrFenced) || errors.Is(err, flow.ErrNewer) || errors.Is(err, flow.ErrUnreachable) {
 		return err
 	}
 	return fmt.Errorf("%w; if that cannot be mended, %s", err, history.StateRemedy)

@@ -67,16 +67,16 @@ func (s *State) Stamp() Stamp { return s.stamp }
 func (s *State) IsAt(p *plan.Positions) bool { return s.IsOpen() && s.stamp.matches(p) }
 
 // Check fails if the open state has been deleted.
-func (s *State) Check() error {
+func (s *State) Check(ctx context.Context) error {
 	if !s.IsOpen() {
 		return nil
 	}
-	return unusable(s.store.Check())
+	return unusable(s.store.Check(ctx))
 }
 
 // Open locks the state, if the job keeps any, and makes sure that it fits the
 // history. The caller closes it in any case.
-func (s *State) Open(h *history.History) error {
+func (s *State) Open(ctx context.Context, h *history.History) error {
 	committed := h.Log().Committed()
 	if !s.Kept() {
 		if err := s.checkHeldRows(h); err != nil {
@@ -87,7 +87,7 @@ func (s *State) Open(h *history.History) error {
 		}
 		return nil
 	}
-	if err := s.openStore(false); err != nil {
+	if err := s.openStore(ctx, false); err != nil {
 		return unusable(err)
 	}
 	stamp, err := s.parseStamp(s.store.Stamp())
@@ -105,11 +105,11 @@ func (s *State) Open(h *history.History) error {
 	if plan.Started(committed) {
 		s.config.Logger.Warn("the job has had no state so far, so its dedups and joins know only the records from here on", "batch", committed.BatchID+1)
 	}
-	return s.openEmpty(committed)
+	return s.openEmpty(ctx, committed)
 }
 
-func (s *State) openStore(fresh bool) error {
-	store, err := s.config.Place.Open(s.config.Memory, fresh)
+func (s *State) openStore(ctx context.Context, fresh bool) error {
+	store, err := s.config.Place.Open(ctx, s.config.Memory, fresh)
 	if err == nil {
 		s.store = store
 	}
@@ -118,12 +118,12 @@ func (s *State) openStore(fresh bool) error {
 
 // openEmpty gives up any content, for a job that goes on from the positions.
 // The stamp is not stored until the first commit.
-func (s *State) openEmpty(at *plan.Positions) error {
+func (s *State) openEmpty(ctx context.Context, at *plan.Positions) error {
 	if err := s.Close(); err != nil {
 		return err
 	}
 	s.stamp = stampOf(at, flow.Result{})
-	return s.openStore(true)
+	return s.openStore(ctx, true)
 }
 
 // Close releases the state, if it is open.
@@ -139,12 +139,12 @@ func (s *State) Close() error {
 // Lock takes the state for a reset, unless a running job has it or a newer release
 // wrote it. Damage is no obstacle: the reset is how to be rid of that.
 // The caller closes the state in any case.
-func (s *State) Lock() error {
+func (s *State) Lock(ctx context.Context) error {
 	if !s.Kept() {
 		return nil
 	}
 	var stamp *Stamp
-	err := s.openStore(false)
+	err := s.openStore(ctx, false)
 	if err == nil {
 		stamp, err = s.parseStamp(s.store.Stamp())
 	}
@@ -166,7 +166,7 @@ func (s *State) Clear(ctx context.Context, h *history.History) error {
 	if err := s.SaveJoinNames(ctx); err != nil {
 		return err
 	}
-	if err := s.openEmpty(h.At()); err != nil {
+	if err := s.openEmpty(ctx, h.At()); err != nil {
 		return err
 	}
 	h.Log().NoteEmptyState(h.At().BatchID)

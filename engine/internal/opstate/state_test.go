@@ -1,6 +1,7 @@
 package opstate
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"log/slog"
@@ -22,12 +23,12 @@ type memoryPlace struct {
 	stamp []byte
 }
 
-func (*memoryPlace) String() string           { return "memory" }
-func (p *memoryPlace) Peek() ([]byte, error)  { return p.stamp, nil }
-func (p *memoryPlace) Stamp() ([]byte, error) { return p.stamp, nil }
-func (*memoryPlace) Close() error             { return nil }
+func (*memoryPlace) String() string                         { return "memory" }
+func (p *memoryPlace) Peek(context.Context) ([]byte, error) { return p.stamp, nil }
+func (p *memoryPlace) Stamp() ([]byte, error)               { return p.stamp, nil }
+func (*memoryPlace) Close() error                           { return nil }
 
-func (p *memoryPlace) Open(_ int64, fresh bool) (flow.Store, error) {
+func (p *memoryPlace) Open(_ context.Context, _ int64, fresh bool) (flow.Store, error) {
 	if fresh {
 		p.stamp = nil
 	}
@@ -91,7 +92,7 @@ func TestStateOpensOnlyAtTheJobsPositions(t *testing.T) {
 	} {
 		s, h := newState(t, c.stamp, c.hadState)
 		fake.WantError(t, s.Diagnose(t.Context(), h), c.problem)
-		fake.WantError(t, s.Open(h), c.problem)
+		fake.WantError(t, s.Open(t.Context(), h), c.problem)
 		fake.Want(t, "at the job's positions", s.IsAt(h.At()), c.problem == "")
 		fake.Must(t, s.Close())
 	}
@@ -99,5 +100,5 @@ func TestStateOpensOnlyAtTheJobsPositions(t *testing.T) {
 
 func TestAStampOfVersion1ShowsItsWaitingRows(t *testing.T) {
 	s, _ := newState(t, []byte(`{"version":1,"batchId":2,"waiting":5}`), true)
-	fake.Want(t, "waits", s.Peek().Waits, []flow.Wait{{Rows: 5}})
+	fake.Want(t, "waits", s.Peek(t.Context()).Waits, []flow.Wait{{Rows: 5}})
 }

@@ -26,7 +26,15 @@ func NewStore(scratch string) *Store { return &Store{Entries: map[string][]byte{
 func (s *Store) Stamp() ([]byte, error) { return s.stamp, nil }
 
 // Check implements flow.Store.
-func (*Store) Check() error { return nil }
+func (*Store) Check(context.Context) error { return nil }
+
+// Size implements flow.Store.
+func (s *Store) Size() (bytes int64) {
+	for key, value := range s.Entries {
+		bytes += int64(len(key) + len(value))
+	}
+	return bytes
+}
 
 // Scratch implements flow.Store.
 func (s *Store) Scratch() string { return s.scratch }
@@ -43,13 +51,16 @@ func (s *Store) NewCursor(space flow.Space) (flow.Cursor, error) {
 }
 
 // Sweep implements flow.Store.
-func (s *Store) Sweep(_ context.Context, space flow.Space, keep func(key []byte) bool) error {
-	for _, key := range s.keys(space) {
-		if !keep([]byte(key)) {
-			delete(s.Entries, key)
-		}
-	}
+func (s *Store) Sweep(_ context.Context, from, to []byte, keep func(key []byte) bool) error {
+	maps.DeleteFunc(s.Entries, func(key string, _ []byte) bool {
+		return key >= string(from) && key < string(to) && (keep == nil || !keep([]byte(key)))
+	})
 	return nil
+}
+
+// Purge implements flow.Store.
+func (s *Store) Purge(ctx context.Context, space flow.Space, keep func(key []byte) bool) error {
+	return s.Sweep(ctx, space[:], space.End(), keep)
 }
 
 func (s *Store) keys(space flow.Space) []string {
@@ -84,10 +95,13 @@ func (c *cursor) Next() bool {
 func (c *cursor) valid() bool { return c.at < len(c.keys) && strings.HasPrefix(c.keys[c.at], c.prefix) }
 
 type changes struct {
-	store *Store
-	mu    sync.Mutex
-	runs  []*run
+	store   *Store
+	mu      sync.Mutex
+	runs    []*run
+	dropped []flow.Space
 }
+
+func (c *changes) Drop(space flow.Space) { c.dropped = append(c.dropped, space) }
 
 func (c *changes) NewRun() flow.Run {
 	c.mu.Lock()
@@ -97,10 +111,18 @@ func (c *changes) NewRun() flow.Run {
 	return r
 }
 
-func (c *changes) Commit(_ context.Context, stamp []byte) error {
+func (c *changes) Commit(ctx context.Context, stamp []byte) error {
 	for _, r := range c.runs {
 		if r.closed {
 			maps.Copy(c.store.Entries, r.entries)
+			for _, key := range r.deleted {
+				delete(c.store.Entries, key)
+			}
+		}
+	}
+	for _, space := range c.dropped {
+		if err := c.store.Purge(ctx, space, nil); err != nil {
+			return err
 		}
 	}
 	c.store.stamp = stamp
@@ -111,6 +133,7 @@ func (c *changes) Discard() { c.runs = nil }
 
 type run struct {
 	entries map[string][]byte
+	deleted []string
 	last    string
 	closed  bool
 }
@@ -122,6 +145,11 @@ func (r *run) Put(key, value []byte) error {
 	r.last = string(key)
 	r.entries[r.last] = slices.Clone(value)
 	return nil
+}
+
+func (r *run) Delete(key []byte) error {
+	r.deleted = append(r.deleted, string(key))
+	return r.Put(key, nil)
 }
 
 func (r *run) Close() error {

@@ -55,6 +55,13 @@ func (a ages) with(c *ageCounter) ages {
 	return a
 }
 
+func (a ages) bytes() (sum int64) {
+	for _, b := range a {
+		sum += b.Bytes
+	}
+	return sum
+}
+
 // sweep reports whether at least half of the bytes are before the time, and
 // then leaves those out. So a sweep never copies more than it frees.
 func (a ages) sweep(before int64) (ages, bool) {

@@ -37,13 +37,6 @@ type Attempt struct {
 	buffer int
 }
 
-// A sweep removes a space's entries that are before a time.
-type sweep struct {
-	space  flow.Space
-	timers bool
-	before int64
-}
-
 // Begin starts an attempt. A step comes after those that feed it.
 func Begin(in flow.Batch, specs []*Spec) (*Attempt, error) {
 	m, err := parseMetadata(in.Metadata)
@@ -78,7 +71,9 @@ func Begin(in flow.Batch, specs []*Spec) (*Attempt, error) {
 	}
 	for _, gone := range old {
 		for kind := range spaces {
-			a.sweeps = append(a.sweeps, sweep{gone.space(kind), kind == timerSpace, forever})
+			if a.changes != nil {
+				a.changes.Drop(gone.space(kind))
+			}
 		}
 	}
 	return a, nil
@@ -155,26 +150,20 @@ func (a *Attempt) Commit(ctx context.Context, stamp []byte) error {
 	if a.Store == nil {
 		return nil
 	}
-	if err := a.sweep(ctx, a.purges); err != nil {
-		return err
+	for _, s := range a.purges {
+		if err := a.Store.Purge(ctx, s.space, s.keep()); err != nil {
+			return err
+		}
 	}
 	if err := a.changes.Commit(ctx, stamp); err != nil {
 		return err
 	}
-	return a.sweep(ctx, a.sweeps)
-}
-
-func (a *Attempt) sweep(ctx context.Context, sweeps []sweep) (err error) {
-	for i := 0; i < len(sweeps) && err == nil; i++ {
-		s := sweeps[i]
-		err = a.Store.Sweep(ctx, s.space, func(key []byte) bool {
-			if key = key[flow.SpaceBytes:]; !s.timers {
-				key = key[len(groupOf(key)):]
-			}
-			return readTime(key) >= s.before
-		})
+	for _, s := range a.sweeps {
+		if err := a.Store.Sweep(ctx, s.from, s.to, s.keep()); err != nil {
+			return err
+		}
 	}
-	return err
+	return nil
 }
 
 // Close discards whatever has not been committed.

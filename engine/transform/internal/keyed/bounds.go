@@ -67,11 +67,3 @@ func (e *execution) evidence() watermark.Batch {
 	}
 	return b
 }
-
-// purge plans the removal of a space's entries that were gone before the batch,
-// which lower bounds would bring back. It returns the ages of the others.
-func (e *execution) purge(kind int, a ages) ages {
-	before := e.was.expiry()[kind]
-	e.purges = append(e.purges, sweep{e.meta.space(kind), kind == timerSpace, before})
-	return slices.DeleteFunc(a, func(c bucket) bool { return c.Newest < before })
-}

@@ -66,16 +66,7 @@ func (e *execution) finish(ctx context.Context) error {
 		e.late, e.meta.Waiting = e.late+w.late, e.meta.Waiting+w.waiting
 	}
 	for kind, before := range e.now.expiry() {
-		a, due := e.meta.Ages[kind], false
-		if e.rewound {
-			a = e.purge(kind, a)
-		}
-		for _, w := range e.perWorker {
-			a = a.with(&w.written[kind])
-		}
-		if e.meta.Ages[kind], due = a.sweep(before); due {
-			e.sweeps = append(e.sweeps, sweep{e.meta.space(kind), kind == timerSpace, before})
-		}
+		e.expire(kind, before)
 	}
 	return nil
 }

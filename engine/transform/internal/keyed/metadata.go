@@ -50,6 +50,8 @@ type stepMetadata struct {
 	// Ages has an entry for each space, and Forms for each side of a join.
 	Ages  [spaces]ages `json:"ages"`
 	Forms [2][]form    `json:"forms"`
+	// Passes has the sweep that is under way in each space.
+	Passes [spaces]pass `json:"passes,omitzero"`
 }
 
 // A form is a schema that stored rows have.
