@@ -1,0 +1,140 @@
+package aggregate
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/apache/arrow/go/v17/arrow"
+	"github.com/zeebo/xxh3"
+)
+
+// sets holds a set of encoded values for each group, in one hash table.
+type sets struct {
+	groups []set
+	// members are numbered from 1, and their bytes follow each other in content.
+	members []member
+	content []byte
+	// slots hold half of a member's hash above its number.
+	slots []uint64
+
+	nulls   nullFilter
+	scratch []byte
+	sorted  [][]byte
+}
+
+// A set lists its members from the newest back.
+type set struct {
+	last, count int32
+	bytes       int
+}
+
+type member struct {
+	// group is -1 once the member has been removed.
+	group, previous int32
+	end             int
+}
+
+const firstSlots = 16
+
+func (s *sets) resize(n int) {
+	s.groups = resized(s.groups, n)
+	if n == 0 || s.slots == nil {
+		s.members, s.content = append(s.members[:0], member{}), s.content[:0]
+		s.slots = resized(s.slots[:0], firstSlots)
+	}
+}
+
+func (s *sets) size() int {
+	if len(s.groups) == 0 {
+		return 0
+	}
+	return 16*(len(s.groups)+len(s.members)) + 8*len(s.slots) + len(s.content)
+}
+
+func (s *sets) count(group int32) int { return int(s.groups[group].count) }
+
+func (s *sets) bytesOf(number int32) []byte {
+	return s.content[s.members[number-1].end:s.members[number].end]
+}
+
+// update adds the rows without a null.
+func (s *sets) update(groups []int32, args []arrow.Array, _ []Turn) {
+	encode := rowEncoder(args, true)
+	for row, g := range s.nulls.apply(groups, args...) {
+		if g >= 0 {
+			s.scratch = encode(s.scratch[:0], row)
+			s.add(g, s.scratch)
+		}
+	}
+}
+
+func (s *sets) add(group int32, value []byte) {
+	hash, mask := (xxh3.Hash(value)+uint64(group)*0x9e3779b97f4a7c15)>>32, uint64(len(s.slots)-1)
+	at := hash & mask
+	for ; s.slots[at] != 0; at = (at + 1) & mask {
+		number := int32(s.slots[at])
+		if s.slots[at]>>32 == hash && s.members[number].group == group && bytes.Equal(s.bytesOf(number), value) {
+			return
+		}
+	}
+	g, number := &s.groups[group], int32(len(s.members))
+	s.content = append(s.content, value...)
+	s.members = append(s.members, member{group, g.last, len(s.content)})
+	*g = set{number, g.count + 1, g.bytes + len(value)}
+	s.slots[at] = hash<<32 | uint64(number)
+	if 2*len(s.members) > len(s.slots) {
+		s.rehash()
+	}
+}
+
+// rehash doubles the slots, in spare room where there is enough.
+func (s *sets) rehash() {
+	n := len(s.slots)
+	s.slots = append(resized(s.slots, 2*n), s.slots...)
+	slots, old := s.slots[:2*n], s.slots[2*n:]
+	clear(slots[:n])
+	mask := uint64(2*n - 1)
+	for _, slot := range old {
+		if slot != 0 {
+			at := slot >> 32 & mask
+			for slots[at] != 0 {
+				at = (at + 1) & mask
+			}
+			slots[at] = slot
+		}
+	}
+	s.slots = slots
+}
+
+// list gives a group's members in rising order, until the next call.
+func (s *sets) list(group int32) [][]byte {
+	s.sorted = resized(s.sorted, s.count(group))
+	number := s.groups[group].last
+	for i := range slices.Backward(s.sorted) {
+		s.sorted[i], number = s.bytesOf(number), s.members[number].previous
+	}
+	slices.SortFunc(s.sorted, bytes.Compare)
+	return s.sorted
+}
+
+func (s *sets) remove(group int32) {
+	for number := s.groups[group].last; number != 0; number = s.members[number].previous {
+		s.members[number].group = -1
+	}
+	s.groups[group] = set{}
+}
+
+// store writes the number of members, and then each after its length.
+func (s *sets) store(to []byte, group int32) []byte {
+	to = appendCount(to, s.count(group))
+	for _, value := range s.list(group) {
+		to = appendSized(to, value)
+	}
+	return to
+}
+
+func (s *sets) merge(group int32, r *reader) {
+	for range r.length() {
+		s.add(group, r.sized())
+	}
+}
