@@ -115,6 +115,9 @@ type Plan interface {
 	// An attempt that begins with such metadata gives that state up, unless the
 	// error wraps [ErrNewer].
 	Fits(metadata json.RawMessage) error
+	// Wake gives the time from which a batch without records would release rows
+	// from the state with that metadata. It is zero if none would.
+	Wake(metadata json.RawMessage) time.Time
 	Begin(b Batch) (Attempt, error)
 }
 
@@ -153,6 +156,8 @@ type Batch struct {
 type Outlook struct {
 	// Backlog lists the partitions that have more to read.
 	Backlog []sink.Key
+	// Surveyed says that any other partition has been read to its end.
+	Surveyed bool
 	// Final says that no record will follow.
 	Final bool
 	// Version1 says that a sink may have taken the batch under the rules of time

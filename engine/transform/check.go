@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// maxStateful bounds a job's dedups and joins, which share its memory.
+	// maxStateful bounds a job's steps with state, which share its memory.
 	maxStateful = 16
 	noItem      = -1
 )
@@ -49,9 +49,10 @@ func (k *checker) parse(key string, texts ...string) {
 func (k *checker) steps(sink int, steps []Step) {
 	for i, s := range steps {
 		k.sink, k.step = sink, i
-		kinds := []bool{s.Filter != "", len(s.Derive) > 0, len(s.Select) > 0, len(s.Drop) > 0, s.Explode != nil, s.Dedup != nil, s.Join != nil}
+		kinds := []bool{s.Filter != "", len(s.Derive) > 0, len(s.Select) > 0, len(s.Drop) > 0, s.Explode != nil, s.Dedup != nil, s.Join != nil,
+			s.Watermark != nil}
 		if len(slices.DeleteFunc(kinds, func(set bool) bool { return !set })) != 1 {
-			k.report("", noItem, errors.New("a step needs exactly one of filter, derive, select, drop, explode, dedup and join"))
+			k.report("", noItem, errors.New("a step needs exactly one of filter, derive, select, drop, explode, watermark, dedup and join"))
 			continue
 		}
 		switch {
@@ -61,13 +62,18 @@ func (k *checker) steps(sink int, steps []Step) {
 			k.parse("explode.column", s.Explode.Column)
 			k.refuse(slices.Contains(s.Explode.As, ""), "explode.as", "a name is empty")
 		case s.Dedup != nil:
-			k.window("dedup", s.Dedup.Window)
+			k.dedupWindow(s.Dedup)
 			k.refuse(len(s.Dedup.Key) == 0, "dedup.key", "needs at least one column")
 			k.parse("dedup.key", s.Dedup.Key...)
 			if s.Dedup.EventTime != "" {
 				k.parse("dedup.eventTime", s.Dedup.EventTime)
 			}
+		case s.Watermark != nil:
+			k.refuse(unquoted(s.Watermark.Column) == "", "watermark.column", "needs a column's name")
+			k.refuse(s.Watermark.Delay < 0, "watermark.delay", "must not be negative")
+			k.refuse(s.Watermark.IdleTimeout < 0, "watermark.idleTimeout", "must not be negative")
 		case s.Join != nil:
+			k.refuse(s.Join.IdleTimeout < 0, "join.idleTimeout", "must not be negative")
 			k.window("join", s.Join.Window)
 			k.refuse(len(s.From) > 0, "from", "a join names its sources with left and right; remove this key")
 			k.refuse(len(s.Join.On) == 0, "join.on", "needs at least one column")
@@ -93,10 +99,18 @@ func (k *checker) derived(columns []Column) {
 	}
 }
 
+func (k *checker) dedupWindow(d *Dedup) {
+	if d.Within != 0 {
+		k.window("dedup", d.Window)
+		return
+	}
+	const timeless = "has no meaning without within, since the keys are then kept for ever; remove it, or set within"
+	k.refuse(d.EventTime != "", "dedup.eventTime", timeless)
+	k.refuse(d.Lateness != nil, "dedup.lateness", timeless)
+	k.refuse(d.DeadLetterLate, "dedup.onLate", timeless)
+}
+
 func (k *checker) window(kind string, w Window) {
-	k.stateful++
-	k.refuse(k.sink != flow.Shared, kind, "a sink's own transforms keep no state; move this step to the job's transforms")
-	k.refuse(k.stateful == maxStateful+1, kind, "the job has more than the limit of %d dedups and joins", maxStateful)
 	k.refuse(w.Within < time.Microsecond, kind+".within", "must be above zero")
 	k.refuse(w.Lateness != nil && *w.Lateness < 0, kind+".lateness", "must not be negative")
 }

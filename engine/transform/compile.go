@@ -1,37 +1,17 @@
 package transform
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/apache/arrow/go/v17/arrow"
+	"github.com/zeebo/xxh3"
 
 	"github.com/weir/weir/engine/flow"
 	"github.com/weir/weir/engine/transform/internal/keyed"
-	"github.com/weir/weir/internal/rows/reshape"
 )
-
-// A stream is the rows of one input, or of joined ones, while the steps are
-// compiled. Streams stay apart until a sink, so each keeps its own columns.
-type stream struct {
-	// inputs are those that it is made from. Its rows are counted to the first.
-	inputs []int
-	schema *arrow.Schema
-	// tail is where the next step goes.
-	tail  *chain
-	joins []*keyed.Spec
-	// lineage is nil in a job without change data.
-	lineage *lineage
-}
-
-func (s *stream) add(o op, schema *arrow.Schema) {
-	if s.lineage != nil {
-		o = s.lineage.adapt(o, s.schema, schema)
-	}
-	s.tail.ops, s.schema = append(s.tail.ops, o), schema
-}
 
 // A compiler builds the plan: it leads the streams through the steps to the sinks.
 type compiler struct {
@@ -51,7 +31,7 @@ func (t transforms) Compile(inputs []flow.Input, sinks int, past flow.History) (
 	var streams []*stream
 	for i, in := range inputs {
 		c.heads = append(c.heads, &chain{sink: flow.Shared})
-		streams = append(streams, &stream{inputs: []int{i}, schema: in.Schema, tail: c.heads[i]})
+		streams = append(streams, &stream{inputs: []int{i}, leads: []int{i}, schema: in.Schema, tail: c.heads[i]})
 	}
 	t.followChanges(streams)
 	if streams = c.compileSteps(flow.Shared, Route{Steps: t.Steps}, streams); streams != nil {
@@ -67,7 +47,7 @@ func (t transforms) Compile(inputs []flow.Input, sinks int, past flow.History) (
 		return nil, errors.Join(c.mistakes...)
 	}
 	for i, head := range c.heads {
-		keepRaw(head, inputs[i].KeepRaw)
+		keepRaw(head, inputs[i], map[*chain]bool{})
 	}
 	return c.plan, nil
 }
@@ -83,9 +63,11 @@ func (c *compiler) compileSteps(sink int, r Route, streams []*stream) []*stream 
 		switch taken := c.pick("from", s.From, streams); {
 		case taken == nil:
 		case s.Join != nil:
-			streams = c.joinStreams(s.Join, streams)
+			streams = c.join(s.Join, streams)
 		case s.Dedup != nil:
-			c.dedupStreams(s.Dedup, s.From, taken)
+			c.dedup(s.Dedup, s.From, taken)
+		case s.Watermark != nil:
+			c.watermark(s.Watermark, taken, c.inputs)
 		case len(s.Drop) > 0:
 			c.drop(s.Drop, taken)
 		default:
@@ -133,35 +115,41 @@ func (c *compiler) route(sink int, r Route, streams []*stream) {
 	c.sink, c.step = sink, -1
 	c.schemas, c.feeds = append(c.schemas, nil), append(c.feeds, make([]bool, len(c.inputs)))
 	c.outputs = append(c.outputs, flow.Output{Mode: r.mode()})
+	c.owners = append(c.owners, r.owner())
 	var own []*stream
 	for _, s := range c.pick("from", r.From, streams) {
 		branch := &chain{sink: sink}
 		s.tail.outlets = append(s.tail.outlets, branch)
-		own = append(own, &stream{inputs: s.inputs, schema: s.schema, tail: branch, lineage: s.lineage.branch(branch)})
-		for _, i := range s.inputs {
-			c.feeds[sink][i] = true
-		}
+		taken := s.at(branch)
+		taken.lineage = s.lineage.branch(branch)
+		own = append(own, taken)
 	}
-	if own == nil || c.compileSteps(sink, r, own) == nil {
+	if own == nil {
+		return
+	}
+	if own = c.compileSteps(sink, r, own); own == nil {
 		return
 	}
 	c.step = -1
-	schema := own[0].schema
-	for _, s := range own[1:] {
-		var err error
-		if schema, err = reshape.Union(schema, s.schema); err != nil {
-			c.refuse(true, "", "source %s does not fit the sources before it: %w; give them the same type and spelling, "+
-				"or give the sink a from", c.name(s), err)
-			return
-		}
+	c.refuse(slices.ContainsFunc(own, func(s *stream) bool { return s.aggregated != own[0].aggregated }), "",
+		"the sink would get both an aggregate's rows and rows that are not aggregated; give it a from")
+	if !c.unite("", own) {
+		return
 	}
 	for _, s := range own {
-		if !s.schema.Equal(schema) {
-			s.add(fit{schema}, schema)
+		for _, i := range s.inputs {
+			c.feeds[sink][i] = true
 		}
 		if s.lineage != nil {
 			endRoute(&c.checker, s, r.Upsert)
 		}
+		s.tail.writes = true
 	}
-	c.schemas[sink] = schema
+	c.schemas[sink], c.outputs[sink].Aggregated = own[0].schema, own[0].aggregated
+}
+
+// owner tells the route's state from that of equal steps on the way to another sink.
+func (r Route) owner() keyed.Owner {
+	text, _ := json.Marshal(Route{From: r.From, Steps: r.Steps}) // strings and numbers always encode
+	return keyed.Owner{Sink: r.sinkName, Steps: fmt.Sprintf("%016x", xxh3.Hash(text))}
 }

@@ -42,7 +42,9 @@ func (c *compiler) join(j *Join, streams []*stream) []*stream {
 		}
 	}
 	operator := &keyed.Join{Outer: j.Outer, Latest: j.Latest}
-	spec := newSpec(operator, j.Window)
+	both := [2]*stream{left[0], right[0]}
+	spec := newSpec(operator, j.Window, len(j.EventTime) == 0 && anyWatermarked(both[:]))
+	spec.IdleTimeout = j.IdleTimeout
 	var types [2]string
 	for i, s := range sides {
 		eventTime, entry := "", min(i, len(j.EventTime)-1)
@@ -50,7 +52,7 @@ func (c *compiler) join(j *Join, streams []*stream) []*stream {
 			eventTime = j.EventTime[entry]
 		}
 		before := len(c.mistakes)
-		g := c.enter(s.stream, "join", spec, s.keys, eventTime, func(item int) (string, int) {
+		g := c.compileGate(s.stream, "join", spec, s.keys, eventTime, func(item int) (string, int) {
 			if item == len(s.keys) {
 				return "join.eventTime", entry
 			}
@@ -60,20 +62,57 @@ func (c *compiler) join(j *Join, streams []*stream) []*stream {
 			c.blameSide(before, s.id)
 			return nil
 		}
-		types[i], spec.Sources = c.keyTypes(g, "join.on"), append(spec.Sources, c.name(s.stream))
+		if eventTime == "" && !c.defaultTime(g, s.stream, both[:]) {
+			return nil
+		}
+		c.enter(s.stream, g)
+		types[i] = c.keyTypes(g, "join.on")
 	}
 	c.refuse(types[0] != types[1], "join.on", "the key is %s in source %s, and %s in source %s; CAST one in a derive before the join",
 		types[0], j.Left, types[1], j.Right)
 	spec.ID = map[bool]string{false: "inner", true: "left"}[j.Outer] + map[bool]string{false: " join", true: " latest join"}[j.Latest]
 	c.register(spec, fmt.Sprintf(" of %s by %s and %s by %s (%s)", j.Left, plain(sides[0].keys), j.Right, plain(sides[1].keys), types[0]))
 	c.nameColumns(spec.ID, operator, sides)
-	c.joins = append(c.joins, operator)
 
-	joined := sides[0].stream
-	joined.inputs, joined.schema = slices.Concat(joined.inputs, sides[1].inputs), operator.Schema
-	joined.joins = append(slices.Clone(spec.After), spec)
-	c.leave(joined, spec, 0)
+	times := joinedTimes(spec, operator, both)
+	c.leaveJoin(both, spec, operator).times = times
 	return slices.DeleteFunc(slices.Clone(streams), func(s *stream) bool { return s == sides[1].stream })
+}
+
+// leaveJoin makes the left stream that of the joined rows, which start a lineage of their own.
+func (c *compiler) leaveJoin(sides [2]*stream, spec *keyed.Spec, operator *keyed.Join) *stream {
+	c.joins = append(c.joins, operator)
+	joined, source := sides[0], endLineages(sides[:])
+	joined.inputs, joined.schema = union(joined.inputs, sides[1].inputs), operator.Schema
+	joined.joins = append(slices.Clone(spec.After), spec)
+	joined.watermarked = anyWatermarked(sides[:])
+	c.leave(joined, spec, 0)
+	if source != nil {
+		source.Deletes = joined.hasDeletes()
+		follow(joined, source)
+		joined.lineage.pass(passage{site: site{c.sink, c.step}, kind: "join"})
+	}
+	return joined
+}
+
+// joinedTimes gives the event times of a join's columns. A row may leave for as
+// long as the join keeps it, so their watermark stays behind the join's by that long.
+func joinedTimes(spec *keyed.Spec, join *keyed.Join, sides [2]*stream) (times []*eventTime) {
+	held := []keyed.Clock{{Step: spec, Lag: spec.Within.Microseconds() + spec.Lateness.Microseconds()}}
+	for side, s := range sides {
+		for _, name := range join.Columns[side] {
+			var after *eventTime
+			switch t := s.timeAt(fieldNamed(s.schema.Fields(), name)); {
+			case t == nil:
+			case len(spec.Follows) > 0 && t == s.timeAt(s.timeColumn()):
+				after = &eventTime{clocks: held, width: t.width}
+			default:
+				after = &eventTime{clocks: union(t.clocks, held), width: t.width}
+			}
+			times = append(times, after)
+		}
+	}
+	return times
 }
 
 // nameColumns lists the left's columns and the right's, except for its keys.

@@ -47,7 +47,7 @@ func (r *reach) add(upsert bool) {
 // A site is where a step is, for a mistake that shows only at a sink.
 type site struct{ sink, step int }
 
-// A passage is an explode, a dedup or a join: a step that no marked row gets through.
+// A passage is an explode, a merge or a step with state: one that no marked row gets through.
 type passage struct {
 	site
 	kind string
@@ -114,9 +114,19 @@ func (l *lineage) branch(route *chain) *lineage {
 	if l == nil {
 		return nil
 	}
-	own := *l
-	own.conditions, own.passages, own.reach = slices.Clone(l.conditions), slices.Clone(l.passages), &reach{shared: l.reach}
+	own := l.clone()
+	own.reach = &reach{shared: l.reach}
 	route.ops = append(route.ops, unmark{own.reach})
+	return own
+}
+
+// clone returns a lineage that goes on apart from l, which may be nil.
+func (l *lineage) clone() *lineage {
+	if l == nil {
+		return nil
+	}
+	own := *l
+	own.conditions, own.passages = slices.Clone(l.conditions), slices.Clone(l.passages)
 	return &own
 }
 
@@ -203,7 +213,7 @@ func (u *Upsert) prepare(step *Step, streams []*stream) {
 		return
 	}
 	for _, s := range streams {
-		if l := s.lineage; l.source.Deletes && fieldNamed(s.schema.Fields(), opColumn) < 0 {
+		if l := s.lineage; l != nil && l.source.Deletes && fieldNamed(s.schema.Fields(), opColumn) < 0 {
 			s.schema = arrow.NewSchema(append(s.schema.Fields(), arrow.Field{Name: opColumn, Type: arrow.BinaryTypes.String, Nullable: true}), nil)
 			s.tail.ops = append(s.tail.ops, restorer{s.schema})
 			l.columns = append(slices.Clone(l.columns), newOrigin(opColumn, operation))

@@ -149,6 +149,8 @@ func isRead(column int, ops []op) bool {
 		return slices.Contains(o.program.Inputs(), column) || isRead(column, ops[1:])
 	case markingFilter:
 		return slices.Contains(o.program.Inputs(), column) || isRead(column, ops[1:])
+	case timekeeper:
+		return column == o.column || isRead(column, ops[1:])
 	case markingProject:
 		return isRead(column, append([]op{o.project}, ops[1:]...))
 	case observer:

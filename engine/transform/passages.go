@@ -1,6 +1,7 @@
 package transform
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/weir/weir/internal/spark/expr"
@@ -51,10 +52,26 @@ func (l *lineage) needs(more ...*origin) []*origin {
 	return more
 }
 
-// guardGate stops the rows that a dedup or a join cannot take. Past it only the
-// placeholder itself tells of a value that is missing.
+// picked gives one origin for some of a gate's picks.
+func (l *lineage) picked(name string, g *gate, picks []int) *origin {
+	var parts []*origin
+	for _, pick := range picks {
+		if pick >= 0 {
+			parts = append(parts, l.columns[pick])
+		} else {
+			parts = append(parts, resultOf(g.program, ^pick, l.columns))
+		}
+	}
+	return newOrigin(name, computed, parts...)
+}
+
+// guardGate stops the rows that a chain's step with state, or its merge, cannot
+// take. Past it only the placeholder itself tells of a value that is missing.
 func (l *lineage) guardGate(before *chain) {
-	needed := l.needs(l.reads("the "+before.gate.kind, before.gate.program))
+	needed := l.needs()
+	if g := before.gate; g != nil {
+		needed = l.needs(l.picked("the "+g.kind, g, g.picks()))
+	}
 	for _, o := range l.columns {
 		if o.role != value {
 			needed = append(needed, o)
@@ -63,54 +80,27 @@ func (l *lineage) guardGate(before *chain) {
 	before.ops = append(before.ops, guard{needed})
 }
 
-func tailsOf(streams []*stream) (tails []*chain) {
+// endLineages ends those of streams whose chains end in one step. It returns the
+// source of a lineage for the step's rows, or nil if the streams have none.
+func endLineages(streams []*stream) (source *Source) {
 	for _, s := range streams {
-		tails = append(tails, s.tail)
-	}
-	return tails
-}
-
-// dedupStreams compiles a dedup, and leads the lineages through it.
-func (c *compiler) dedupStreams(d *Dedup, from []string, streams []*stream) {
-	tails := tailsOf(streams)
-	c.dedup(d, from, streams)
-	for i, s := range streams {
-		l, g := s.lineage, tails[i].gate
-		if l == nil || g == nil {
+		if s.lineage == nil {
 			continue
 		}
-		var keys []*origin
-		for k := range g.keys {
-			keys = append(keys, resultOf(g.program, k, l.columns))
-		}
-		l.guardGate(tails[i])
-		l.pass(passage{site: site{c.sink, c.step}, kind: "dedup", key: newOrigin("key", computed, keys...)})
-		l.observe(s)
-	}
-}
-
-// joinStreams compiles a join. The joined rows start a lineage of their own.
-func (c *compiler) joinStreams(j *Join, streams []*stream) []*stream {
-	tails, before := tailsOf(streams), len(c.mistakes)
-	after := c.join(j, streams)
-	if len(c.mistakes) > before {
-		return nil
-	}
-	var left *stream
-	var source Source
-	for i, s := range streams {
-		if tails[i].gate == nil || s.lineage == nil {
-			continue
-		}
-		s.lineage.guardGate(tails[i])
+		s.lineage.guardGate(s.tail)
+		source = cmp.Or(source, &Source{})
 		source.Unchanged = max(source.Unchanged, s.lineage.source.Unchanged)
-		if slices.Contains(after, s) {
-			left, source.Deletes = s, s.lineage.source.Deletes
-		}
 	}
-	if left != nil {
-		follow(left, &source)
-		left.lineage.pass(passage{site: site{c.sink, c.step}, kind: "join"})
-	}
-	return after
+	return source
 }
+
+// mergeLineages gives a merged stream a lineage of its own.
+func (b *binder) mergeLineages(streams []*stream, merged *stream) {
+	if source := endLineages(streams); source != nil {
+		source.Deletes = slices.ContainsFunc(streams, (*stream).hasDeletes)
+		follow(merged, source)
+		merged.lineage.pass(passage{site: site{b.sink, b.step}, kind: "join"})
+	}
+}
+
+func (s *stream) hasDeletes() bool { return s.lineage != nil && s.lineage.source.Deletes }

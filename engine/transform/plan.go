@@ -12,13 +12,22 @@ import (
 	"github.com/weir/weir/engine/transform/internal/keyed"
 )
 
-// A chain is steps without state. A shared one ends at a gate or at its
-// outlets, each of which is a chain that ends at its sink.
+// A chain is steps without state, among the job's or a sink's own. It ends in at
+// most one way, and with none its rows are dropped.
 type chain struct {
-	sink    int
-	ops     []op
-	gate    *gate
+	sink int
+	ops  []op
+
+	gate *gate
+	// next has the branches of a fork, or the chain in which streams merge.
+	next []*chain
+	// outlets has the start of each route, after the last of the job's steps.
 	outlets []*chain
+	// writes says that the rows go to the sink.
+	writes bool
+
+	// feedsState says that the rows reach a step with state.
+	feedsState bool
 }
 
 // A plan implements flow.Plan.
@@ -29,8 +38,9 @@ type plan struct {
 	// schemas and feeds have an entry for each sink.
 	schemas []*arrow.Schema
 	feeds   [][]bool
-	// outputs has one too.
+	// outputs and owners have one too.
 	outputs []flow.Output
+	owners  []keyed.Owner
 	// specs lists the steps with state, in order.
 	specs     []*keyed.Spec
 	joins     []*keyed.Join
@@ -47,10 +57,13 @@ func (p *plan) Fits(metadata json.RawMessage) error { return keyed.Fits(metadata
 
 func (p *plan) Output(sink int) flow.Output { return p.outputs[sink] }
 
+func (p *plan) Wake(metadata json.RawMessage) time.Time { return keyed.Wake(metadata, p.specs) }
+
 func (p *plan) Joins() bool { return len(p.joins) > 0 }
 
 func (p *plan) HoldsRows() bool {
-	return slices.ContainsFunc(p.joins, func(j *keyed.Join) bool { return j.Outer || j.Latest })
+	return slices.ContainsFunc(p.joins, func(j *keyed.Join) bool { return j.Outer || j.Latest }) ||
+		slices.ContainsFunc(p.specs, func(s *keyed.Spec) bool { return s.Holds })
 }
 
 func (p *plan) DeadLettersLate() bool {
@@ -69,6 +82,7 @@ func (p *plan) Begin(b flow.Batch) (_ flow.Attempt, err error) {
 			p.workers = append(p.workers, &worker{number: i, pushes: map[*chain]push{}})
 		}
 		p.workers[i].Worker, p.workers[i].now, p.workers[i].operators = out, b.Time, a.operators
+		p.workers[i].stores = b.Store != nil
 	}
 	return a, nil
 }
@@ -112,12 +126,19 @@ type worker struct {
 	number    int
 	now       time.Time
 	operators *keyed.Attempt
-	pushes    map[*chain]push
+	// stores says that the attempt's state outlasts it.
+	stores bool
+	pushes map[*chain]push
 	// marks go with the rows in hand, if those may be changes.
 	marks []mark
 }
 
+// push runs a chain, unless nothing needs its rows. The state takes every batch,
+// so a route runs as far as its last step with state whether or not its sink does.
 func (w *worker) push(c *chain, rows flow.Rows) error {
+	if needed := c.sink == flow.Shared || c.feedsState && w.stores || w.Wants(c.sink); !needed {
+		return nil
+	}
 	if w.pushes[c] == nil {
 		next := w.end(c)
 		for i, o := range slices.Backward(c.ops) {
@@ -131,30 +152,41 @@ func (w *worker) push(c *chain, rows flow.Rows) error {
 func (w *worker) end(c *chain) push {
 	switch {
 	case c.gate != nil:
-		return inPieces(c.gate.start(place{worker: w, sink: flow.Shared}))
-	case c.sink != flow.Shared:
+		return inPieces(c.gate.start(place{worker: w, sink: c.sink}))
+	case c.writes:
 		return func(rows flow.Rows) error { return w.Write(c.sink, rows) }
 	}
+	targets := slices.Concat(c.next, c.outlets)
 	return func(rows flow.Rows) (err error) {
-		w.Passed(rows)
-		for i := 0; i < len(c.outlets) && err == nil; i++ {
-			if w.Wants(c.outlets[i].sink) {
-				err = w.push(c.outlets[i], rows)
-			}
+		if len(c.outlets) > 0 {
+			w.Passed(rows)
+		}
+		for i := 0; i < len(targets) && err == nil; i++ {
+			err = w.push(targets[i], rows)
 		}
 		return err
 	}
 }
 
-// keepRaw marks the inputs of the steps with state whose rows may still become
-// dead letters after them. It reports whether that goes for the chain's rows.
-func keepRaw(c *chain, policy bool) bool {
-	g := c.gate
-	if g == nil {
-		return policy
+// keepRaw goes through the chains that an input's rows reach, and notes which feed
+// state. It marks the steps whose stored rows may still become dead letters, and
+// reports whether that goes for the chain's rows. seen has the answers so far.
+func keepRaw(c *chain, in flow.Input, seen map[*chain]bool) bool {
+	if keeps, known := seen[c]; known {
+		return keeps
 	}
-	if g.next != nil && keepRaw(g.next, policy) {
-		g.spec.Inputs[g.input].KeepRaw = true
+	keeps := in.KeepRaw
+	for _, next := range slices.Concat(c.next, c.outlets) {
+		keeps = keepRaw(next, in, seen) || keeps
+		c.feedsState = c.feedsState || next.feedsState
 	}
-	return policy || g.spec.DeadLetterLate || g.spec.Inputs[g.input].KeepRaw
+	if g := c.gate; g != nil {
+		if g.next != nil && keepRaw(g.next, in, seen) {
+			g.spec.Inputs[g.input].KeepRaw = true
+		}
+		keeps = keeps || g.spec.DeadLetterLate || g.spec.DropLate && in.KeepLate || g.spec.Inputs[g.input].KeepRaw
+		c.feedsState = true
+	}
+	seen[c] = keeps
+	return keeps
 }

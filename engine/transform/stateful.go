@@ -6,62 +6,28 @@ import (
 	"strings"
 
 	"github.com/apache/arrow/go/v17/arrow"
-	"github.com/apache/arrow/go/v17/arrow/array"
 
 	"github.com/weir/weir/engine/flow"
 	"github.com/weir/weir/engine/transform/internal/keyed"
-	"github.com/weir/weir/engine/transform/internal/watermark"
 	"github.com/weir/weir/internal/spark/ddl"
 	"github.com/weir/weir/internal/spark/expr"
 )
 
-// A gate ends a chain at a dedup or a join.
-type gate struct {
-	kind  string
-	spec  *keyed.Spec
-	input int
-	// program gives the keys, and after them the time if there is an expression for it.
-	program *expr.Program
-	keys    int
-	// next is where its rows go on. It is nil for the right of a join.
-	next *chain
-}
+// A step with state is compiled in three moves: each stream enters it, the step
+// is registered, and each stream that goes on leaves it.
 
-func (c *compiler) dedup(d *Dedup, from []string, streams []*stream) {
-	texts := d.Key
-	if d.EventTime != "" {
-		texts = append(slices.Clone(texts), d.EventTime)
-	}
-	c.widen(streams, texts)
-	spec := newSpec(&keyed.Dedup{}, d.Window)
-	var types string
-	for i, s := range streams {
-		g := c.enter(s, "dedup", spec, d.Key, d.EventTime, func(item int) (string, int) {
-			if item == len(d.Key) {
-				return "dedup.eventTime", 0
-			}
-			return "dedup.key", item
-		})
-		if g == nil {
-			return
-		}
-		own := c.keyTypes(g, "dedup.key")
-		c.refuse(i > 0 && own != types, "dedup.key", "the key is %s in source %s, and %s in source %s; CAST it, or give the step a from",
-			types, c.name(streams[0]), own, c.name(s))
-		types, spec.Sources = own, append(spec.Sources, c.name(s))
-		c.leave(s, spec, i)
-	}
-	spec.ID = "dedup"
-	if len(from) > 0 {
-		spec.ID += " of " + strings.Join(slices.Sorted(slices.Values(from)), ", ")
-	}
-	c.register(spec, fmt.Sprintf(" by %s (%s)", plain(d.Key), types))
-}
+// noTime stands for the time column of a step that needs none.
+const noTime = -1
 
-func newSpec(operator keyed.Operator, w Window) *keyed.Spec {
-	spec := &keyed.Spec{Operator: operator, Within: w.Within, Lateness: w.Within, DeadLetterLate: w.DeadLetterLate}
-	if w.Lateness != nil {
+// newSpec is for a dedup or a join. One that follows a watermark step has that
+// step's delay, and so by default no lateness of its own.
+func newSpec(operator keyed.Operator, w Window, follows bool) *keyed.Spec {
+	spec := &keyed.Spec{Operator: operator, Within: w.Within, DeadLetterLate: w.DeadLetterLate}
+	switch {
+	case w.Lateness != nil:
 		spec.Lateness = *w.Lateness
+	case !follows:
+		spec.Lateness = w.Within
 	}
 	return spec
 }
@@ -74,97 +40,125 @@ func plain(texts []string) string {
 // register completes a step's id, which ties it to its state. The id has only
 // what decides the form of that state, so other edits keep it.
 func (c *compiler) register(spec *keyed.Spec, rest string) {
-	base := spec.ID + rest
-	spec.ID = base
-	for n := 2; slices.ContainsFunc(c.specs, func(s *keyed.Spec) bool { return s.ID == spec.ID }); n++ {
-		spec.ID = fmt.Sprintf("%s, number %d", base, n)
+	spec.ID, spec.Sink = spec.ID+rest, c.sink
+	for _, clock := range spec.Follows {
+		if !slices.Contains(c.specs, clock.Step) {
+			c.enlist(clock.Step)
+		}
 	}
-	c.specs = append(c.specs, spec)
+	c.enlist(spec)
+	c.stateful++
+	c.refuse(c.stateful == maxStateful+1, "", "the job has more than the limit of %d steps with state", maxStateful)
 }
 
-// enter ends a stream's chain at a step. It returns nil after a mistake.
-func (c *compiler) enter(s *stream, kind string, spec *keyed.Spec, keys []string, eventTime string, where func(int) (string, int)) *gate {
+// enlist numbers a step among those with its id and its sink, and adds it to the plan.
+func (p *plan) enlist(spec *keyed.Spec) {
+	if spec.Sink != flow.Shared {
+		spec.Owner = p.owners[spec.Sink]
+	}
+	base := spec.ID
+	for n := 2; slices.ContainsFunc(p.specs, func(s *keyed.Spec) bool { return s.ID == spec.ID && s.Sink == spec.Sink }); n++ {
+		spec.ID = fmt.Sprintf("%s, number %d", base, n)
+	}
+	p.specs = append(p.specs, spec)
+}
+
+// compileGate returns a gate whose keys and time are expressions, or nil after a mistake.
+func (b *binder) compileGate(s *stream, kind string, spec *keyed.Spec, keys []string, eventTime string, where func(int) (string, int)) *gate {
+	g := &gate{kind: kind, spec: spec}
 	var items []expr.Item
-	for _, key := range keys {
-		items = append(items, expr.Item{Text: key, Name: "key"})
+	for i, key := range keys {
+		items, g.keys = append(items, expr.Item{Text: key, Name: "key"}), append(g.keys, ^i)
 	}
 	if eventTime != "" {
 		items = append(items, expr.Item{Text: eventTime, Name: "eventTime", Type: arrow.FixedWidthTypes.Timestamp_us})
+		g.time, g.timing = ^len(keys), byPick
 	}
-	program := c.compile(s, items, where)
-	if program == nil {
+	if g.program = b.compile(s, items, where); g.program == nil {
 		return nil
 	}
-	c.refuseForeignTypes(kind, s)
+	return g
+}
+
+func anyWatermarked(streams []*stream) bool {
+	return slices.ContainsFunc(streams, func(s *stream) bool { return s.watermarked })
+}
+
+// defaultTime settles the time of one stream into a step without an eventTime: its
+// watermark's column if any of the step's streams has had one, or else its record's.
+func (c *compiler) defaultTime(g *gate, s *stream, all []*stream) bool {
+	switch column := s.timeColumn(); {
+	case column >= 0:
+		g.time, g.timing = column, byPick
+		return true
+	case s.watermarked:
+		c.refuse(true, g.kind, "the watermark's column is no longer in the rows of source %s; keep it until this step, or set eventTime", c.name(s))
+	case anyWatermarked(all):
+		c.refuse(true, g.kind, "source %s has no watermark, and another source of this step has; give it one too, or set eventTime", c.name(s))
+	case s.aggregated:
+		c.refuse(true, g.kind, "an aggregate's rows have no record whose timestamp could be their time; set eventTime")
+	default:
+		g.timing = byRecord
+		return true
+	}
+	return false
+}
+
+// enterAt ends a stream's chain at a step whose keys and time are columns. The
+// time may be noTime. Mistakes are reported at kind.
+func (c *compiler) enterAt(s *stream, kind string, spec *keyed.Spec, keys []int, time int) *gate {
+	g := &gate{kind: kind, spec: spec, keys: keys}
+	if time != noTime {
+		g.time, g.timing = time, byPick
+	}
+	c.enter(s, g)
+	return g
+}
+
+// enter ends a stream's chain at a gate. If the gate's time is a column that
+// carries event time, the step follows that column's watermark.
+func (c *compiler) enter(s *stream, g *gate) {
+	c.refuseForeignTypes(g.kind, s)
 	for _, i := range s.inputs {
 		c.keepsState[i] = true
 	}
-	s.tail.gate = &gate{kind: kind, spec: spec, input: len(spec.Inputs), program: program, keys: len(keys)}
-	spec.After = append(spec.After, s.joins...)
-	spec.Inputs = append(spec.Inputs, keyed.Input{Schema: s.schema})
-	return s.tail.gate
+	if t := s.timeAt(g.time); t != nil && g.timing >= byPick {
+		g.spec.Follows = union(g.spec.Follows, t.clocks)
+	}
+	s.tail.gate, g.input = g, len(g.spec.Inputs)
+	attach(g.spec, s, c.inputs)
 }
 
-// leave starts a stream's next chain at one of a step's outputs.
+// attach makes a stream one of a step's inputs.
+func attach(spec *keyed.Spec, s *stream, inputs []flow.Input) {
+	spec.After = union(spec.After, s.joins)
+	spec.Inputs = append(spec.Inputs, keyed.Input{Schema: s.schema, Aggregated: s.aggregated})
+	for _, i := range s.leads {
+		spec.Sources = union(spec.Sources, []string{inputs[i].ID})
+	}
+}
+
+// leave starts a stream's next chain at one of a step's outputs. The caller then
+// gives the stream whatever the step changes, such as its schema and its times.
 func (c *compiler) leave(s *stream, spec *keyed.Spec, output int) {
-	next, p := &chain{sink: flow.Shared}, c.plan
+	next, p := &chain{sink: c.sink}, c.plan
 	spec.Inputs[output].Next = func(worker int, rows flow.Rows) error { return p.workers[worker].push(next, rows) }
 	s.tail.gate.next, s.tail = next, next
 }
 
 // keyTypes spells the types of a gate's keys so that those that compare are equal.
-func (c *compiler) keyTypes(g *gate, key string) string {
-	names := make([]string, g.keys)
-	for i := range names {
-		switch t := g.program.Schema().Field(i).Type; {
+func (b *binder) keyTypes(g *gate, key string) string {
+	names := make([]string, len(g.keys))
+	for i, pick := range g.keys {
+		switch t := g.field(pick).Type; {
 		case arrow.IsSignedInteger(t.ID()):
 			names[i] = "integer"
 		case arrow.IsFloating(t.ID()):
 			names[i] = "floating point"
 		default:
 			names[i] = strings.ReplaceAll(ddl.FormatType(t), " NOT NULL", "")
-			c.refuse(strings.Contains(names[i], "MAP<"), key, "a map cannot be a key, since its entries have no order; use some of its values")
+			b.refuse(strings.Contains(names[i], "MAP<"), key, "a map cannot be a key, since its entries have no order; use some of its values")
 		}
 	}
 	return strings.Join(names, ", ")
-}
-
-// maxMillis keeps a record's timestamp from overflowing as microseconds.
-const maxMillis = 1 << 51
-
-func (g *gate) start(p place) push {
-	evaluator := g.program.NewEvaluator()
-	var times []int64
-	return func(rows flow.Rows) error {
-		results, failures, err := evaluator.Eval(rows.Record, p.now)
-		if err == nil {
-			err = p.reject(rows, g.kind, failures)
-		}
-		if err != nil {
-			return err
-		}
-		eventTimes, _ := results.Column(int(results.NumCols()) - 1).(*array.Timestamp)
-		times = times[:0]
-		for row, at := range rows.Index {
-			t, lack := int64(watermark.Skip), ""
-			switch millis := rows.Records[at].Timestamp; {
-			case len(failures) > 0 && failures[0].Row == row:
-				failures = failures[1:]
-			case int(results.NumCols()) == g.keys && millis < 0:
-				lack = "the record has no timestamp, and the step no eventTime"
-			case int(results.NumCols()) == g.keys:
-				t = min(millis, maxMillis) * 1000
-			case eventTimes.IsNull(row):
-				lack = "the eventTime is null"
-			default:
-				t = max(int64(eventTimes.Value(row)), watermark.Skip+1)
-			}
-			if times = append(times, t); lack != "" {
-				if err := p.Reject(rows, row, flow.Fault{Sink: flow.Shared, Reason: g.kind + ": " + lack}); err != nil {
-					return err
-				}
-			}
-		}
-		return p.operators.Add(g.spec, p.number, g.input, rows, results.Columns()[:g.keys], times)
-	}
 }

@@ -1,8 +1,8 @@
 // Package transform changes a query's rows on their way to the sinks.
 // docs/transforms.md describes the steps, and docs/expressions.md their Spark SQL.
 //
-// Pass the result of [New] as engine.Query.Transforms. A [Dedup] or a [Join]
-// also needs engine.Query.State, from package checkpoint/state.
+// Pass the result of [New] as engine.Query.Transforms. A step with state, such
+// as a [Dedup] or a [Join], also needs engine.Query.State, from package checkpoint/state.
 package transform
 
 import (
@@ -39,7 +39,7 @@ type Config struct {
 type Route struct {
 	// From lists the ids of the inputs whose rows the sink gets. Empty means all.
 	From []string `json:"from,omitempty"`
-	// Steps are for this sink alone, and cannot be a Dedup or a Join.
+	// Steps are for this sink alone.
 	Steps []Step `json:"steps,omitempty"`
 	// Upsert is set if the sink keeps one row for each key.
 	Upsert *Upsert `json:"-"`
@@ -49,6 +49,8 @@ type Route struct {
 
 	// sinkKey is the key that the sink itself says it upserts by.
 	sinkKey []string
+	// sinkName is what the sink calls itself.
+	sinkName string
 }
 
 // A Step is one transform. It sets exactly one field besides From.
@@ -68,6 +70,8 @@ type Step struct {
 	Explode *Explode `json:"explode,omitempty"`
 	Dedup   *Dedup   `json:"dedup,omitempty"`
 	Join    *Join    `json:"join,omitempty"`
+
+	Watermark *Watermark `json:"watermark,omitempty"`
 }
 
 // A Column is a name and the expression for its values.
@@ -88,12 +92,25 @@ type Explode struct {
 	Outer bool `json:"outer,omitempty"`
 }
 
+// Watermark names the column with the rows' event time, like Spark's withWatermark.
+// Later steps with state follow it, unless they have an EventTime of their own.
+type Watermark struct {
+	// Column is a TIMESTAMP, or an aggregate's window.
+	Column string `json:"column"`
+	// Delay is how far a row may be behind the newest times and not be late.
+	Delay time.Duration `json:"delay"`
+	// IdleTimeout, unless zero, lets time move on once the step's sources have
+	// been read to their ends and quiet for that long.
+	IdleTimeout time.Duration `json:"idleTimeout,omitempty"`
+}
+
 // A Window says how long a [Dedup] or a [Join] remembers, in the rows' own time.
 type Window struct {
 	// Within is the furthest apart that two rows of one key still meet.
+	// With zero, a Dedup keeps its keys for ever.
 	Within time.Duration `json:"within"`
 	// Lateness is how far a row may be behind the watermark and not be late.
-	// Nil means Within.
+	// Nil means Within, or zero in a step that follows a [Watermark].
 	Lateness *time.Duration `json:"lateness,omitempty"`
 	// DeadLetterLate sends late rows to the dead-letter sink instead of on.
 	DeadLetterLate bool `json:"deadLetterLate,omitempty"`
@@ -103,7 +120,8 @@ type Window struct {
 type Dedup struct {
 	// Key lists expressions.
 	Key []string `json:"key"`
-	// EventTime is an expression. By default a row's time is its record's timestamp.
+	// EventTime is an expression. By default a row's time is the column of an
+	// earlier [Watermark], or else its record's timestamp.
 	EventTime string `json:"eventTime,omitempty"`
 	Window
 }
@@ -117,12 +135,14 @@ type Join struct {
 	// columns written "left_name = right_name".
 	On []string `json:"on"`
 	// EventTime has one expression for both sides, or the left's and the
-	// right's. By default a row's time is its record's timestamp.
+	// right's. The default is that of [Dedup.EventTime].
 	EventTime []string `json:"eventTime,omitempty"`
 	// Outer makes it a left join.
 	Outer bool `json:"outer,omitempty"`
 	// Latest pairs a left row only with the newest right row that is not after it.
 	Latest bool `json:"latest,omitempty"`
+	// IdleTimeout is like [Watermark.IdleTimeout].
+	IdleTimeout time.Duration `json:"idleTimeout,omitempty"`
 	Window
 }
 

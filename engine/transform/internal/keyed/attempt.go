@@ -29,6 +29,12 @@ type Attempt struct {
 
 	executions map[*Spec]*execution
 	order      []*execution
+	// finished counts those that have begun to pass their rows on.
+	finished int
+	// awaited is what rows were waiting for before the batch.
+	awaited map[*Spec]span
+	// eventTimes sums up the times that the watermark steps have seen.
+	eventTimes timeStats
 	changes    flow.Changes
 	// purges come before the commit, and sweeps after it.
 	purges, sweeps []sweep
@@ -53,16 +59,18 @@ func Begin(in flow.Batch, specs []*Spec) (*Attempt, error) {
 	if in.Store != nil {
 		a.changes, a.scratch = in.Store.Begin(), in.Store.Scratch()
 	}
-	old := m.Steps
+	old, stored := m.Steps, m.assign(specs)
+	a.awaited = awaited(specs, stored)
 	m.Steps = nil
-	for _, spec := range specs {
+	for n, spec := range specs {
 		kept := &stepMetadata{ID: spec.ID, Slot: m.Slots, Watermark: watermark.New(), bounds: bounds{never, never}}
-		if i := slices.IndexFunc(old, func(s *stepMetadata) bool { return s.ID == spec.ID && spec.Operator.reads(spec, s) == nil }); i >= 0 {
+		if i := slices.Index(old, stored[n]); i >= 0 && spec.Operator.reads(spec, old[i]) == nil {
 			kept = old[i]
 			old = slices.Delete(old, i, i+1)
 		} else if m.Slots++; m.Slots > maxSlots {
-			return nil, errors.New("the job's dedups and joins have been replaced too often; clear the state with weir reset --to sinks")
+			return nil, errors.New("the job's steps with state have been replaced too often; clear the state with weir reset --to sinks")
 		}
+		kept.Owner = spec.Owner
 		m.Steps = append(m.Steps, kept)
 	}
 	for i, spec := range specs {
@@ -106,6 +114,9 @@ func (a *Attempt) each(ctx context.Context, work func(ctx context.Context, worke
 	return group.Wait()
 }
 
+// Has reports whether a step is part of the attempt.
+func (a *Attempt) Has(spec *Spec) bool { return a.executions[spec] != nil }
+
 // Add takes rows with their keys and times, on their worker's goroutine.
 // It leaves out those whose time is [watermark.Skip].
 func (a *Attempt) Add(spec *Spec, worker, input int, rows flow.Rows, keys []arrow.Array, times []int64) error {
@@ -121,17 +132,23 @@ func (a *Attempt) Add(spec *Spec, worker, input int, rows flow.Rows, keys []arro
 func (a *Attempt) Finish(ctx context.Context) (r flow.Result, err error) {
 	lowest := int64(forever)
 	for _, s := range a.order {
+		a.finished++
 		if err := s.finish(ctx); err != nil {
 			return r, err
 		}
-		lowest = min(lowest, s.meta.Time)
+		if !s.spec.Timeless {
+			lowest = min(lowest, s.meta.Time)
+		}
 		r.Late, r.Waiting = r.Late+s.late, r.Waiting+s.meta.Waiting
 		r.Rewound = r.Rewound || s.rewound
 		if s.meta.Waiting > 0 {
 			r.Waits = append(r.Waits, s.wait())
 		}
 	}
-	r.Watermark = timeOf(lowest)
+	if lowest != forever {
+		r.Watermark = timeOf(lowest)
+	}
+	r.EventTimes = a.eventTimes.summary()
 	r.Metadata, err = json.Marshal(a.meta)
 	return r, err
 }

@@ -19,22 +19,37 @@ type bounds struct {
 // expiry gives, for each space, the time before which its entries are gone.
 func (m bounds) expiry() [spaces]int64 { return [spaces]int64{m.Horizon, m.Horizon, m.Released} }
 
+// noPartition has the clock of aggregated rows.
+const noPartition = -2
+
 func (e *execution) observe(w *workerState, partition int, rows flow.Rows, times []int64) {
-	if e.Version1 {
+	switch {
+	case e.spec.Timeless || len(e.spec.Follows) > 0:
+	case rows.Aggregated:
+		w.tails.Observe(noPartition, rows, times)
+	case e.Version1:
 		w.tails.ObserveVersion1(partition, times)
-	} else {
+	default:
 		w.tails.Observe(partition, rows, times)
 	}
 }
 
 // advance works out the watermark and the bounds after the batch.
 func (e *execution) advance() {
-	if e.Version1 {
+	switch {
+	case e.spec.Timeless:
+	case len(e.spec.Follows) > 0:
+		e.follow()
+	case e.Version1:
 		e.meta.AdvanceVersion1(e.evidence())
-	} else {
+	default:
 		e.rewound = e.meta.Advance(e.evidence())
 	}
+	e.passIdleTime()
 	e.now = bounds{Horizon: e.meta.Time - e.lateness - e.within, Released: e.meta.Time - e.spec.Operator.delay(e.within, e.lateness)}
+	if e.spec.Timeless || e.meta.Time == never {
+		e.now = bounds{never, never}
+	}
 	if !e.rewound {
 		e.now.Horizon = max(e.now.Horizon, e.was.Horizon)
 		e.now.Released = max(e.now.Released, e.was.Released, e.now.Horizon)
@@ -44,9 +59,24 @@ func (e *execution) advance() {
 	}
 }
 
+// follow takes the watermark from earlier steps. It goes back only with one of theirs.
+func (e *execution) follow() {
+	lowest, fell := int64(forever), false
+	for _, c := range e.spec.Follows {
+		earlier := e.executions[c.Step]
+		lowest, fell = min(lowest, max(earlier.meta.Time-c.Lag, never)), fell || earlier.rewound
+	}
+	e.rewound = fell && lowest < e.meta.Time && !e.spec.NeverRewinds
+	if e.rewound || lowest > e.meta.Time {
+		e.meta.Time = lowest
+	}
+}
+
 // evidence gathers what the batch says of the step's watermark.
 func (e *execution) evidence() watermark.Batch {
 	b := watermark.Batch{Time: e.Time.UnixMicro(), Lateness: e.lateness, Backlog: map[int]bool{}, Ceiling: forever}
+	b.Eager, b.NeverRewinds = e.meta.Timekeeper, e.spec.NeverRewinds
+	readsRecords := slices.ContainsFunc(e.spec.Inputs, func(in Input) bool { return !in.Aggregated })
 	for _, w := range e.perWorker {
 		b.Tails = append(b.Tails, w.tails)
 	}
@@ -55,7 +85,7 @@ func (e *execution) evidence() watermark.Batch {
 		if !known {
 			id = -1 // like the partition, this has no clock
 		}
-		if slices.Contains(e.spec.Sources, k.Source) {
+		if readsRecords && slices.Contains(e.spec.Sources, k.Source) {
 			b.Backlog[id] = true
 		}
 	}

@@ -15,6 +15,7 @@ import (
 
 // Dedup is the [Operator] that drops a row if one with its key has been passed on
 // within the window. It stores the key and the time of each row that it passes on.
+// In a [Spec.Timeless] step, the window has no end.
 type Dedup struct {
 	*execution
 	// sorted has the rows' keys. The rows themselves stay in their workers' spools.
@@ -30,6 +31,9 @@ func (*Dedup) delay(within, lateness int64) int64 { return within + lateness }
 
 func (d *Dedup) open(e *execution) {
 	*d = Dedup{execution: e, sorted: e.newShuffle(len(e.Workers), e.buffer)}
+	if e.spec.Timeless {
+		e.within = Unbounded
+	}
 	for range e.Workers {
 		d.spools = append(d.spools, spill.NewSpool(e.scratch, e.buffer))
 	}
@@ -43,6 +47,9 @@ func (d *Dedup) add(p *piece) error {
 		place := uint64(p.number*int64(len(d.spools))+int64(p.worker)) << 1
 		if p.isLate && d.Version1 {
 			place |= 1
+		}
+		if d.spec.Timeless {
+			p.time = max(p.time, d.was.Horizon) // the step may have had a window once
 		}
 		w.key = p.appendTurn(w.key)
 		w.scratch = binary.AppendUvarint(appendTime(w.scratch[:0], p.time), place)

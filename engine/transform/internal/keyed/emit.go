@@ -5,6 +5,7 @@ import (
 
 	"github.com/weir/weir/engine/flow"
 	"github.com/weir/weir/internal/rows/column"
+	"github.com/weir/weir/sink"
 	"github.com/weir/weir/source"
 )
 
@@ -32,7 +33,7 @@ func (e *execution) newEmitter(worker, input int, schema *arrow.Schema) (*emitte
 
 // begin starts a row of about that size, to whose columns the caller then adds.
 func (e *emitter) begin(o *origin, size int) error {
-	if e.bytes >= pieceBytes || o.partition != e.last.partition || o.offset < e.last.offset || (o.flags^e.last.flags)&earlier != 0 {
+	if e.bytes >= pieceBytes || o.partition != e.last.partition || o.offset < e.last.offset || (o.flags^e.last.flags)&(earlier|aggregated) != 0 {
 		if err := e.flush(); err != nil {
 			return err
 		}
@@ -50,11 +51,19 @@ func (e *emitter) begin(o *origin, size int) error {
 	return nil
 }
 
+// place tells rows which partition they come from, if any.
+func (a *Attempt) place(rows *flow.Rows, o *origin) {
+	rows.Key, rows.Earlier, rows.Aggregated = sink.Key{}, false, o.flags&aggregated != 0
+	if !rows.Aggregated {
+		rows.Key, rows.Earlier = a.keys[o.partition], o.flags&earlier != 0
+	}
+}
+
 func (e *emitter) flush() (err error) {
 	if len(e.rows.Index) == 0 {
 		return nil
 	}
-	e.rows.Key, e.rows.Earlier = e.keys[e.last.partition], e.last.flags&earlier != 0
+	e.place(&e.rows, &e.last)
 	if e.rows.Record, err = e.table.Record(); err != nil {
 		return err
 	}

@@ -60,8 +60,10 @@ const (
 	earlier = 1 << iota
 	// waiting bounds a stored left row that has no partner yet.
 	waiting
-	// unkeyed bounds a row with a null in its key.
+	// unkeyed bounds a row with a null in its key or its time.
 	unkeyed
+	// aggregated bounds a row that comes from no record.
+	aggregated
 )
 
 // An origin is the start of a row's value: its flags, as a byte, and then the

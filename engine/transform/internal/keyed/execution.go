@@ -32,6 +32,8 @@ type workerState struct {
 	rows, late, waiting int64
 	tails               watermark.Tails
 	written             [spaces]ageCounter
+	// firstTimer is the oldest that the worker has stored.
+	firstTimer int64
 
 	piece                    piece
 	keys, columns            []rowcodec.Column
@@ -41,8 +43,11 @@ type workerState struct {
 func newExecution(a *Attempt, spec *Spec, m *stepMetadata) *execution {
 	e := &execution{Attempt: a, spec: spec, meta: m, was: m.bounds, within: spec.Within.Microseconds(), lateness: spec.Lateness.Microseconds()}
 	e.lateBefore = m.Time - e.lateness
+	if spec.Timeless {
+		e.lateBefore = never
+	}
 	for range a.Workers {
-		e.perWorker = append(e.perWorker, &workerState{tails: watermark.Tails{}})
+		e.perWorker = append(e.perWorker, &workerState{tails: watermark.Tails{}, firstTimer: forever})
 	}
 	spec.Operator.open(e)
 	return e
@@ -50,8 +55,12 @@ func newExecution(a *Attempt, spec *Spec, m *stepMetadata) *execution {
 
 func (e *execution) lateFault(t int64) flow.Fault {
 	text := func(t int64) string { return time.UnixMicro(t).UTC().Format(time.RFC3339Nano) }
-	return flow.Fault{Sink: flow.Shared, Late: true, Reason: fmt.Sprintf("its time, %s, is more than %s before the watermark, %s",
-		text(t), e.spec.Lateness, text(e.lateBefore+e.lateness))}
+	var margin string
+	if e.lateness > 0 {
+		margin = fmt.Sprintf("more than %s ", e.spec.Lateness)
+	}
+	return flow.Fault{Sink: e.spec.Sink, Late: true, Reason: fmt.Sprintf("its time, %s, is %sbefore the watermark, %s",
+		text(t), margin, text(e.lateBefore+e.lateness))}
 }
 
 // finish moves the watermark, lets the operator finish, and plans the sweeps that are due.
@@ -68,13 +77,13 @@ func (e *execution) finish(ctx context.Context) error {
 	for kind, before := range e.now.expiry() {
 		e.expire(kind, before)
 	}
-	return nil
+	return e.noteFirstTimer()
 }
 
 // wait describes the rows that wait after the batch. The newest timer may
 // be that of a row which has found a partner since.
 func (e *execution) wait() flow.Wait {
-	w := flow.Wait{Join: e.spec.ID, Rows: e.meta.Waiting, Watermark: timeOf(e.meta.Time)}
+	w := flow.Wait{Join: e.meta.name(), Rows: e.meta.Waiting, Watermark: timeOf(e.meta.Time)}
 	if timers := e.meta.Ages[timerSpace]; len(timers) > 0 {
 		w.Until = timeOf(timers[len(timers)-1].Newest + e.spec.Operator.delay(e.within, e.lateness))
 	}

@@ -1,6 +1,7 @@
 package keyed
 
 import (
+	"encoding/binary"
 	"slices"
 
 	"github.com/weir/weir/internal/rows/column"
@@ -22,6 +23,36 @@ func (j *Join) decoder(spec *Spec, side int, f form, table *column.Table) (_ *ro
 		}
 	}
 	return rowcodec.NewDecoder(schema.Fields(), j.Columns[side], j.builders(side, table))
+}
+
+// A pairDecoder adds a join's pairs to a table of its schema.
+type pairDecoder struct {
+	forms        [2]map[int]*rowcodec.Decoder
+	rightColumns []*column.Builder
+}
+
+func (j *Join) newPairDecoder(table *column.Table) (_ *pairDecoder, err error) {
+	d := &pairDecoder{forms: [2]map[int]*rowcodec.Decoder{{}, {}}, rightColumns: j.builders(rightSpace, table)}
+	for side, forms := range j.meta.Forms {
+		for _, f := range forms {
+			if d.forms[side][f.ID], err = j.decoder(j.spec, side, f, table); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return d, nil
+}
+
+// add takes a left row of some form, followed by the form and the columns of any right row.
+func (d *pairDecoder) add(form int, pair []byte) {
+	if right := d.forms[leftSpace][form].Row(pair); len(right) > 0 {
+		form, used := binary.Uvarint(right)
+		d.forms[rightSpace][int(form)].Row(right[used:])
+		return
+	}
+	for _, b := range d.rightColumns {
+		b.AppendNull()
+	}
 }
 
 // reads returns an error if the step cannot use the rows that the metadata tells of.

@@ -4,11 +4,10 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/binary"
 
 	"github.com/apache/arrow/go/v17/arrow"
 
-	"github.com/weir/weir/internal/rows/rowcodec"
+	"github.com/weir/weir/internal/spark/expr"
 )
 
 // Join is the [Operator] that pairs the rows of two inputs that have equal keys,
@@ -18,6 +17,10 @@ type Join struct {
 	Outer bool
 	// Latest pairs a left row only with the newest right row that is not after it.
 	Latest bool
+	// Range, unless nil, takes the place of the step's Within. It does not go with Latest.
+	Range *Range
+	// Condition, unless nil, must hold for a pair too. It reads the columns of Schema.
+	Condition *expr.Program
 	// Schema has columns of the left and then of the right. Columns holds what
 	// each side calls them.
 	Schema  *arrow.Schema
@@ -26,9 +29,36 @@ type Join struct {
 	joinState
 }
 
+// Unbounded is further than any two rows' times are apart.
+const Unbounded = 1 << 61
+
+// A Range says which rows of a join are near enough in time.
+type Range struct {
+	// Lower and Upper are the least and the most that the right's time may be after the left's.
+	Lower, Upper int64
+	// Watched says of each side that the watermark tells how far its times have come.
+	Watched [2]bool
+}
+
+// Holds gives how far the watermark must pass a side's row before that can find
+// no more partners. It may be negative, or Unbounded.
+func (r *Range) Holds(side int) int64 {
+	switch {
+	case !r.Watched[1-side]:
+		return Unbounded
+	case side == leftSpace:
+		return r.Upper
+	}
+	return -r.Lower
+}
+
+// longest is how far the horizon is behind the watermark.
+func (r *Range) longest() int64 { return max(r.Holds(leftSpace), r.Holds(rightSpace), 0) }
+
 // A joinState is what a join has between open and close.
 type joinState struct {
 	*execution
+	reach Range
 	// forms has the id of each side's present schema, and sorted its rows.
 	forms  [2]int
 	sorted [2]shuffle
@@ -39,14 +69,22 @@ type joinState struct {
 func (*Join) buffers() int { return 3 }
 
 func (j *Join) delay(within, lateness int64) int64 {
-	if j.Latest {
+	switch {
+	case j.Latest:
 		return lateness
+	case j.Range != nil:
+		return j.Range.Holds(leftSpace) + lateness
 	}
 	return within + lateness
 }
 
 func (j *Join) open(e *execution) {
 	j.joinState = joinState{execution: e, timers: e.newShuffle(1, e.buffer/2), pairs: e.newShuffle(1, e.buffer/2)}
+	j.reach = Range{Lower: -e.within, Upper: e.within, Watched: [2]bool{true, true}}
+	if j.Range != nil {
+		j.reach = *j.Range
+		e.within = j.reach.longest()
+	}
 	for side := range j.sorted {
 		j.sorted[side] = e.newShuffle(len(e.Workers), e.buffer)
 	}
@@ -83,6 +121,10 @@ func (j *Join) finish(ctx context.Context) (err error) {
 		return err
 	}
 	defer timers.close(&err)
+	if j.rewound && j.Range != nil {
+		// Left rows that have been released may be newer than the horizon.
+		j.purges = append(j.purges, j.newSweep(leftSpace, j.was.Released))
+	}
 	if err := j.fire(ctx, timers); err != nil {
 		return err
 	}
@@ -133,29 +175,17 @@ func (j *Join) passPairs(ctx context.Context, worker int) error {
 	if err != nil {
 		return err
 	}
-	decoders := [2]map[int]*rowcodec.Decoder{{}, {}}
-	for side, forms := range j.meta.Forms {
-		for _, f := range forms {
-			if decoders[side][f.ID], err = j.decoder(j.spec, side, f, e.table); err != nil {
-				return err
-			}
-		}
+	decoder, err := j.newPairDecoder(e.table)
+	if err != nil {
+		return err
 	}
-	rightColumns := j.builders(rightSpace, e.table)
 	pairs, t := j.pairs[worker:worker+1].merge(0, j.buffer/2), cancelCheck{ctx: ctx}
 	for ; pairs.Key != nil; pairs.Next() {
 		o, left := parseValue(pairs.Value)
 		if err := t.tick(e.begin(&o, len(pairs.Value))); err != nil {
 			return err
 		}
-		if right := decoders[leftSpace][o.form].Row(left); len(right) > 0 {
-			form, used := binary.Uvarint(right)
-			decoders[rightSpace][int(form)].Row(right[used:])
-			continue
-		}
-		for _, b := range rightColumns {
-			b.AppendNull()
-		}
+		decoder.add(o.form, left)
 	}
 	if pairs.Err != nil {
 		return pairs.Err

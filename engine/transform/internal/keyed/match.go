@@ -6,7 +6,6 @@ import (
 	"context"
 	"encoding/binary"
 
-	"github.com/weir/weir/engine/flow"
 	"github.com/weir/weir/internal/rows/spill"
 	"github.com/weir/weir/sink"
 )
@@ -17,6 +16,11 @@ type matcher struct {
 	*execution
 	*workerState
 	outer, latest bool
+	reach         Range
+	// keepRight is the time from which a right row may find a partner in a later batch.
+	keepRight int64
+	// sieve is nil unless the join has a condition.
+	sieve         *sieve
 	timers, pairs *spill.Sorter
 	left, right   side
 	window        window
@@ -33,9 +37,15 @@ func (j *Join) findPairs(ctx context.Context, worker int) (err error) {
 	m := &matcher{
 		execution: j.execution, workerState: j.perWorker[worker], outer: j.Outer, latest: j.Latest,
 		timers: j.timers[worker], pairs: j.pairs[worker], cancel: cancelCheck{ctx: ctx},
+		reach: j.reach, keepRight: max(j.now.Horizon, j.meta.Time-j.lateness-j.reach.Holds(rightSpace)),
 	}
-	m.used = newOffsetList(j.keys, func(k sink.Key, offsets []int64) { j.Workers[worker].Used(flow.Shared, k, offsets) })
-	m.missed = newOffsetList(j.keys, func(k sink.Key, offsets []int64) { j.Workers[worker].Late(flow.Shared, k, offsets) })
+	if j.Condition != nil {
+		if m.sieve, err = j.newSieve(m, worker); err != nil {
+			return err
+		}
+	}
+	m.used = newOffsetList(j.keys, func(k sink.Key, offsets []int64) { j.Workers[worker].Used(j.spec.Sink, k, offsets) })
+	m.missed = newOffsetList(j.keys, func(k sink.Key, offsets []int64) { j.Workers[worker].Late(j.spec.Sink, k, offsets) })
 	for kind, side := range []*side{&m.left, &m.right} {
 		if side.stored, err = j.newView(kind, worker); err != nil {
 			return err
@@ -51,6 +61,9 @@ func (j *Join) findPairs(ctx context.Context, worker int) (err error) {
 		}
 		group = append(group[:0], groupOf(first)...)
 		m.matchGroup(group)
+	}
+	if m.sieve != nil {
+		m.sieve.flush()
 	}
 	m.used.flush()
 	m.missed.flush()
@@ -87,21 +100,22 @@ func (m *matcher) matchGroup(group []byte) {
 func (m *matcher) matchAll(fired bool) {
 	left, right, w := &m.left, &m.right, &m.window
 	freshRight, firstRight := right.fresh, right.time
+	lower, upper := m.reach.Lower, m.reach.Upper
 	if left.fresh {
-		right.open(max(m.was.Horizon, left.time-m.within))
+		right.open(max(m.was.Horizon, left.time+lower))
 	}
 	if fired {
-		left.open(m.was.Horizon)
+		left.open(m.was.Released)
 	} else if freshRight {
-		left.open(max(m.was.Horizon, firstRight-m.within))
+		left.open(max(m.was.Released, firstRight-upper))
 	}
 	for ; left.key != nil && m.err == nil; left.next() {
-		w.dropBefore(left.time - m.within)
-		if !left.moreFresh && !right.moreFresh && len(w.fresh) == 0 && left.time >= m.now.Horizon {
+		w.dropBefore(left.time + lower)
+		if !left.moreFresh && !right.moreFresh && len(w.fresh) == 0 && left.time >= m.now.Released {
 			return
 		}
-		for ; right.key != nil && right.time <= left.time+m.within; right.next() {
-			if used := m.storeRight(); right.time >= left.time-m.within {
+		for ; right.key != nil && right.time <= left.time+upper; right.next() {
+			if used := m.storeRight(); right.time >= left.time+lower {
 				w.add(right, used)
 			}
 		}
@@ -115,23 +129,27 @@ func (m *matcher) matchAll(fired bool) {
 				m.pair(&w.rows[i])
 			}
 		}
-		m.settleLeft(m.count > before)
+		if m.sieve != nil {
+			m.sieve.addLeft(&left.sideRow)
+		} else {
+			m.settleLeft(&left.sideRow, m.count > before)
+		}
 	}
 }
 
-// settleLeft releases or stores the left row in hand.
-func (m *matcher) settleLeft(paired bool) {
-	left, flags := &m.left, m.left.value[0]
+// settleLeft releases or stores a left row that has met all its partners so far.
+func (m *matcher) settleLeft(left *sideRow, paired bool) {
+	flags := left.value[0]
 	waited := flags&waiting != 0
 	waits := !paired && (waited || left.fresh && m.outer)
-	stays := left.time >= m.now.Horizon && flags&unkeyed == 0
+	stays := left.time >= m.now.Released && flags&unkeyed == 0
 	if waits && !stays {
-		m.pair(nil)
+		m.addPair(left.value)
 		waits = false
 	}
 	if waits && !waited {
 		m.waiting++
-		m.setTimer(left.group, nil)
+		m.setTimer(left.time, groupOf(left.key), nil)
 	} else if waited && !waits {
 		m.waiting--
 	}
@@ -145,7 +163,7 @@ func (m *matcher) settleLeft(paired bool) {
 		if value[0] &^= waiting; waits {
 			value[0] |= waiting
 		}
-		m.note(left.stored.put(left.key, value, left.time))
+		m.note(m.left.stored.put(left.key, value, left.time))
 	}
 	m.note(nil)
 }
@@ -160,7 +178,7 @@ func (m *matcher) matchLatest() {
 			value := m.keep(left.value)
 			value[0] |= waiting
 			m.waiting++
-			m.setTimer(left.key, value)
+			m.setTimer(left.time, left.key, value)
 			continue
 		} else if flags&waiting != 0 {
 			m.waiting--
@@ -177,18 +195,20 @@ func (m *matcher) matchLatest() {
 		case len(w.rows) > 0 && w.rows[0].time >= left.time-m.within:
 			m.pair(&w.rows[0])
 		case m.outer:
-			m.pair(nil)
-		case m.isLate(left):
+			m.addPair(left.value)
+		case m.isLate(&left.sideRow):
 			m.missed.add(left.value)
 		}
 	}
 }
 
-// isLate reports whether a side's row in hand came late in this batch.
-func (m *matcher) isLate(s *side) bool { return s.fresh && s.time < m.lateBefore }
+// isLate reports whether a row came late in this batch, and was let in.
+func (m *matcher) isLate(r *sideRow) bool {
+	return r.fresh && r.time < m.lateBefore && !m.spec.DropLate
+}
 
-func (m *matcher) setTimer(key, value []byte) {
-	m.key = append(appendTime(m.key[:0], m.left.time), key...)
+func (m *matcher) setTimer(time int64, key, value []byte) {
+	m.key = append(appendTime(m.key[:0], time), key...)
 	m.note(m.timers.Add(m.key, value))
 }
 
@@ -196,11 +216,11 @@ func (m *matcher) setTimer(key, value []byte) {
 // It reports whether the row's record is counted by now.
 func (m *matcher) storeRight() bool {
 	right := &m.right
-	stays := right.fresh && right.time >= m.now.Horizon
+	stays := right.fresh && right.time >= m.keepRight
 	if stays {
 		m.note(right.stored.put(right.key, m.keep(right.value), right.time))
 	}
-	if m.isLate(right) {
+	if m.isLate(&right.sideRow) {
 		m.missed.add(right.value)
 	} else if stays {
 		m.used.add(right.value)
@@ -216,21 +236,33 @@ func (m *matcher) keep(value []byte) []byte {
 	return m.value
 }
 
-// pair adds the left row in hand to the result. Its value is followed by the
-// form and the columns of the right row, if there is one.
+// pair adds the left row in hand and a right row to the result, if any condition holds.
 func (m *matcher) pair(right *rightRow) {
-	left, _ := parseValue(m.left.value)
-	m.value = append(m.value[:0], m.left.value...)
-	if right != nil {
-		o, row := parseValue(m.window.data[right.from:right.end])
-		if m.value = append(binary.AppendUvarint(m.value, uint64(o.form)), row...); !right.used {
-			m.used.add(m.window.data[right.from:right.end])
-			right.used = true
-		}
+	value := m.window.data[right.from:right.end]
+	if m.sieve != nil {
+		m.sieve.addPair(m.left.value, value)
+		return
 	}
+	if !right.used {
+		m.used.add(value)
+		right.used = true
+	}
+	m.value = appendPair(m.value[:0], m.left.value, value)
+	m.addPair(m.value)
+}
+
+// appendPair writes a left row's value, and then the form and the columns of a right row's.
+func appendPair(to, left, right []byte) []byte {
+	o, row := parseValue(right)
+	return append(binary.AppendUvarint(append(to, left...), uint64(o.form)), row...)
+}
+
+// addPair adds a pair to the result, or the value of a left row without a partner.
+func (m *matcher) addPair(pair []byte) {
+	left, _ := parseValue(pair)
 	// The partition and the offset fit the prefix that a sorter is quickest with.
 	key := appendOrdered(m.key[:0], 2*m.ranks[left.partition]+int64(^left.flags&earlier))
 	m.count++
 	m.key = appendOrdered(appendOrdered(key, left.offset), m.count)
-	m.note(m.pairs.Add(m.key, m.value))
+	m.note(m.pairs.Add(m.key, pair))
 }

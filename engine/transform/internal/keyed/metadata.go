@@ -41,12 +41,19 @@ type partition struct {
 }
 
 type stepMetadata struct {
-	ID string `json:"id"`
+	ID    string `json:"id"`
+	Owner Owner  `json:"owner,omitzero"`
+	// Timekeeper says that the step has clocks and no entries.
+	Timekeeper bool `json:"timekeeper,omitempty"`
 	// Slot decides the step's spaces.
 	Slot int `json:"slot"`
 	watermark.Watermark
 	bounds
 	Waiting int64 `json:"waiting,omitempty"`
+	// Heard is the time of the last batch in which the step's sources had records.
+	Heard int64 `json:"heard,omitempty"`
+	// FirstTimer is the time of the oldest timer that rows may wait for, or nil.
+	FirstTimer *int64 `json:"firstTimer,omitempty"`
 	// Ages has an entry for each space, and Forms for each side of a join.
 	Ages  [spaces]ages `json:"ages"`
 	Forms [2][]form    `json:"forms"`
@@ -102,13 +109,17 @@ func Fits(text json.RawMessage, steps []*Spec) error {
 	if err != nil {
 		return err
 	}
+	stored := m.assign(steps)
 	for _, old := range m.Steps {
-		i := slices.IndexFunc(steps, func(s *Spec) bool { return s.ID == old.ID })
-		if i < 0 {
-			return fmt.Errorf("it is that of a %s, which the job no longer has", old.ID)
-		}
-		if err := steps[i].Operator.reads(steps[i], old); err != nil {
-			return fmt.Errorf("it holds rows of the %s, in which %w", old.ID, err)
+		i := slices.Index(stored, old)
+		switch {
+		case old.Timekeeper:
+		case i < 0:
+			return fmt.Errorf("it is that of a %s, which the job no longer has", old.name())
+		default:
+			if err := steps[i].Operator.reads(steps[i], old); err != nil {
+				return fmt.Errorf("it holds rows of the %s, in which %w", old.name(), err)
+			}
 		}
 	}
 	return nil

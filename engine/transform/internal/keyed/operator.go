@@ -53,11 +53,28 @@ type Operator interface {
 
 // A Spec is a step with state, as compiled.
 type Spec struct {
-	// ID ties the step to its stored state, and names it in messages.
-	ID               string
+	// ID and Owner tie the step to its stored state, and name it in messages.
+	ID    string
+	Owner Owner
+	// Sink is the index of the sink among whose own steps it is, or flow.Shared.
+	Sink             int
 	Operator         Operator
 	Within, Lateness time.Duration
-	DeadLetterLate   bool
+	// DeadLetterLate and DropLate both keep late rows out. The first needs dead letters.
+	DeadLetterLate, DropLate bool
+
+	// Follows, unless empty, gives the step its watermark: the lowest of these.
+	// Otherwise it has a clock for each partition, which its own rows move.
+	Follows []Clock
+	// Timeless says that the step has no watermark: no row is late, and nothing expires.
+	Timeless bool
+	// NeverRewinds keeps the watermark from going back after a stray time.
+	NeverRewinds bool
+	// IdleTimeout, unless zero, moves the watermark on once Sources have been quiet for that long.
+	IdleTimeout time.Duration
+	// Holds says that rows wait for each of the step's timers, though it counts none as waiting.
+	Holds bool
+
 	// Inputs are a dedup's streams, or a join's left and right.
 	Inputs []Input
 	// Sources are those whose partitions the step's rows come from.
@@ -66,11 +83,21 @@ type Spec struct {
 	After []*Spec
 }
 
+// A Clock is the watermark of an earlier step, less some microseconds.
+type Clock struct {
+	Step *Spec
+	Lag  int64
+}
+
 // An Input is one stream into a step.
 type Input struct {
 	Schema *arrow.Schema
 	// KeepRaw stores each record's key, value and headers, for a later dead letter.
 	KeepRaw bool
+	// Aggregated says that the rows come from no partition.
+	Aggregated bool
+	// NeverLate says that the step's watermark is not about this input's times.
+	NeverLate bool
 	// Next takes the rows that leave the step. A join's go to that of its left.
 	Next func(worker int, rows flow.Rows) error
 }

@@ -41,7 +41,7 @@ type fixture struct {
 func newFixture(t *testing.T, operator Operator, inputs, workers int, lateness time.Duration) *fixture {
 	t.Helper()
 	f := &fixture{T: t, store: flowtest.NewStore(t.TempDir())}
-	f.spec = &Spec{ID: "step", Operator: operator, Within: within * time.Microsecond, Lateness: lateness}
+	f.spec = &Spec{ID: "step", Sink: flow.Shared, Operator: operator, Within: within * time.Microsecond, Lateness: lateness}
 	next := func(worker int, rows flow.Rows) error { return f.workers[worker].Write(0, rows) }
 	for input := range inputs {
 		f.spec.Inputs = append(f.spec.Inputs, Input{Schema: flowtest.Schema(t, "k INT, t INT"), Next: next})

@@ -47,11 +47,12 @@ func (p *piece) next() bool {
 		if p.times[p.row] == watermark.Skip {
 			continue
 		}
+		timeless := p.times[p.row] == watermark.Null
 		p.time = watermark.Clamp(p.times[p.row])
-		p.isLate = p.time < e.lateBefore
+		p.isLate = p.time < e.lateBefore && !timeless && !e.spec.Inputs[p.input].NeverLate
 		if p.isLate {
 			w.late++
-			if e.spec.DeadLetterLate {
+			if e.spec.DeadLetterLate || e.spec.DropLate {
 				if p.err = e.Workers[p.worker].Reject(p.rows, p.row, e.lateFault(p.time)); p.err != nil {
 					return false
 				}
@@ -63,13 +64,16 @@ func (p *piece) next() bool {
 		if p.rows.Earlier {
 			o.flags = earlier
 		}
+		if p.rows.Aggregated {
+			o.flags = earlier | aggregated
+		}
 		if e.spec.Inputs[p.input].KeepRaw {
 			w.raw = appendRaw(w.raw[:0], record)
 			o.raw = w.raw
 		}
 		var hasNull bool
 		w.key, hasNull = appendGroup(w.key[:0], &w.scratch, w.keys, p.row)
-		if hasNull {
+		if hasNull || timeless {
 			o.flags |= unkeyed
 		}
 		w.value = rowcodec.AppendRow(o.append(w.value[:0]), w.columns, p.row)
@@ -81,7 +85,8 @@ func (p *piece) next() bool {
 }
 
 // appendTurn adds what orders the batch's rows by source, topic, partition and offset.
+// Of one record's rows, those that come from an earlier step are first.
 func (p *piece) appendTurn(to []byte) []byte {
 	to = appendOrdered(appendOrdered(to, p.execution.ranks[p.origin.partition]), p.origin.offset)
-	return appendOrdered(appendOrdered(to, int64(p.worker)), p.number)
+	return appendOrdered(appendOrdered(to, int64(p.execution.finished*len(p.execution.Workers)+p.worker)), p.number)
 }

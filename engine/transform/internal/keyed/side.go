@@ -13,11 +13,18 @@ type side struct {
 	stored *stateView
 	group  []byte
 
-	// key is nil after the group's last row.
+	// sideRow is the row in hand. Its key is nil after the group's last.
+	sideRow
+	// moreFresh says that a row from the batch is left.
+	moreFresh bool
+}
+
+// A sideRow is a left or a right row.
+type sideRow struct {
 	key, value []byte
 	time       int64
-	// fresh says that the row is from the batch, and moreFresh that one is left.
-	fresh, moreFresh bool
+	// fresh says that the row is from the batch.
+	fresh bool
 }
 
 func (s *side) enter(group []byte) {

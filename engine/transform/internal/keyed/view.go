@@ -14,6 +14,8 @@ type stateView struct {
 	cursor  flow.Cursor
 	run     flow.Run
 	written *ageCounter
+	// oldest, unless nil, follows the oldest time that is put.
+	oldest *int64
 	// horizon is that after the batch.
 	horizon int64
 
@@ -24,6 +26,9 @@ type stateView struct {
 
 func (e *execution) newView(kind, worker int) (_ *stateView, err error) {
 	v := &stateView{space: e.meta.space(kind), written: &e.perWorker[worker].written[kind], horizon: e.now.Horizon}
+	if kind == timerSpace {
+		v.oldest = &e.perWorker[worker].firstTimer
+	}
 	if e.Store != nil {
 		v.run = e.changes.NewRun()
 		v.cursor, err = e.Store.NewCursor(v.space)
@@ -60,6 +65,9 @@ func (v *stateView) time() int64 { return readTime(v.key[len(v.group):]) }
 
 func (v *stateView) put(key, value []byte, time int64) error {
 	v.written.add(time, v.horizon, len(key)+len(value))
+	if v.oldest != nil {
+		*v.oldest = min(*v.oldest, time)
+	}
 	v.scratch = append(append(v.scratch[:0], v.space[:]...), key...)
 	return v.run.Put(v.scratch, value)
 }

@@ -41,7 +41,7 @@ func (c *clock) advance(times []int64, b Batch, backlog bool) {
 
 	shown := c.Confirmed
 	if !backlog {
-		shown = max(shown, newestNearLast(past, b.Lateness))
+		shown = max(shown, newestNear(past, c.anchor(past, b), b.Lateness))
 	}
 	// A producer whose clock is always ahead must not keep rows waiting for ever.
 	if !backlog && len(c.Recent)-len(past) >= quorum {
@@ -71,11 +71,28 @@ func reachedByQuorum(times []int64) int64 {
 	return slices.Sorted(slices.Values(times))[len(times)-quorum]
 }
 
-// newestNearLast returns the newest time that would not make the last one late, or Never.
-func newestNearLast(times []int64, lateness int64) int64 {
+// anchor returns the time that a clock trusts at the log's end, which is the last
+// record's. An eager one passes over the records that are late already, and also
+// trusts a time that two of the last three have reached.
+func (c *clock) anchor(times []int64, b Batch) int64 {
+	if b.Eager {
+		times = slices.DeleteFunc(slices.Clone(times), func(t int64) bool { return t < c.Time-b.Lateness })
+	}
+	n := len(times)
+	switch {
+	case n == 0:
+		return Never
+	case b.Eager && n >= 3:
+		return max(times[n-1], min(times[n-2], times[n-3]))
+	}
+	return times[n-1]
+}
+
+// newestNear returns the newest time that would not make the anchor late, or Never.
+func newestNear(times []int64, anchor, lateness int64) int64 {
 	newest := int64(Never)
 	for _, t := range times {
-		if t <= times[len(times)-1]+lateness {
+		if t <= anchor+lateness {
 			newest = max(newest, t)
 		}
 	}

@@ -19,7 +19,7 @@ func (t Tails) Observe(partition int, rows flow.Rows, times []int64) {
 	tail := t[partition]
 	first := len(tail)
 	for row, time := range slices.Backward(times) {
-		if time == Skip {
+		if time <= Null {
 			continue
 		}
 		r := record{rows.Records[rows.Index[row]].Offset, Clamp(time)}

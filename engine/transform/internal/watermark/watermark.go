@@ -15,6 +15,8 @@ const (
 	Forever = 1 << 62
 	// Skip is the time of a row that a step leaves out.
 	Skip = math.MinInt64
+	// Null is the time of a row that has none. It moves no clock.
+	Null = Skip + 1
 
 	maxTime = 1 << 61
 )
@@ -46,6 +48,10 @@ type Batch struct {
 	// CeilingFell says that one of them has rewound.
 	Ceiling     int64
 	CeilingFell bool
+	// Eager keeps stragglers at a log's end from holding its clock back.
+	Eager bool
+	// NeverRewinds keeps the watermark where a stray time has taken it.
+	NeverRewinds bool
 }
 
 // Advance raises the watermark to the oldest clock among the partitions that
@@ -65,7 +71,7 @@ func (w *Watermark) Advance(b Batch) (rewound bool) {
 	if b.CeilingFell {
 		back = min(back, b.Ceiling)
 	}
-	if back < w.Time {
+	if back < w.Time && !b.NeverRewinds {
 		w.Time = back
 		return true
 	}

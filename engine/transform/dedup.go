@@ -1,0 +1,72 @@
+package transform
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/weir/weir/engine/transform/internal/keyed"
+	"github.com/weir/weir/internal/spark/ddl"
+)
+
+// dedup compiles the step for streams that then share one set of keys.
+func (c *compiler) dedup(d *Dedup, from []string, streams []*stream) {
+	texts := d.Key
+	if d.EventTime != "" {
+		texts = append(slices.Clone(texts), d.EventTime)
+	}
+	c.widen(streams, texts)
+	spec := newSpec(&keyed.Dedup{}, d.Window, d.EventTime == "" && anyWatermarked(streams))
+	spec.Timeless = d.Within == 0
+	var types string
+	for i, s := range streams {
+		g := c.compileGate(s, "dedup", spec, d.Key, d.EventTime, func(item int) (string, int) {
+			if item == len(d.Key) {
+				return "dedup.eventTime", 0
+			}
+			return "dedup.key", item
+		})
+		if g == nil || d.EventTime == "" && !spec.Timeless && !c.defaultTime(g, s, streams) {
+			return
+		}
+		c.enter(s, g)
+		own := c.keyTypes(g, "dedup.key")
+		c.refuse(i > 0 && own != types, "dedup.key", "the key is %s in source %s, and %s in source %s; CAST it, or give the step a from",
+			types, c.name(streams[0]), own, c.name(s))
+		types = own
+		c.leaveDedup(s, g)
+	}
+	spec.ID = "dedup"
+	if len(from) > 0 {
+		spec.ID += " of " + strings.Join(slices.Sorted(slices.Values(from)), ", ")
+	}
+	c.register(spec, fmt.Sprintf(" by %s (%s)", plain(d.Key), types))
+}
+
+// distinct passes on only the first row with each set of values, for ever. The
+// streams have the same columns. Mistakes are reported at the key.
+func (c *compiler) distinct(key string, streams []*stream) {
+	spec := &keyed.Spec{ID: "DISTINCT", Operator: &keyed.Dedup{}, Timeless: true}
+	var all []int
+	for column := range streams[0].schema.NumFields() {
+		all = append(all, column)
+	}
+	var types string
+	for _, s := range streams {
+		g := c.enterAt(s, key, spec, all, noTime)
+		types = c.keyTypes(g, key)
+		c.leaveDedup(s, g)
+	}
+	c.register(spec, fmt.Sprintf(" of %s (%s)", plain(ddl.Names(streams[0].schema)), types))
+}
+
+// leaveDedup leads a stream and its lineage through a dedup.
+func (c *compiler) leaveDedup(s *stream, g *gate) {
+	before := s.tail
+	c.leave(s, g.spec, g.input)
+	if l := s.lineage; l != nil {
+		l.guardGate(before)
+		l.pass(passage{site: site{c.sink, c.step}, kind: "dedup", key: l.picked("key", g, g.keys)})
+		l.observe(s)
+	}
+}
