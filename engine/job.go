@@ -5,8 +5,6 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/apache/arrow/go/v17/arrow"
-
 	"github.com/weir/weir/engine/flow"
 	"github.com/weir/weir/engine/internal/commit"
 	"github.com/weir/weir/engine/internal/deadletter"
@@ -40,7 +38,7 @@ func newJob(q Query, d deadline.Deadline) (*job, error) {
 		return nil, err
 	}
 	j := &job{Query: q, deadline: d}
-	j.pipeline, err = execute.Compile(q.executeInputs(), q.Transforms, len(q.Sinks), columns)
+	j.pipeline, err = q.compile(columns)
 	if err == nil {
 		err = q.checkPipeline(j.pipeline)
 	}
@@ -59,7 +57,7 @@ func newJob(q Query, d deadline.Deadline) (*job, error) {
 	})
 	j.pool = execute.NewPool(j.pipeline, execute.Config{
 		Workers: q.Workers, SortMemory: q.MemoryLimit / 4, Deadline: d, Loss: loss,
-		SinkNames: q.sinkNames(), Logger: q.Logger, OnReject: q.OnReject,
+		SinkNames: q.sinkNames(), Upserts: q.upserts(), Logger: q.Logger, OnReject: q.OnReject,
 	})
 	j.history = history.New(j.historyConfig())
 	j.proposer = &history.Proposer{
@@ -99,20 +97,6 @@ func (j *job) historyConfig() history.Config {
 	return c
 }
 
-// Schemas returns, for each of the sinks, the columns of its rows.
-// Every input must have its Format.
-func (q Query) Schemas() ([]*arrow.Schema, error) {
-	columns, err := q.readColumns()
-	if err != nil {
-		return nil, err
-	}
-	p, err := execute.Compile(q.executeInputs(), q.Transforms, len(q.Sinks), columns)
-	if err != nil {
-		return nil, err
-	}
-	return p.Schemas(), nil
-}
-
 // readColumns learns what earlier batches have settled about the transforms' columns.
 func (q Query) readColumns() (flow.History, error) {
 	if q.Transforms == nil {
@@ -127,7 +111,8 @@ func (q Query) executeInputs() (inputs []execute.Input) {
 		inputs = append(inputs, execute.Input{
 			ID: id, Source: in.Source, Format: in.Format,
 			SkipTombstones: in.SkipTombstones, OnBadRecord: deadletter.Policy(in.OnBadRecord), MaxBadRecords: in.MaxBadRecords,
-			Tasks: plan.TaskLimits{Input: id, MinTasks: in.MinPartitions, MaxOffsets: in.MaxRecordsPerPartition},
+			KeepLate: q.DeadLetter != nil,
+			Tasks:    plan.TaskLimits{Input: id, MinTasks: in.MinPartitions, MaxOffsets: in.MaxRecordsPerPartition},
 		})
 	}
 	return inputs

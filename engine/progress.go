@@ -78,6 +78,8 @@ type PartitionProgress struct {
 // SinkProgress is what became of a batch in one sink.
 type SinkProgress struct {
 	Description string
+	// Mode is that of an aggregate's rows, and empty for any others.
+	Mode sink.OutputMode
 	sink.Outcome
 }
 
@@ -107,5 +109,6 @@ func (s *Summary) addSink(sinks []sink.Sink, i int, o sink.Outcome) {
 		s.Sinks = append(s.Sinks, SinkProgress{Description: missing.String()})
 	}
 	s.Sinks[i].Rows += o.Rows
+	s.Sinks[i].RejectedRows += o.RejectedRows
 	s.Sinks[i].Counts = s.Sinks[i].Counts.Add(o.Counts)
 }

@@ -42,7 +42,8 @@ type Query struct {
 	// Sinks are committed in this order.
 	Sinks []sink.Sink
 	// DeadLetter takes the bad records of inputs with [DeadLetterBadRecord],
-	// exactly once. [DeadLetterSchema] gives its columns.
+	// and the rows that come late for an aggregate, exactly once.
+	// [DeadLetterSchema] gives its columns.
 	DeadLetter sink.Sink
 	// Hook, if set, runs actions around each batch.
 	Hook Hook

@@ -41,7 +41,7 @@ func (r *run) report(d *commit.Delivery) {
 	}
 	for _, t := range d.Targets() {
 		if !t.ForLetters() {
-			p.Sinks = append(p.Sinks, SinkProgress{Description: t.String(), Outcome: d.Sent(t)})
+			p.Sinks = append(p.Sinks, SinkProgress{Description: t.String(), Mode: r.pipeline.AggregatedMode(t.Index()), Outcome: d.Sent(t)})
 			r.summary.addSink(r.Sinks, t.Index(), d.Sent(t))
 		}
 	}

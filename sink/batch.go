@@ -85,9 +85,12 @@ type Move struct {
 // An Outcome is what became of a batch's offsets in one sink.
 type Outcome struct {
 	// Rows counts the rows that the sink's writers took.
-	Rows   int64
-	Counts Counts
-	Gaps   []Gap
+	Rows int64
+	// RejectedRows counts the aggregated rows that the sink refused or a step failed
+	// on, which no offset accounts for. The dead-letter sink counts their letters.
+	RejectedRows int64
+	Counts       Counts
+	Gaps         []Gap
 	// Skipped counts the offsets that the batch passes over unread, though not lost.
 	Skipped int64
 	// Refused lists the refused rows that the dead-letter sink may still lack.
@@ -140,11 +143,17 @@ func (b Batch) Next(stored *Receipt, o Outcome) (*Receipt, error) {
 		Gaps:      o.Gaps,
 		Refused:   o.Refused,
 	}
+	next.RejectedRows = o.RejectedRows
 	next.Provisional = b.nextProvisional(stored, o)
 	if stored != nil {
 		maps.Copy(next.Positions, stored.Positions)
 		maps.Copy(next.Origins, stored.Origins)
 		next.Rows += stored.Rows
+		next.RejectedRows += stored.RejectedRows
+		next.Removed = stored.Removed
+		if b.Replace.All {
+			next.Removed = stored.Rows
+		}
 		next.Skipped, next.Rewound, next.Replaced = next.Skipped+stored.Skipped, stored.Rewound, stored.Replaced
 		next.Totals = next.Totals.Add(stored.Totals)
 		if b.Balanced {

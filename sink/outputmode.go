@@ -1,6 +1,7 @@
 package sink
 
 import (
+	"context"
 	"errors"
 	"fmt"
 )
@@ -22,9 +23,10 @@ const (
 // from any number of records, so it has no source, partition or offset. A job
 // that would give one to any other sink is refused before it reads a record.
 //
-// In [Update] mode a group has at most one row in a batch, and [Rows.Changes]
-// may ask an [Upserter] to delete it. In [Complete] mode the sink must honour
-// [Batch.Replace].
+// In [Update] mode the sink is left with at most one row of a group in a batch,
+// and [Rows.Changes] may ask an [Upserter] to delete the group's stored row. That
+// also follows a row which it has refused. In [Complete] mode the sink must
+// honour [Batch.Replace].
 type AggregateSink interface {
 	// CheckOutputMode returns nil if the sink, as it is set up, takes aggregated
 	// rows in that mode, and else an error that names the nearest thing that
@@ -56,4 +58,12 @@ type Upserter interface {
 type Replacement struct {
 	// All removes every row of the target, whoever wrote it.
 	All bool
+}
+
+// A ReplaceChecker is a [Sink] that can tell in advance whether its target lets
+// rows be removed.
+type ReplaceChecker interface {
+	// CheckReplace writes nothing. The engine calls it with [Checker.Check], for
+	// a sink in [Complete] mode.
+	CheckReplace(ctx context.Context) error
 }

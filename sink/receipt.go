@@ -21,6 +21,10 @@ type Receipt struct {
 	// Rows counts the rows that the job has written to this sink,
 	// and BatchRows those of the last batch.
 	Rows, BatchRows int64
+	// Removed counts those of Rows that a later batch's [Replacement] took away.
+	Removed int64
+	// RejectedRows adds up [Outcome.RejectedRows].
+	RejectedRows int64
 	// Totals accounts for every offset that the job has passed.
 	Totals Counts
 	// Skipped counts the offsets that a reset or an adoption passed over, Rewound

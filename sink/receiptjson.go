@@ -11,7 +11,7 @@ import (
 	"github.com/weir/weir/source"
 )
 
-// receiptVersion 1 has no leader epochs, late offsets or provisional rejects.
+// receiptVersion 1 has no leader epochs, late offsets, provisional rejects or aggregated rows.
 const receiptVersion = 2
 
 // storedReceipt is the JSON form of a receipt. Sinks store one with every
@@ -40,6 +40,10 @@ type storedReceipt struct {
 	Refused    []RefusedRows `json:"refused,omitempty"`
 
 	Provisional []storedProvisional `json:"provisional,omitempty"`
+
+	// These come last, since a Delta table stores the text from its first change on.
+	RejectedRows int64 `json:"rejectedRows,omitempty"`
+	Removed      int64 `json:"removed,omitempty"`
 }
 
 type topicHeader struct {
@@ -112,6 +116,7 @@ func (r Receipt) MarshalJSON() ([]byte, error) {
 		RunRows: r.RowsBeforeRun, RunRecords: r.RecordsBeforeRun, Balanced: r.Balanced,
 		Rows: r.Rows, BatchRows: r.BatchRows, Totals: r.Totals, Positions: []storedTopic{}, Refused: r.Refused,
 		Skipped: r.Skipped, Rewound: r.Rewound, Replaced: r.Replaced, Provisional: storeProvisional(r.Provisional),
+		RejectedRows: r.RejectedRows, Removed: r.Removed,
 	}
 	for _, k := range slices.SortedFunc(maps.Keys(r.Positions), Key.Compare) {
 		p := r.Positions[k]
@@ -152,7 +157,7 @@ func (r *Receipt) UnmarshalJSON(data []byte) error {
 		},
 		Positions: map[Key]Position{}, Origins: map[Key]int64{},
 		Rows: s.Rows, BatchRows: s.BatchRows, Totals: s.Totals,
-		Skipped: s.Skipped, Rewound: s.Rewound, Replaced: s.Replaced,
+		Skipped: s.Skipped, Rewound: s.Rewound, Replaced: s.Replaced, RejectedRows: s.RejectedRows, Removed: s.Removed,
 		Refused: append([]RefusedRows(nil), s.Refused...), Provisional: loadProvisional(s.Provisional),
 	}
 	for _, t := range s.Positions {

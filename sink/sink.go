@@ -73,9 +73,9 @@ type Staged []byte
 type Rows struct {
 	// Record has the batch's schema and at least one row.
 	Record arrow.Record
-	// Aggregated marks the rows of a batch with [Batch.Aggregated]. They have no
-	// Source, Partition, Offsets or Timestamp. If a query orders them, they all
-	// come to one writer, in that order.
+	// Aggregated marks the rows of a batch with [Batch.Aggregated], and the dead
+	// letters of such rows. They have no Source, Partition, Offsets or Timestamp.
+	// If a query orders them, they all come to one writer, in that order.
 	Aggregated bool
 	// Source is the id of the input that the rows came from.
 	Source    string

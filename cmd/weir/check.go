@@ -13,6 +13,7 @@ import (
 	"github.com/weir/weir/internal/job"
 	"github.com/weir/weir/internal/spark/ddl"
 	"github.com/weir/weir/internal/units"
+	"github.com/weir/weir/sink"
 )
 
 func (a *app) checkCommand() *cobra.Command {
@@ -32,7 +33,7 @@ func (a *app) checkCommand() *cobra.Command {
 			}
 		}
 		q, partial := j.Outline()
-		schemas, err := q.Schemas()
+		outputs, err := q.Outputs()
 		if err != nil {
 			return nil, err
 		}
@@ -47,12 +48,13 @@ func (a *app) checkCommand() *cobra.Command {
 			r.Sources = append(r.Sources, checked)
 		}
 		for i, s := range q.Sinks {
-			columns := knownColumns(schemas[i])
+			columns := knownColumns(outputs[i].Schema)
 			if partial {
 				columns = strings.TrimSuffix("those in the Schema Registry; "+columns, "; ")
 			}
 			r.Sinks = append(r.Sinks, s.String())
 			r.SinkColumns = append(r.SinkColumns, columns)
+			r.OutputModes = append(r.OutputModes, outputs[i].Mode)
 		}
 		if shared := slices.Compact(slices.Clone(r.SinkColumns)); len(shared) == 1 {
 			r.Columns = shared[0]
@@ -96,6 +98,8 @@ type checkReport struct {
 	// SinkColumns has those of each sink, and Columns is set if all have the same.
 	SinkColumns []string `json:"sinkColumns"`
 	Columns     string   `json:"columns,omitempty"`
+	// OutputModes has that of each sink, or "" where the rows are not aggregated.
+	OutputModes []sink.OutputMode `json:"outputModes"`
 }
 
 type checkedSource struct {
@@ -123,7 +127,7 @@ func (r checkReport) text() string {
 		fmt.Fprintf(&b, "  columns  %s\n", r.Columns)
 	}
 	for i, s := range r.Sinks {
-		fmt.Fprintf(&b, "  sink     %s\n", s)
+		fmt.Fprintf(&b, "  sink     %s%s\n", s, describeMode(r.OutputModes[i]))
 		if r.Columns == "" {
 			fmt.Fprintf(&b, "           with the columns %s\n", r.SinkColumns[i])
 		}

@@ -32,6 +32,13 @@ func describeSummary(s engine.Summary) string {
 	if s.DeadLetters > 0 {
 		text += fmt.Sprintf(" It wrote %s.", units.Plural(s.DeadLetters, "dead letter", "dead letters"))
 	}
+	var rejectedRows int64
+	for _, p := range s.Sinks {
+		rejectedRows += p.RejectedRows
+	}
+	if rejectedRows > 0 {
+		text += fmt.Sprintf(" %s left out as bad.", units.Plural(rejectedRows, "aggregated row was", "aggregated rows were"))
+	}
 	if s.Late > 0 {
 		text += fmt.Sprintf(" %s late.", units.Plural(s.Late, "row was", "rows were"))
 	}
@@ -88,4 +95,12 @@ func sinkSummaries(sinks []engine.SinkProgress) []sinkSummary {
 		summaries = append(summaries, sinkSummary{p.Description, p.Rows, p.Counts})
 	}
 	return summaries
+}
+
+// describeMode follows a sink's name. It is empty unless its rows are aggregated.
+func describeMode(m sink.OutputMode) string {
+	if m == "" {
+		return ""
+	}
+	return fmt.Sprintf(" (aggregated, %s mode)", m)
 }

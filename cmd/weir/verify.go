@@ -60,6 +60,7 @@ func (r verifyReport) text() string {
 		if s.DeadLetter {
 			b.WriteString(" (dead letters)")
 		}
+		b.WriteString(describeMode(s.Mode))
 		b.WriteString("\n")
 		if s.Account != nil {
 			describeAccount(&b, s)
@@ -74,7 +75,7 @@ func describeAccount(b *strings.Builder, s audit.SinkReport) {
 	fmt.Fprintf(b, "  %s up to batch %d: %s written, %s filtered, %s rejected, %s lost, %s with no record", offsets(a.Passed), a.BatchID,
 		units.Count(a.Written), units.Count(a.Filtered), units.Count(a.Rejected), units.Count(a.Lost), units.Count(a.Empty))
 	if a.Late > 0 {
-		fmt.Fprintf(b, ", %s late for a join", units.Count(a.Late))
+		fmt.Fprintf(b, ", %s late", units.Count(a.Late))
 	}
 	if a.Skipped > 0 {
 		fmt.Fprintf(b, ", %s skipped by a reset or an adoption", units.Count(a.Skipped))

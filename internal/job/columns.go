@@ -37,7 +37,9 @@ func (l *loader) sinkSchemas() []*arrow.Schema {
 			return nil
 		}
 	}
-	q.Sinks = make([]sink.Sink, len(l.spec.Sinks)) // a faulty sink has its steps checked too
+	if len(q.Sinks) != len(l.spec.Sinks) {
+		q.Sinks = make([]sink.Sink, len(l.spec.Sinks)) // a faulty sink has its steps checked too
+	}
 	schemas, err := q.Schemas()
 	if err == nil {
 		return schemas
@@ -54,6 +56,12 @@ func (b *sinkBuilder) checkColumns(s *sinkSpec, built sink.Sink, schema *arrow.S
 	kind, _ := s.Kind.Chosen(&b.Decoder)
 	if names := kind.traits().partitionBy; names != nil {
 		b.checkPartitionBy(names, schema)
+	}
+	// The engine asks only a sink of aggregated rows, but one that cannot update must not seem to.
+	if s.OutputMode == string(sink.Update) && s != *b.letters {
+		if err := sink.CheckAggregates(built, sink.Update); err != nil && !kind.traits().upsert.isOn() {
+			b.Errorf(&s.OutputMode, "%v", err)
+		}
 	}
 	if checker, ok := built.(sink.FieldChecker); ok {
 		if err := checker.CheckFields(schema); err != nil {

@@ -3,6 +3,8 @@ package job
 import (
 	"slices"
 	"strings"
+
+	"github.com/weir/weir/sink"
 )
 
 // routes answers the questions that span the lists of a job file: which sources'
@@ -37,7 +39,7 @@ func (r routes) isGlance() bool {
 // hasSteps reports whether any rows are changed or routed on their way to a sink.
 func (r routes) hasSteps() bool {
 	for i := range r.spec.Sinks {
-		if s := &r.spec.Sinks[i]; len(s.From)+len(s.Transforms) > 0 || r.deletes(s) {
+		if s := &r.spec.Sinks[i]; len(s.From)+len(s.Transforms) > 0 || s.OutputMode == string(sink.Complete) || r.deletes(s) {
 			return true
 		}
 	}

@@ -13,6 +13,10 @@ type discreetSteps struct {
 	secrets redact.Secrets
 }
 
+func (s discreetSteps) WithKeys(keys [][]string) flow.Transforms {
+	return discreetSteps{s.Transforms.WithKeys(keys), s.secrets}
+}
+
 func (s discreetSteps) Compile(inputs []flow.Input, sinks int, past flow.History) (flow.Plan, error) {
 	plan, err := s.Transforms.Compile(inputs, sinks, past)
 	if err != nil {
@@ -25,6 +29,9 @@ type discreetPlan struct {
 	flow.Plan
 	secrets redact.Secrets
 }
+
+// Redact serves the engine, which shows an aggregated row that is bad.
+func (p discreetPlan) Redact(text string) string { return p.secrets.Text(text) }
 
 func (p discreetPlan) Begin(b flow.Batch) (flow.Attempt, error) {
 	b.Workers = slices.Clone(b.Workers)

@@ -49,6 +49,7 @@ type sinkSpec struct {
 
 	From       []string   `key:"from" like:"source" doc:"The ids of the sources whose rows the sink gets; by default all. Not for deadLetter."`
 	Transforms []stepSpec `key:"transforms" doc:"Steps for this sink alone, after the job's. Not for deadLetter."`
+	OutputMode string     `key:"outputMode" enum:"append,update,complete" like:"output" doc:"Which of an aggregate's rows the sink gets with each batch: see [Output modes](output-modes.md). By default update for an upsert, else append. Not for deadLetter."`
 }
 
 type sinkList struct{}
@@ -146,7 +147,7 @@ func (b *sinkBuilder) buildDeadLetter(others []sink.Sink) sink.Sink {
 	if s == nil {
 		return nil
 	}
-	for _, field := range b.given(&s.From, &s.Transforms) {
+	for _, field := range b.given(&s.From, &s.Transforms, &s.OutputMode) {
 		b.Errorf(field, "the dead-letter sink takes every dead letter as it is; remove this key")
 	}
 	b.onlyWith(b.letters, b.routes.makesDeadLetters(), "onBadRecord: deadLetter in a source")

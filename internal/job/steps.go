@@ -7,6 +7,7 @@ import (
 	"github.com/weir/weir/engine/flow"
 	"github.com/weir/weir/engine/transform"
 	"github.com/weir/weir/internal/job/keys"
+	"github.com/weir/weir/sink"
 )
 
 // stepKinds lists the kinds of step, in the order of the reference.
@@ -71,6 +72,7 @@ func (b *stepBuilder) build() (_ flow.Transforms, definition string) {
 	for i := range *b.sinks {
 		s := &(*b.sinks)[i]
 		route := transform.Route{From: s.From, Steps: c.steps(s.Transforms), Upsert: b.routes.upsert(s)}
+		route.OutputMode = sink.OutputMode(s.OutputMode)
 		if b.routes.deletes(s) {
 			route.Steps = append(route.Steps, c.deleteStep(s.traits(b.reader).upsert))
 		}

@@ -125,7 +125,7 @@ func (e *testEditor) unwrapped(s *document.Node, feed testFeed) *document.Node {
 func (e *testEditor) sink(entry *document.Node) *document.Node {
 	description := entry.Text
 	for _, p := range entry.Pairs {
-		if isOneOf(p.Key, "from", "transforms") {
+		if isOneOf(p.Key, "from", "transforms", "outputMode") {
 			continue
 		}
 		description = strings.TrimSpace(p.Key + " " + cmp.Or(member(p.Value, "path").Text, member(p.Value, "table").Text))

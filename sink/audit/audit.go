@@ -10,6 +10,7 @@ import (
 
 	"github.com/apache/arrow/go/v17/arrow"
 
+	"github.com/weir/weir/internal/units"
 	"github.com/weir/weir/sink"
 )
 
@@ -26,6 +27,8 @@ type Request struct {
 	// Schema is that of the job's rows, and Columns names fields of it.
 	Schema  *arrow.Schema
 	Columns Columns
+	// Mode is that of an aggregate's rows, and empty for any others.
+	Mode sink.OutputMode
 	// Workers is the most files to read at once.
 	Workers int
 	*Findings
@@ -148,6 +151,8 @@ type Report struct {
 type SinkReport struct {
 	Description string `json:"description"`
 	DeadLetter  bool   `json:"deadLetter,omitempty"`
+	// Mode is that of an aggregate's rows, and empty for any others.
+	Mode sink.OutputMode `json:"outputMode,omitempty"`
 	// Account is nil for a sink without a receipt.
 	Account *Account `json:"account"`
 	Depth   Depth    `json:"checked"`
@@ -170,7 +175,10 @@ const (
 // An Account says what became of every offset that a job has passed.
 type Account struct {
 	BatchID int64 `json:"batchId"`
-	Rows    int64 `json:"rows"`
+	// Rows leaves out those that a later batch has replaced.
+	Rows int64 `json:"rows"`
+	// RejectedRows counts the aggregated rows that were left out.
+	RejectedRows int64 `json:"rejectedRows,omitempty"`
 	// Passed is the distance from the job's first positions to its present ones,
 	// plus Rewound and Replaced. It must equal the counts plus Skipped.
 	Passed int64 `json:"passed"`
@@ -183,7 +191,7 @@ type Account struct {
 // Settle sets the account from a receipt, and checks that it adds up.
 func (s *SinkReport) Settle(r *sink.Receipt) {
 	a := Account{
-		BatchID: r.BatchID, Rows: r.Rows, Passed: r.Rewound + r.Replaced, Counts: r.Totals,
+		BatchID: r.BatchID, Rows: r.Rows - r.Removed, RejectedRows: r.RejectedRows, Passed: r.Rewound + r.Replaced, Counts: r.Totals,
 		Skipped: r.Skipped, Rewound: r.Rewound, Replaced: r.Replaced,
 	}
 	for k, p := range r.Positions {
@@ -193,5 +201,9 @@ func (s *SinkReport) Settle(r *sink.Receipt) {
 	if counted := a.Records() + a.Lost + a.Empty + a.Skipped; counted != a.Passed {
 		s.Addf(BadReceipt, "the positions in the receipt of batch %d are %d offsets past the job's start, but its totals account for %d",
 			r.BatchID, a.Passed, counted)
+	}
+	if r.RejectedRows > 0 && !s.DeadLetter {
+		s.Addf(Note, "%s left out as bad, so the sink may lack the totals of those groups",
+			units.Plural(r.RejectedRows, "aggregated row was", "aggregated rows were"))
 	}
 }

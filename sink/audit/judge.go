@@ -17,8 +17,8 @@ type Job struct {
 	Letters bool
 	// Feeds reports whether a source's records make rows for the sink.
 	Feeds func(source string) bool
-	// Stateful says that a record's rows depend on other records, and Joins that
-	// it may count as written without having any.
+	// Stateful says that a record's rows depend on other records or on a lookup,
+	// and Joins that it may count as written without having any.
 	Stateful, Joins bool
 	Replay          Replay
 	// Memory is the budget for counting rows, in bytes.
@@ -45,10 +45,10 @@ func Run(ctx context.Context, a Auditor, job Job, report *SinkReport) error {
 			report.Addf(NotChecked, "the rows, because %s; only the positions were checked", c.PositionsOnly)
 			return nil
 		}
-		t := trial{Job: job, Content: c}
+		t := trial{Job: job, Content: c.withoutRemoved(job.Mode)}
 		report.Files, report.Depth = c.Files, Counts
 		switch {
-		case c.Scan == nil:
+		case c.Scan == nil, job.Mode != "":
 		case c.Stored[OffsetColumn] == "":
 			t.Addf(NotChecked, "which rows are there, because they do not store their offsets; add metadata: [topic, partition, offset] to every source, and keep those columns")
 		default:
@@ -64,6 +64,21 @@ func Run(ctx context.Context, a Auditor, job Job, report *SinkReport) error {
 		t.judgeCount()
 		return nil
 	})
+}
+
+// withoutRemoved gives receipts that count only the rows which should be there.
+// A complete table has lost those of any other job.
+func (c Content) withoutRemoved(mode sink.OutputMode) Content {
+	remaining := func(r sink.Receipt) *sink.Receipt {
+		r.Rows -= r.Removed
+		return &r
+	}
+	others := c.Others
+	c.Receipt, c.Others = remaining(*c.Receipt), nil
+	for i := 0; i < len(others) && mode != sink.Complete; i++ {
+		c.Others = append(c.Others, remaining(*others[i]))
+	}
+	return c
 }
 
 // A trial is the judging of one sink's rows.
@@ -82,6 +97,8 @@ type trial struct {
 	// and unplaced if it has none. distinct counts the offsets of the first kind.
 	placed, outside, unplaced, distinct int64
 	repeats                             places
+	// aggregated counts the dead letters of aggregated rows, which rightly have no offset.
+	aggregated int64
 }
 
 func rows(n int64) string { return units.Plural(n, "row", "rows") }
@@ -113,7 +130,7 @@ func (t *trial) eachWindow(ctx context.Context, use func(*census) error) error {
 	}
 	for from := (pageID{}); from != afterAllPages; {
 		c := newCensus(from, t.Memory)
-		t.placed, t.outside, t.unplaced = 0, 0, 0
+		t.placed, t.outside, t.unplaced, t.aggregated = 0, 0, 0, 0
 		if err := t.Scan(ctx, func(r *Row) { t.place(c, r) }); err != nil {
 			return err
 		}
@@ -130,6 +147,10 @@ func (t *trial) eachWindow(ctx context.Context, use func(*census) error) error {
 
 func (t *trial) place(c *census, r *Row) {
 	if t.Stored[JobColumn] != "" && r.Job != t.Request.Job {
+		return
+	}
+	if t.Letters && r.Offset == Unknown && t.aggregated < t.Receipt.RejectedRows {
+		t.aggregated++
 		return
 	}
 	if r.Offset == Unknown || (r.Partition == Unknown && t.Stored[PartitionColumn] != "") || (r.Topic == "" && t.Stored[TopicColumn] != "") {
@@ -195,6 +216,8 @@ func (t *trial) judgeOffsets(ctx context.Context) (exact bool, err error) {
 	if err := t.eachWindow(ctx, t.findRepeats); err != nil {
 		return false, err
 	}
+	r.Rows -= t.aggregated
+	t.Rows -= t.aggregated
 	own, single := t.Exclusive || t.Stored[JobColumn] != "", t.Letters || r.Rows == r.Totals.Written
 	rivals := !own && slices.ContainsFunc(t.Others, t.overlaps)
 	blur, strays, twice := t.blur(rivals), t.strays(own, single), r.Rewound+r.Replaced

@@ -78,7 +78,7 @@ func (t *trial) reportMissing(n int64, found comparison) {
 		f := Finding{Kind: MissingRows, Message: rows(n) + " missing by the receipt's totals", Offsets: slices.Concat(lacking.spans, found.unknown.spans)}
 		if lacking.rows > 0 {
 			f.Message += "; these records make rows that the sink lacks, though it may have refused some, " +
-				"a dedup or a reset passed over them, or their schema was registered since: " + lacking.String()
+				"a dedup, a lookup or a reset passed over them, or their schema was registered since: " + lacking.String()
 		}
 		if found.unknown.offsets > 0 {
 			f.Message += "; these offsets have no row and could not be read again, " +

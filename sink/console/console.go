@@ -40,6 +40,7 @@ type printer struct {
 
 // New returns a [sink.Ephemeral] that prints a table for each batch. It shows the
 // rows that come first by source, topic, partition and offset, whichever worker read them.
+// Aggregated rows keep the order in which they come.
 func New(c Config) sink.Sink {
 	s := &printer{out: c.Out, numRows: c.NumRows, style: table.Style{Zone: c.TimeZone}}
 	if s.out == nil {
@@ -60,6 +61,9 @@ func (s *printer) String() string { return "console" }
 // Ephemeral implements [sink.Ephemeral].
 func (s *printer) Ephemeral() {}
 
+// CheckOutputMode implements [sink.AggregateSink]. The console takes every mode.
+func (s *printer) CheckOutputMode(sink.OutputMode) error { return nil }
+
 // Receipt implements [sink.Sink]. There never is one.
 func (s *printer) Receipt(context.Context, string) (*sink.Receipt, error) { return nil, nil }
 
@@ -74,11 +78,16 @@ type txn struct {
 	batch sink.Batch
 }
 
-func (t txn) NewWriter(context.Context, int) (sink.Writer, error) { return &writer{sink: t.sink}, nil }
+func (t txn) NewWriter(_ context.Context, worker int) (sink.Writer, error) {
+	return &writer{sink: t.sink, next: int64(worker) << 40}, nil
+}
 
 func (t txn) Abort(context.Context) error { return nil }
 
 func (t txn) Commit(_ context.Context, o sink.Outcome, staged []sink.Staged) error {
+	if t.batch.Mode == sink.Complete && !t.batch.Replace.All {
+		return nil // an empty table would say that there are no groups
+	}
 	var first []row
 	for _, share := range staged {
 		var rows []row
@@ -120,12 +129,19 @@ func (s *printer) merge(a, b []row) []row {
 type writer struct {
 	sink  *printer
 	first []row
+	// next stands for the offset of the next aggregated row.
+	next int64
 }
 
 func (w *writer) Write(_ context.Context, rows sink.Rows) ([]sink.Refusal, error) {
 	var fresh []row
-	for i, offset := range rows.Offsets[:min(len(rows.Offsets), w.sink.numRows)] {
-		r := row{Key: sink.Key{Source: rows.Source, Partition: rows.Partition}, Offset: offset}
+	for i := range min(int(rows.Record.NumRows()), w.sink.numRows) {
+		r := row{Key: sink.Key{Source: rows.Source, Partition: rows.Partition}, Offset: w.next}
+		if rows.Aggregated {
+			w.next++
+		} else {
+			r.Offset = rows.Offsets[i]
+		}
 		if len(w.first) == w.sink.numRows && r.compare(w.first[len(w.first)-1]) >= 0 {
 			break
 		}

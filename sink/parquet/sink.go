@@ -183,3 +183,14 @@ func (s *folderSink) chain(job string) *chain {
 	}
 	return s.chains[job]
 }
+
+// CheckOutputMode implements [sink.AggregateSink].
+func (s *folderSink) CheckOutputMode(m sink.OutputMode) error {
+	switch m {
+	case sink.Update:
+		return errors.New("a Parquet folder cannot change a row; use append, with a watermark and a window, or a sql sink with mode: upsert")
+	case sink.Complete:
+		return errors.New("a Parquet folder cannot replace its files in one step; use a delta sink, which keeps Parquet files too")
+	}
+	return nil
+}

@@ -25,8 +25,11 @@ func (s *tableSink) Audit(ctx context.Context, r audit.Request, judge func(audit
 		c := audit.Content{Receipt: stored.receipt}
 		switch {
 		case err != nil || c.Receipt == nil:
-		case s.config.Mode == Upsert:
+		case s.config.Mode == Upsert && (r.Mode != sink.Complete || s.Deletes()):
 			c.PositionsOnly = "an upsert keeps one row for each key, not for each record"
+			if r.Mode != "" {
+				c.PositionsOnly = "an upsert keeps one row for each group, however often that is written"
+			}
 		case s.db.Actions().MayChange(table.Name.Object):
 			c.PositionsOnly = "the job's actions change the table, or call code that may"
 		case !table.Exists:

@@ -61,7 +61,7 @@ func (r *route) orphans(key sqldb.ForeignKey) (string, bool) {
 		present = append(present, "s."+r.aliases[at]+" IS NOT NULL")
 		matching = append(matching, "p."+r.dialect.Quote(key.ParentColumns[i])+" = s."+r.aliases[at])
 	}
-	if r.config.hasChanges() {
+	if r.takesChanges() {
 		present = append(present, flag(deleteFlag)+" = 0")
 	}
 	return fmt.Sprintf("SELECT weir_partition, weir_offset FROM %s s WHERE %s AND NOT EXISTS (SELECT 1 FROM %s p WHERE %s) LIMIT %d",

@@ -37,7 +37,7 @@ func (r *route) numbers() []string {
 	if r.config.Mode == Upsert {
 		numbers = append(numbers, timeColumn)
 	}
-	for i := 0; r.config.hasChanges() && i*flagsPerColumn < keptFlag+len(r.layout.slots); i++ {
+	for i := 0; r.takesChanges() && i*flagsPerColumn < keptFlag+len(r.layout.slots); i++ {
 		numbers = append(numbers, fmt.Sprint("weir_flags", i))
 	}
 	return numbers

@@ -28,7 +28,8 @@ const timeColumn = "weir_time"
 type route struct {
 	*txn
 	stepwise bool
-	// partitions is the order of weir_partition.
+	// partitions is the order of weir_partition. The zero key, which is the last,
+	// stands for aggregated rows.
 	partitions []sink.Key
 
 	// stage is empty if there is none. The fields are its columns aliases.
@@ -69,6 +70,7 @@ func (t *txn) newRoute(ctx context.Context) (_ *route, err error) {
 		r.partitions = append(r.partitions, m.Key)
 	}
 	slices.SortFunc(r.partitions, sink.Key.Compare)
+	r.partitions = append(r.partitions, sink.Key{})
 	for i := range t.layout.slots {
 		r.aliases = append(r.aliases, fmt.Sprint("c", i))
 	}
@@ -79,14 +81,15 @@ func (t *txn) newRoute(ctx context.Context) (_ *route, err error) {
 		index = []string{"weir_partition", "weir_offset"}
 	}
 	r.stage, err = r.temporary(ctx, "weir_stage", func(slot) bool { return true }, index)
-	if err == nil && r.stepByStep() && t.config.Mode == Upsert {
+	if err == nil && r.stepByStep() && t.config.Mode == Upsert && !t.batch.Aggregated {
 		r.seen, err = r.temporary(ctx, "weir_seen", orders, r.aliasesOf(isKey))
 	}
 	return r, err
 }
 
-// stepByStep reports whether rows are applied as they arrive.
-func (r *route) stepByStep() bool { return r.stepwise && !r.config.hasChanges() }
+// stepByStep reports whether rows are applied as they arrive. An aggregated row
+// never depends on another, be it a change or not.
+func (r *route) stepByStep() bool { return r.stepwise && (r.batch.Aggregated || !r.takesChanges()) }
 
 func isKey(s slot) bool      { return s.key }
 func isSequence(s slot) bool { return s.sequence }
@@ -105,7 +108,7 @@ func (r *route) aliasesOf(wanted func(slot) bool) []string {
 func (r *route) temporary(ctx context.Context, prefix string, wanted func(slot) bool, index []string) (string, error) {
 	t := sqldb.Temporary{
 		Name:    fmt.Sprint(prefix, slices.Index(r.tx.Members(), sqldb.Member(r.txn))),
-		Numbers: r.numbers(), Like: r.table, Aliases: r.aliasesOf(wanted), Index: index, Nullable: r.config.hasChanges(),
+		Numbers: r.numbers(), Like: r.table, Aliases: r.aliasesOf(wanted), Index: index, Nullable: r.takesChanges(),
 	}
 	for _, s := range r.layout.slots {
 		if wanted(s) {
@@ -157,7 +160,7 @@ func (r *route) orRetry(err error) error {
 
 // apply applies the staged rows s that meet a condition.
 func (r *route) apply(ctx context.Context, condition string) error {
-	if r.config.hasChanges() {
+	if r.takesChanges() {
 		return r.applyChanges(ctx, condition)
 	}
 	return r.merge(ctx, condition)
@@ -171,7 +174,7 @@ func (r *route) step(ctx context.Context, from, to int64) error {
 	}
 	these := fmt.Sprintf("s.weir_row >= %d AND s.weir_row < %d", from, to)
 	if r.seen == "" {
-		return r.merge(ctx, these)
+		return r.apply(ctx, these)
 	}
 	of := func(table string) string {
 		return sqldb.List(r.order(), ", ", func(c string) string { return table + "." + c })

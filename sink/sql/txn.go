@@ -25,6 +25,8 @@ type txn struct {
 	route *route
 	// unlocked says that other workers may commit until this one takes the lock.
 	unlocked bool
+	// removed says that the rows which the batch replaces are gone.
+	removed bool
 }
 
 func (t *txn) enlist(ctx context.Context) error {
@@ -157,6 +159,9 @@ func (t *txn) NewWriter(ctx context.Context, worker int) (w sink.Writer, err err
 			return err
 		}
 		t.tx.Dirty()
+		if err := t.removeReplaced(ctx); err != nil {
+			return err
+		}
 		if t.route == nil {
 			if t.route, err = t.newRoute(ctx); err != nil {
 				return t.tx.Escalate(sqldb.Stepwise, err)
@@ -170,6 +175,9 @@ func (t *txn) NewWriter(ctx context.Context, worker int) (w sink.Writer, err err
 
 // Flush implements [sqldb.Member].
 func (t *txn) Flush(ctx context.Context) error {
+	if err := t.removeReplaced(ctx); err != nil {
+		return err
+	}
 	err := t.tx.Settle(ctx)
 	if err == nil && t.route != nil {
 		err = t.route.finish(ctx)

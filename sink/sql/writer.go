@@ -48,7 +48,7 @@ func (t *txn) newWriter(worker int) *writer {
 	if w.stage != "" {
 		w.cells = w.cells[:cap(w.cells)]
 	}
-	if w.config.hasChanges() {
+	if w.takesChanges() {
 		w.flags = w.cells[len(t.layout.slots)+slices.Index(w.numbers(), timeColumn)+1:]
 		w.raised = make([]int64, len(w.flags))
 	}
@@ -93,11 +93,14 @@ func (w *writer) bind(record arrow.Record) []input {
 // Write implements [sink.Writer].
 func (w *writer) Write(ctx context.Context, rows sink.Rows) ([]sink.Refusal, error) {
 	key := sink.Key{Source: rows.Source, Partition: rows.Partition}
-	partition, inBatch := slices.BinarySearchFunc(w.partitions, key, sink.Key.Compare)
+	partition, inBatch := max(0, len(w.partitions)-1), true
+	if !rows.Aggregated {
+		partition, inBatch = slices.BinarySearchFunc(w.partitions[:partition], key, sink.Key.Compare)
+	}
 	if w.stage != "" && !inBatch {
 		return nil, fmt.Errorf("the batch does not move %s, but has rows of it", key)
 	}
-	if rows.Changes != nil && w.config.DeleteField == "" {
+	if rows.Changes != nil && w.config.DeleteField == "" && w.batch.Mode != sink.Update {
 		return nil, errors.New("the transforms make changes for an upsert, so the sink needs a DeleteField")
 	}
 	inputs, blamed := w.bind(rows.Record), w.blame.reasons[key]
@@ -106,8 +109,13 @@ func (w *writer) Write(ctx context.Context, rows sink.Rows) ([]sink.Refusal, err
 		deletes = rows.Record.Column(rows.Record.Schema().FieldIndices(name)[0]).(*array.Boolean)
 	}
 	w.refusals, w.partition = nil, partition
-	for row, offset := range rows.Offsets {
-		if reason, found := blamed[offset]; found {
+	for row := range int(rows.Record.NumRows()) {
+		offset := w.offsetOf(rows, row)
+		change := sink.Change{Delete: deletes != nil && deletes.IsValid(row) && deletes.Value(row)}
+		if rows.Changes != nil && (!rows.Aggregated || rows.Changes[row].Delete) {
+			change = rows.Changes[row]
+		}
+		if reason, found := blamed[offset]; found && (!rows.Aggregated || !change.Delete) {
 			w.refuse(row, reason)
 			continue
 		}
@@ -117,12 +125,11 @@ func (w *writer) Write(ctx context.Context, rows sink.Rows) ([]sink.Refusal, err
 		if w.config.Mode == Upsert && rows.Timestamp != nil {
 			w.cells[len(inputs)+len(provenance)].Int = max(0, rows.Timestamp(row))
 		}
-		change := sink.Change{Delete: deletes != nil && deletes.IsValid(row) && deletes.Value(row)}
-		if rows.Changes != nil {
-			change = rows.Changes[row]
-		}
 		if err := w.add(inputs, row, &change); err != nil {
-			w.refuse(row, w.db.Redact(err.Error()))
+			// The table has no row to delete for a group whose key is null.
+			if !change.Delete || !errors.Is(err, errNullGroup) {
+				w.refuse(row, w.db.Redact(err.Error()))
+			}
 			continue
 		}
 		if w.held = append(w.held, row); w.buffer.Size() >= w.limit {
@@ -176,6 +183,8 @@ func (w *writer) add(inputs []input, row int, change *sink.Change) (err error) {
 			w.raise(keptFlag + i)
 		case !c.Null:
 			err = in.read(row, c)
+		case s.key && w.batch.Aggregated:
+			err = errNullGroup
 		case s.key:
 			err = errNullKey
 		case s.sequence:

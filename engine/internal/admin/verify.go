@@ -29,6 +29,7 @@ func (j Job) Verify(ctx context.Context, workers int, memory int64) (audit.Repor
 		report := audit.SinkReport{Description: t.String(), DeadLetter: t.ForLetters(), Depth: audit.Nothing}
 		report.List, report.Counts = []audit.Finding{}, map[audit.Kind]int{}
 		request := j.auditOf(t)
+		report.Mode = request.Mode
 		request.Workers, request.Memory = workers, memory
 		if err := j.verifyTarget(ctx, t, request, &report); err != nil {
 			return audit.Report{}, fmt.Errorf("%s: %w", t, err)
@@ -102,6 +103,11 @@ func (j Job) auditOf(t *history.Target) audit.Job {
 		Letters: t.ForLetters(),
 		Feeds:   func(id string) bool { return p.Feeds(p.Index(id), t.Index()) },
 	}
+	output := p.Output(t.Index())
+	if output.Aggregated {
+		a.Mode = output.Mode
+		return a
+	}
 	var fed []*arrow.Schema
 	for i, in := range p.Inputs() {
 		if p.Feeds(i, t.Index()) {
@@ -110,6 +116,7 @@ func (j Job) auditOf(t *history.Target) audit.Job {
 		}
 	}
 	a.Joins = a.Stateful && p.Plan().Joins()
+	a.Stateful = a.Stateful || output.LookedUp
 	a.Columns = offsetColumns(a.Schema, fed, a.Joins)
 	if t.ForLetters() {
 		a.Columns = audit.Columns{"offset", "partition", "topic", "job", "sink"}

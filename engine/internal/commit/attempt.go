@@ -58,11 +58,13 @@ func (d *Delivery) newTasks() *plan.TaskQueue {
 func (d *Delivery) Begin(ctx context.Context, t *history.Target) (*Txn, error) {
 	b := d.sinkBatch
 	b.Schema, b.Memory = d.c.Pipeline.Schema(t.Index()), d.memoryOf(t)
+	b = d.withOutputMode(b, t)
 	txn, err := t.Begin(ctx, b)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", t, err)
 	}
 	o := execute.Output{Name: t.String(), Index: t.Index(), Txn: txn, Journal: d.newJournal(t), Unjournaled: d.unjournaled(t)}
+	o.LeftAlone = b.Mode == sink.Complete && !b.Replace.All
 	return &Txn{o, t}, nil
 }
 

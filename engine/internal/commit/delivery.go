@@ -110,7 +110,7 @@ func (d *Delivery) finished(ctx context.Context) (*Delivery, error) {
 
 // deliver returns nil once every target holds the batch's end.
 func (d *Delivery) deliver(ctx context.Context) error {
-	if err := d.checkRanges(); err != nil {
+	if err := cmp.Or(d.checkRanges(), d.checkTotals()); err != nil {
 		return err
 	}
 	if d.withState {
@@ -132,6 +132,7 @@ func (d *Delivery) deliver(ctx context.Context) error {
 			return err
 		}
 	}
+	d.warnOfRejectedRows()
 	for _, g := range d.Outcome().Gaps {
 		log.Warn("data loss accepted: "+g.String(), "batch", id)
 	}

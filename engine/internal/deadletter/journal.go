@@ -64,6 +64,8 @@ type storedLetter struct {
 	Sink      string      `json:"sink"`
 	Field     string      `json:"field,omitempty"`
 	Reason    string      `json:"reason"`
+
+	Aggregated bool `json:"aggregated,omitempty"`
 }
 
 // Add puts a letter into a worker's part, and stores the part once it is full.
@@ -71,7 +73,7 @@ func (j *Journal) Add(ctx context.Context, part *Part, l *Letter) error {
 	r := &l.Record
 	s := storedLetter{
 		l.Key.Source, l.Key.Partition.Topic, l.Key.Partition.Index, r.Offset, r.Timestamp, r.Key, r.Value, nil,
-		l.Stage, l.Sink, l.Field, storable(shortened(l.Reason)),
+		l.Stage, l.Sink, l.Field, storable(shortened(l.Reason)), l.Aggregated,
 	}
 	for _, h := range r.Headers {
 		s.Headers = append(s.Headers, [2][]byte{h.Key, h.Value})
@@ -106,7 +108,7 @@ func parsePart(text []byte) ([]Letter, error) {
 		letters[i] = Letter{
 			Key:    sink.Key{Source: s.Source, Partition: source.Partition{Topic: s.Topic, Index: s.Partition}},
 			Record: source.Record{Offset: s.Offset, Timestamp: s.Timestamp, Key: s.Key, Value: s.Value},
-			Stage:  s.Stage, Sink: s.Sink, Field: s.Field, Reason: s.Reason,
+			Stage:  s.Stage, Sink: s.Sink, Field: s.Field, Reason: s.Reason, Aggregated: s.Aggregated,
 		}
 		for _, h := range s.Headers {
 			letters[i].Record.Headers = append(letters[i].Record.Headers, source.Header{Key: h[0], Value: h[1]})

@@ -21,6 +21,14 @@ const (
 	Keep
 )
 
+// Stricter returns the policy that loses less: failing, and then keeping.
+func Stricter(a, b Policy) Policy {
+	if a == Fail || b == Skip {
+		return a
+	}
+	return b
+}
+
 // The stages at which a record can turn out bad.
 const (
 	DecodeStage    = "decode"
@@ -34,14 +42,23 @@ type Letter struct {
 	Key sink.Key
 	// Record shares the memory of its chunk.
 	Record source.Record
-	Stage  string
+	// Aggregated says that the letter is for an aggregated row, and blames no
+	// record. Key is then zero, and Record has only a value: the row as JSON.
+	Aggregated bool
+	Stage      string
 	// Sink and Field may be empty.
 	Sink, Field, Reason string
 }
 
+// maxShownRowBytes is as much of an aggregated row as a message shows.
+const maxShownRowBytes = 300
+
 // Err gives the error with which the record stops a job.
 func (l *Letter) Err() *BadRecordError {
 	e := &BadRecordError{Partition: l.Key.Partition, Offset: l.Record.Offset, Field: l.Field, Sink: l.Sink, Reason: l.Reason}
+	if l.Aggregated {
+		e.Row = storable(cut(string(l.Record.Value), maxShownRowBytes))
+	}
 	if l.Stage == TransformStage && l.Sink != "" {
 		e.Sink, e.Reason = "", l.Reason+", in the transforms of "+l.Sink
 	}
@@ -52,14 +69,19 @@ type letterID struct {
 	key    sink.Key
 	offset int64
 	sink   string
+	row    string
 }
 
 var fingerprintSeed = maphash.MakeSeed()
 
-// Fingerprint hashes the record's place and its sink. Within one process, the
-// sums of two attempts' fingerprints tell whether they had the same letters.
+// Fingerprint hashes the record's place, or the aggregated row, and its sink. Within
+// one process, the sums of two attempts' fingerprints tell whether they had the same letters.
 func (l *Letter) Fingerprint() uint64 {
-	return maphash.Comparable(fingerprintSeed, letterID{l.Key, l.Record.Offset, l.Sink})
+	id := letterID{key: l.Key, offset: l.Record.Offset, sink: l.Sink}
+	if l.Aggregated {
+		id.row = string(l.Record.Value)
+	}
+	return maphash.Comparable(fingerprintSeed, id)
 }
 
 // A BadRecordError reports a record that could not be decoded, or whose row a
@@ -67,6 +89,9 @@ func (l *Letter) Fingerprint() uint64 {
 type BadRecordError struct {
 	Partition source.Partition
 	Offset    int64
+	// Row is set in their place for an aggregated row, which blames no record.
+	// It is the start of the row as JSON.
+	Row string
 	// Field is the path of the value at fault, if it is known.
 	Field string
 	// Sink names the sink that refused the row, if one did.
@@ -75,13 +100,27 @@ type BadRecordError struct {
 }
 
 func (e *BadRecordError) Error() string {
-	return "bad record at " + e.Describe() + "; correct the job, or set onBadRecord: skip to leave such records out, " +
-		"or deadLetter to set them aside"
+	what := "records"
+	if e.Row != "" {
+		what = "rows"
+	}
+	return e.Headline() + "; correct the job, or set onBadRecord: skip to leave such " + what + " out, or deadLetter to set them aside"
+}
+
+// Headline is Describe as a phrase that starts with "bad".
+func (e *BadRecordError) Headline() string {
+	if e.Row != "" {
+		return "bad " + e.Describe()
+	}
+	return "bad record at " + e.Describe()
 }
 
 // Describe names the record and its fault, without a remedy.
 func (e *BadRecordError) Describe() string {
 	s := fmt.Sprintf("%s offset %d: ", e.Partition, e.Offset)
+	if e.Row != "" {
+		s = "aggregated row " + e.Row + ": "
+	}
 	if e.Sink != "" {
 		s += "refused by " + e.Sink + ": "
 	}

@@ -21,15 +21,7 @@ func (w *Writer) rowsOf(letters []Letter) (arrow.Record, error) {
 	c := w.table.Children()
 	for i := range letters {
 		l, r := &letters[i], &letters[i].Record
-		c[0].AppendString(l.Key.Source)
-		c[1].AppendString(l.Key.Partition.Topic)
-		c[2].AppendInt32(l.Key.Partition.Index)
-		c[3].AppendInt64(r.Offset)
-		if 0 <= r.Timestamp && r.Timestamp < endOfTime {
-			c[4].AppendInt64(r.Timestamp * 1000)
-		} else {
-			c[4].AppendNull()
-		}
+		appendPlace(c[:5], l)
 		appendRaw(c[5], r.Key)
 		appendRaw(c[6], r.Value)
 		appendHeaders(c[7], r.Headers)
@@ -46,6 +38,25 @@ func (w *Writer) rowsOf(letters []Letter) (arrow.Record, error) {
 		w.offsets = append(w.offsets, r.Offset)
 	}
 	return w.table.Record()
+}
+
+// appendPlace fills the columns from source to timestamp.
+func appendPlace(c []*column.Builder, l *Letter) {
+	if l.Aggregated {
+		for _, b := range c {
+			b.AppendNull()
+		}
+		return
+	}
+	c[0].AppendString(l.Key.Source)
+	c[1].AppendString(l.Key.Partition.Topic)
+	c[2].AppendInt32(l.Key.Partition.Index)
+	c[3].AppendInt64(l.Record.Offset)
+	if at := l.Record.Timestamp; 0 <= at && at < endOfTime {
+		c[4].AppendInt64(at * 1000)
+	} else {
+		c[4].AppendNull()
+	}
 }
 
 func appendRaw(b *column.Builder, raw []byte) {
@@ -73,12 +84,14 @@ func appendHeaders(b *column.Builder, headers []source.Header) {
 // maxReasonBytes cuts a reason that quotes a large value.
 const maxReasonBytes = 2000
 
-func shortened(text string) string {
-	if len(text) <= maxReasonBytes {
+func shortened(text string) string { return cut(text, maxReasonBytes) }
+
+func cut(text string, most int) string {
+	if len(text) <= most {
 		return text
 	}
-	end := maxReasonBytes
-	for end > maxReasonBytes-utf8.UTFMax && !utf8.RuneStart(text[end]) {
+	end := most
+	for end > most-utf8.UTFMax && !utf8.RuneStart(text[end]) {
 		end--
 	}
 	return text[:end] + "..."

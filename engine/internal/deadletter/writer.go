@@ -28,7 +28,8 @@ type Writer struct {
 	writer  sink.Writer
 	table   *column.Table
 	offsets []int64
-	written int64
+	// aggregated counts those of the written letters that are for aggregated rows.
+	written, aggregated int64
 }
 
 // NewWriter returns a worker's writer in the transaction of the sink with that name.
@@ -36,8 +37,8 @@ func NewWriter(txn sink.Txn, name string, stamp sink.Stamp, worker int) *Writer 
 	return &Writer{txn: txn, name: name, stamp: stamp, worker: worker}
 }
 
-// Written counts the letters so far.
-func (w *Writer) Written() int64 { return w.written }
+// Written counts the letters so far, and those among them for aggregated rows.
+func (w *Writer) Written() (letters, aggregated int64) { return w.written, w.aggregated }
 
 // Write stages letters and keeps nothing of them. It reorders the slice.
 func (w *Writer) Write(ctx context.Context, letters []Letter) error {
@@ -57,7 +58,7 @@ func (w *Writer) Write(ctx context.Context, letters []Letter) error {
 	return nil
 }
 
-// writePartition takes letters of one partition.
+// writePartition takes letters of one partition, or those of aggregated rows.
 func (w *Writer) writePartition(ctx context.Context, letters []Letter) (err error) {
 	if w.writer == nil {
 		if w.table, err = column.NewTable(Schema); err != nil {
@@ -72,10 +73,18 @@ func (w *Writer) writePartition(ctx context.Context, letters []Letter) (err erro
 		return err
 	}
 	key := letters[0].Key
-	refusals, err := w.writer.Write(ctx, sink.Rows{Record: record, Source: key.Source, Partition: key.Partition, Offsets: w.offsets})
+	rows := sink.Rows{Record: record, Source: key.Source, Partition: key.Partition, Offsets: w.offsets}
+	if letters[0].Aggregated {
+		rows = sink.Rows{Record: record, Aggregated: true}
+		w.aggregated += int64(len(letters))
+	}
+	refusals, err := w.writer.Write(ctx, rows)
 	if err == nil && len(refusals) > 0 {
-		err = fmt.Errorf("it refuses the dead letter of %s offset %d: %s; change it so that it takes any record",
-			key.Partition, w.offsets[refusals[0].Row], refusals[0].Reason)
+		of := fmt.Sprintf("%s offset %d", key.Partition, w.offsets[refusals[0].Row])
+		if rows.Aggregated {
+			of = "an aggregated row, which has no source, topic, partition or offset"
+		}
+		err = fmt.Errorf("it refuses the dead letter of %s: %s; change it so that it takes any record", of, refusals[0].Reason)
 	}
 	w.written += int64(len(letters))
 	return err

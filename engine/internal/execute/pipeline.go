@@ -15,6 +15,7 @@ import (
 	"github.com/weir/weir/engine/internal/deadletter"
 	"github.com/weir/weir/engine/internal/plan"
 	"github.com/weir/weir/internal/rows/reshape"
+	"github.com/weir/weir/sink"
 	"github.com/weir/weir/source"
 )
 
@@ -26,6 +27,8 @@ type Input struct {
 
 	SkipTombstones bool
 	OnBadRecord    deadletter.Policy
+	// KeepLate says that the job has a dead-letter sink, which then gets late rows.
+	KeepLate bool
 	// MaxBadRecords may be nil.
 	MaxBadRecords *deadletter.Limit
 	Tasks         plan.TaskLimits
@@ -59,7 +62,7 @@ func (p *Pipeline) compile() error {
 	}
 	inputs := make([]flow.Input, len(p.inputs))
 	for i, in := range p.inputs {
-		inputs[i] = flow.Input{ID: in.ID, Schema: in.Format.Schema(), KeepRaw: in.OnBadRecord == deadletter.Keep}
+		inputs[i] = flow.Input{ID: in.ID, Schema: in.Format.Schema(), KeepRaw: in.OnBadRecord == deadletter.Keep, KeepLate: in.KeepLate}
 	}
 	compiled, err := p.transforms.Compile(inputs, len(p.schemas), p.past)
 	if err != nil {
@@ -107,6 +110,42 @@ func (p *Pipeline) Schema(sink int) *arrow.Schema {
 		return deadletter.Schema
 	}
 	return p.schemas[sink]
+}
+
+// Output describes a sink's rows. The dead-letter sink's index is flow.Shared.
+func (p *Pipeline) Output(index int) flow.Output {
+	if index == flow.Shared || p.plan == nil {
+		return flow.Output{Mode: sink.Append}
+	}
+	return p.plan.Output(index)
+}
+
+// AggregatedMode is a sink's output mode if its rows are aggregated, and else empty.
+func (p *Pipeline) AggregatedMode(index int) sink.OutputMode {
+	if output := p.Output(index); output.Aggregated {
+		return output.Mode
+	}
+	return ""
+}
+
+// AggregatedInputs lists those whose records a sink's aggregated rows may be made
+// of. For flow.Shared it lists those of any sink's.
+func (p *Pipeline) AggregatedInputs(sink int) (inputs []*Input) {
+	for i := range p.inputs {
+		if p.Stateful(i) && p.Feeds(i, sink) {
+			inputs = append(inputs, &p.inputs[i])
+		}
+	}
+	return inputs
+}
+
+// AggregatedPolicy is the one for a bad row among those: the strictest of their inputs'.
+func (p *Pipeline) AggregatedPolicy(sink int) deadletter.Policy {
+	policy := deadletter.Skip
+	for _, in := range p.AggregatedInputs(sink) {
+		policy = deadletter.Stricter(policy, in.OnBadRecord)
+	}
+	return policy
 }
 
 // Feeds reports whether an input's records can make rows for a sink. One that has

@@ -18,8 +18,9 @@ type Config struct {
 	SortMemory int64
 	Deadline   deadline.Deadline
 	Loss       plan.LossPolicy
-	// SinkNames has an entry for each of the pipeline's sinks.
+	// SinkNames and Upserts have an entry for each of the pipeline's sinks.
 	SinkNames []string
+	Upserts   []bool
 	Logger    *slog.Logger
 	// OnReject, unless nil, is told of the bad records that are logged.
 	OnReject func(*deadletter.BadRecordError)

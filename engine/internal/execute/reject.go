@@ -25,11 +25,16 @@ func (w *worker) reject(l deadletter.Letter, refuser int) error {
 	if i := w.pool.pipeline.Index(l.Key.Source); i >= 0 {
 		policy = w.pool.pipeline.inputs[i].OnBadRecord
 	}
-	if policy == deadletter.Fail {
-		return l.Err()
-	}
 	if c := w.attempt.Counters[l.Key.Source]; c != nil {
 		c.Example(&l)
+	}
+	return w.apply(policy, l, refuser)
+}
+
+// apply stops the job at a letter, or logs it and perhaps keeps it.
+func (w *worker) apply(policy deadletter.Policy, l deadletter.Letter, refuser int) error {
+	if policy == deadletter.Fail {
+		return l.Err()
 	}
 	w.log(&l, policy)
 	if policy != deadletter.Keep {
@@ -61,7 +66,7 @@ func (w *worker) log(l *deadletter.Letter, policy deadletter.Policy) {
 		doing = "dead-lettering"
 	}
 	c := &w.pool.config
-	c.Logger.Warn(doing+" a bad record at "+l.Err().Describe(), "batch", w.attempt.Batch.To.BatchID)
+	c.Logger.Warn(doing+" a "+l.Err().Headline(), "batch", w.attempt.Batch.To.BatchID)
 	if c.OnReject != nil {
 		c.OnReject(l.Err())
 	}

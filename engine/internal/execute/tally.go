@@ -34,10 +34,11 @@ type InputTally struct {
 
 // A sinkTally counts a sink's rows, and what became of the decoded records
 // there. Those that are not written, late or rejected are filtered.
-type sinkTally struct{ rows, written, late, rejected int64 }
+// rejectedRows is sink.Outcome's.
+type sinkTally struct{ rows, rejectedRows, written, late, rejected int64 }
 
 func (s *sinkTally) add(u sinkTally) {
-	*s = sinkTally{s.rows + u.rows, s.written + u.written, s.late + u.late, s.rejected + u.rejected}
+	*s = sinkTally{s.rows + u.rows, s.rejectedRows + u.rejectedRows, s.written + u.written, s.late + u.late, s.rejected + u.rejected}
 }
 
 func (t *Tally) sink(index int) *sinkTally {
@@ -80,7 +81,8 @@ func (t *Tally) Outcome(b plan.Batch, index int) sink.Outcome {
 		lost += g.Until - g.From
 	}
 	return sink.Outcome{
-		Rows: own.rows,
+		Rows:         own.rows,
+		RejectedRows: own.rejectedRows,
 		Counts: sink.Counts{
 			Written:  own.written,
 			Filtered: t.filtered + t.decoded - own.written - own.late - own.rejected,

@@ -71,8 +71,12 @@ func (t *transformed) place(sink int) int {
 	return slices.IndexFunc(t.worker.attempt.Outputs, func(o *Output) bool { return o.Index == sink })
 }
 
-func (t *transformed) Wants(sink int) bool { return t.place(sink) != noOutput }
-func (t *transformed) Settle() error       { return t.worker.writeLetters() }
+func (t *transformed) Wants(sink int) bool {
+	i := t.place(sink)
+	return i != noOutput && !t.worker.attempt.Outputs[i].LeftAlone
+}
+
+func (t *transformed) Settle() error { return t.worker.writeLetters() }
 
 func (t *transformed) Used(owner int, k sink.Key, offsets []int64) {
 	t.shared.mark(k, usedPlane(owner), offsets)
@@ -84,12 +88,18 @@ func (t *transformed) Late(owner int, k sink.Key, offsets []int64) {
 
 // Passed keeps the count of the dead-letter sink, which is that of a sink that takes every row.
 func (t *transformed) Passed(rows flow.Rows) {
-	if t.worker.letterWriter != nil {
+	if t.worker.letterWriter != nil && !rows.Aggregated {
 		t.note(flow.Shared, rows)
 	}
 }
 
 func (t *transformed) Write(index int, rows flow.Rows) error {
+	if !t.Wants(index) {
+		return nil
+	}
+	if t.worker.pool.pipeline.Output(index).Aggregated {
+		return t.writeAggregated(index, rows)
+	}
 	offsets := t.note(index, rows)
 	refusals, err := t.worker.writeTo(t.place(index), sink.Rows{
 		Record: rows.Record, Source: rows.Key.Source, Partition: rows.Key.Partition, Offsets: offsets, Changes: rows.Changes,
@@ -103,27 +113,39 @@ func (t *transformed) Write(index int, rows flow.Rows) error {
 }
 
 func (t *transformed) Reject(rows flow.Rows, row int, f flow.Fault) error {
-	if f.Late {
+	inputs := t.worker.pool.pipeline.inputs
+	switch {
+	case rows.Aggregated:
+		return t.failAggregated(rows.Record, row, deadletter.TransformStage, f)
+	case !f.Late:
+		return t.fail(rows, row, deadletter.TransformStage, f)
+	case inputs[0].KeepLate:
 		return t.fail(rows, row, deadletter.LateStage, f)
+	case !rows.Earlier:
+		t.Late(f.Sink, rows.Key, []int64{rows.Records[rows.Index[row]].Offset})
 	}
-	return t.fail(rows, row, deadletter.TransformStage, f)
+	return nil
 }
 
 // fail deals with a record once for each sink, however many of its rows fail.
-// A sink's own steps do not run in a replay that it is no part of, so their
-// failures go the way of its refusals.
+// A sink's own steps run in a replay that it is no part of only as far as they
+// have state, so their failures go the way of its refusals. Late rows are found
+// by those with state, and so in every replay.
 func (t *transformed) fail(rows flow.Rows, row int, stage string, f flow.Fault) error {
 	w := t.worker
 	l := deadletter.Letter{Key: rows.Key, Record: rows.Records[rows.Index[row]], Stage: stage, Field: f.Field, Reason: f.Reason}
 	newHere, newAnywhere := t.ledgerOf(rows.Key).reject(bookID{rows.Key, rows.Earlier}, f.Sink, l.Record.Offset)
+	if f.Sink != flow.Shared {
+		l.Sink = w.pool.config.SinkNames[f.Sink]
+	}
 	switch {
 	case !newHere:
 		return nil
 	case f.Late:
 		w.keep(l)
 		return nil
-	case f.Sink != flow.Shared:
-		l.Sink = w.pool.config.SinkNames[f.Sink]
+	case f.Sink != flow.Shared && t.place(f.Sink) == noOutput:
+		return nil
 	}
 	if err := w.reject(l, t.place(f.Sink)); err != nil {
 		return err

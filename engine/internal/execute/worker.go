@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/weir/weir/engine/flow"
 	"github.com/weir/weir/engine/internal/deadletter"
 	"github.com/weir/weir/engine/internal/deadline"
 	"github.com/weir/weir/sink"
@@ -129,8 +130,11 @@ func (w *worker) finish() (err error) {
 			return err
 		}
 	}
+	if err := w.writeLetters(); err != nil {
+		return err
+	}
 	if w.letterWriter != nil {
-		w.tally.Letters = w.letterWriter.Written()
+		w.tally.Letters, w.tally.sink(flow.Shared).rejectedRows = w.letterWriter.Written()
 		w.stagedLetters, err = w.letterWriter.Close(w.ctx)
 	}
 	return err

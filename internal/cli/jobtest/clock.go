@@ -12,6 +12,10 @@ type fixedClock struct {
 	now time.Time
 }
 
+func (c fixedClock) WithKeys(keys [][]string) flow.Transforms {
+	return fixedClock{c.Transforms.WithKeys(keys), c.now}
+}
+
 func (c fixedClock) Compile(inputs []flow.Input, sinks int, past flow.History) (flow.Plan, error) {
 	plan, err := c.Transforms.Compile(inputs, sinks, past)
 	if err != nil {

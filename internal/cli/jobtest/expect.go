@@ -23,6 +23,7 @@ const maxShown = 20
 type Expected struct {
 	Sinks []struct {
 		Description string            `json:"description"`
+		Mode        string            `json:"outputMode"`
 		Rows        []json.RawMessage `json:"rows"`
 	} `json:"sinks"`
 	BadRecords []BadRecord `json:"badRecords"`
@@ -65,7 +66,7 @@ func parseExpected(path string, data []byte) (e Expected, _ error) {
 
 // Differences lists what the result lacks after a "-", and what it has beyond
 // the expected after a "+". Sinks are paired by their order, rows in any order,
-// and bad records by their source, line, stage and field, where those are given.
+// and bad records by their source, line, row, stage and field, where those are given.
 // A reason's wording may change with a release, and so does not count.
 func (e Expected) Differences(r Result) (lines []string) {
 	section := func(title string, missing, extra []string) {
@@ -77,6 +78,9 @@ func (e Expected) Differences(r Result) (lines []string) {
 		lines = append(lines, fmt.Sprintf("the job has %s, and the file %d", units.Plural(int64(len(r.Sinks)), "sink", "sinks"), len(e.Sinks)))
 	}
 	for i, s := range r.Sinks[:min(len(r.Sinks), len(e.Sinks))] {
+		if want := e.Sinks[i].Mode; want != "" && want != string(s.Mode) {
+			lines = append(lines, fmt.Sprintf("sink %s does not get an aggregate in %s mode", s.Description, want))
+		}
 		got := make([]json.RawMessage, len(s.Rows))
 		for j, row := range s.Rows {
 			got[j] = row.json()
@@ -182,5 +186,6 @@ func compareBadRecords(expected, got []BadRecord) (missing, extra []string) {
 
 func (b BadRecord) describes(got BadRecord) bool {
 	fits := func(want, got string) bool { return want == "" || want == got }
-	return fits(b.Source, got.Source) && fits(b.Stage, got.Stage) && fits(b.Field, got.Field)
+	sameRow := b.Row == nil || canonical(b.Row) == canonical(got.Row)
+	return sameRow && fits(b.Source, got.Source) && fits(b.Stage, got.Stage) && fits(b.Field, got.Field)
 }

@@ -5,6 +5,7 @@ package jobtest
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"log/slog"
 	"slices"
 	"strings"
@@ -13,7 +14,6 @@ import (
 	"github.com/weir/weir/engine"
 	"github.com/weir/weir/internal/cli/sample"
 	"github.com/weir/weir/sink"
-	"github.com/weir/weir/source"
 )
 
 // A Test is a job whose sources are files.
@@ -40,15 +40,19 @@ type Result struct {
 // A SinkResult has one sink's rows, in the order of their records.
 type SinkResult struct {
 	Description string `json:"description"`
-	Rows        []Row  `json:"rows"`
+	// Mode is that of an aggregate's rows, and empty for any others.
+	Mode sink.OutputMode `json:"outputMode,omitempty"`
+	Rows []Row           `json:"rows"`
 
 	columns []string
 }
 
 // A BadRecord is a record that a run would stop at, skip or dead-letter.
 type BadRecord struct {
-	Source string `json:"source"`
-	Line   int    `json:"line"`
+	Source string `json:"source,omitempty"`
+	Line   int    `json:"line,omitempty"`
+	// Row is set in their place for an aggregated row.
+	Row json.RawMessage `json:"row,omitempty"`
 	// Stage, Sink, Field and Reason are those of a dead letter.
 	Stage  string `json:"stage"`
 	Sink   string `json:"sink,omitempty"`
@@ -65,13 +69,17 @@ func (p place) compare(q place) int {
 	return cmp.Or(cmp.Compare(p.input, q.input), cmp.Compare(p.line, q.line))
 }
 
-func (t *Test) locate(id string, p source.Partition, offset int64) place {
-	input := slices.IndexFunc(t.Query.Inputs, func(in engine.Input) bool { return in.ID == id })
-	return place{input, t.Files[input].Line(p, offset)}
+// placeOf finds a row's record. Aggregated rows come after all that have one.
+func (t *Test) placeOf(rows sink.Rows, i int) place {
+	if rows.Aggregated {
+		return place{input: len(t.Files)}
+	}
+	input := slices.IndexFunc(t.Query.Inputs, func(in engine.Input) bool { return in.ID == rows.Source })
+	return place{input, t.Files[input].Line(rows.Partition, rows.Offsets[i])}
 }
 
-// Run reads all the records as one backfill, at whose end dedups and joins let
-// go of their rows.
+// Run reads all the records as one backfill, at whose end joins let go of their
+// rows and every window closes.
 func (t *Test) Run(ctx context.Context) (Result, error) {
 	q := t.Query
 	q.Trigger, q.Workers = engine.Batch(), 1
@@ -96,7 +104,7 @@ func (t *Test) Run(ctx context.Context) (Result, error) {
 	}
 	r := Result{BadRecords: letters.sorted()}
 	for _, s := range results {
-		r.Sinks = append(r.Sinks, SinkResult{Description: s.name, Rows: s.sorted(), columns: s.columns})
+		r.Sinks = append(r.Sinks, SinkResult{Description: s.name, Mode: s.mode, Rows: s.sorted(), columns: s.columns})
 	}
 	return r, nil
 }
@@ -105,7 +113,7 @@ func (t *Test) Run(ctx context.Context) (Result, error) {
 type withoutRejects struct{ slog.Handler }
 
 func (h withoutRejects) Handle(ctx context.Context, r slog.Record) error {
-	if strings.HasPrefix(r.Message, "dead-lettering ") {
+	if strings.HasPrefix(r.Message, "dead-lettering ") || strings.HasPrefix(r.Message, "aggregated rows were left out") {
 		return nil
 	}
 	return h.Handler.Handle(ctx, r)

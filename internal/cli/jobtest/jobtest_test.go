@@ -9,6 +9,7 @@ import (
 	"github.com/apache/arrow/go/v17/arrow/array"
 	"github.com/apache/arrow/go/v17/arrow/memory"
 
+	"github.com/weir/weir/internal/rows/table"
 	"github.com/weir/weir/internal/spark/ddl"
 )
 
@@ -26,7 +27,7 @@ func TestEveryTypeIsWrittenExactly(t *testing.T) {
 	}
 	var row Row
 	for i, values := range record.NewSlice(1, 2).Columns() {
-		row = append(row, cell{column: schema.Field(i).Name, json: appendJSON(nil, values, 0, time.FixedZone("", 7200))})
+		row = append(row, cell{column: schema.Field(i).Name, json: table.AppendJSON(nil, values, 0, time.FixedZone("", 7200))})
 	}
 	const want = `{"n":-7,"f":1E+300,"nan":"NaN","inf":"Infinity","g":0.1,"d":-0.005,"b":"a/8=","day":"2026-01-31","ts":"2026-01-31T10:00:00.12+02:00",` +
 		`"local":"2026-01-31T08:00:00","l":[1,null],"m":{"4":true},"s":{"x":"<1>","y":null}}`

@@ -25,6 +25,8 @@ func (s *memorySink[T]) String() string { return s.name }
 
 func (s *memorySink[T]) Ephemeral() {}
 
+func (s *memorySink[T]) CheckOutputMode(sink.OutputMode) error { return nil }
+
 func (s *memorySink[T]) Receipt(context.Context, string) (*sink.Receipt, error) { return nil, nil }
 
 func (s *memorySink[T]) Begin(context.Context, sink.Batch) (sink.Txn, error) { return s, nil }
@@ -44,6 +46,7 @@ func (s *memorySink[T]) Abort(context.Context) error {
 }
 
 // sorted gives the items in the order of their records, and is never nil.
+// Those without a record stay in the order in which they came.
 func (s *memorySink[T]) sorted() []T {
 	slices.SortStableFunc(s.items, func(a, b item[T]) int { return a.at.compare(b.at) })
 	values := make([]T, len(s.items))

@@ -11,7 +11,6 @@ import (
 
 	"github.com/weir/weir/internal/rows/table"
 	"github.com/weir/weir/sink"
-	"github.com/weir/weir/source"
 )
 
 // deleteMark is the member that is true in a row which deletes that of its key.
@@ -49,6 +48,8 @@ type rowSink struct {
 	// written are the columns of the last schema, and columns their names.
 	written []column
 	columns []string
+	// mode is empty unless the rows are aggregated.
+	mode sink.OutputMode
 }
 
 func newRowSink(t *Test, target sink.Sink, name string) *rowSink {
@@ -61,6 +62,17 @@ func newRowSink(t *Test, target sink.Sink, name string) *rowSink {
 func (s *rowSink) Deletes() bool {
 	deleter, ok := s.target.(sink.Deleter)
 	return ok && deleter.Deletes()
+}
+
+// CheckOutputMode implements [sink.AggregateSink].
+func (s *rowSink) CheckOutputMode(m sink.OutputMode) error { return sink.CheckAggregates(s.target, m) }
+
+// UpsertKey implements [sink.Upserter].
+func (s *rowSink) UpsertKey() []string {
+	if upserter, ok := s.target.(sink.Upserter); ok {
+		return upserter.UpsertKey()
+	}
+	return nil
 }
 
 // Check implements [sink.Checker].
@@ -80,17 +92,21 @@ func (s *rowSink) Check(_ context.Context, _ string, schema *arrow.Schema) error
 }
 
 func (s *rowSink) Begin(ctx context.Context, b sink.Batch) (sink.Txn, error) {
+	s.mode = b.Mode
 	return &s.memorySink, s.Check(ctx, b.Job, b.Schema)
 }
 
 func (s *rowSink) takeRows(rows sink.Rows, keep func(place, Row)) (refused []sink.Refusal) {
-	for i, offset := range rows.Offsets {
+	for i := range int(rows.Record.NumRows()) {
 		change := s.change(rows, i)
+		if rows.Aggregated && change.Delete {
+			continue // a test starts with no row to delete
+		}
 		if reason := s.refusal(rows.Record, i, change); reason != "" {
 			refused = append(refused, sink.Refusal{Row: i, Reason: reason})
 			continue
 		}
-		keep(s.test.locate(rows.Source, rows.Partition, offset), s.row(rows.Record, i, change))
+		keep(s.test.placeOf(rows, i), s.row(rows.Record, i, change))
 	}
 	return refused
 }
@@ -100,6 +116,9 @@ func (s *rowSink) refusal(r arrow.Record, i int, change sink.Change) string {
 	for _, c := range s.written {
 		switch {
 		case !c.in(r, i).IsNull(i):
+		case c.key && s.mode != "":
+			return fmt.Sprintf("column %s: the group's key is null, which an upsert's key cannot be; group by a value in its place, "+
+				"as with coalesce, or leave such rows out with WHERE", c.name)
 		case c.key:
 			return fmt.Sprintf("column %s: an upsert's key cannot be null", c.name)
 		case c.sequence && !change.Unsequenced:
@@ -110,7 +129,7 @@ func (s *rowSink) refusal(r arrow.Record, i int, change sink.Change) string {
 }
 
 func (s *rowSink) change(rows sink.Rows, i int) sink.Change {
-	if rows.Changes != nil {
+	if rows.Changes != nil && (!rows.Aggregated || rows.Changes[i].Delete) {
 		return rows.Changes[i]
 	}
 	at := rows.Record.Schema().FieldIndices(s.test.DeleteField)
@@ -129,7 +148,7 @@ func (s *rowSink) row(r arrow.Record, i int, change sink.Change) (row Row) {
 			continue
 		}
 		values := c.in(r, i)
-		row = append(row, cell{c.name, appendJSON(nil, values, i, s.test.Zone), style.Cell(values, i)})
+		row = append(row, cell{c.name, table.AppendJSON(nil, values, i, s.test.Zone), style.Cell(values, i)})
 	}
 	if change.Delete {
 		row = append(row, cell{deleteMark, []byte("true"), "true"})
@@ -141,14 +160,16 @@ func (s *rowSink) row(r arrow.Record, i int, change sink.Change) (row Row) {
 func newLetterSink(t *Test) *memorySink[BadRecord] {
 	take := func(rows sink.Rows, keep func(place, BadRecord)) []sink.Refusal {
 		named := func(name string) arrow.Array { return rows.Record.Column(rows.Record.Schema().FieldIndices(name)[0]) }
-		for i := range rows.Offsets {
+		for i := range int(rows.Record.NumRows()) {
 			text := func(name string) string { return strings.Clone(named(name).(*array.String).Value(i)) }
-			p := source.Partition{Topic: text("topic"), Index: named("partition").(*array.Int32).Value(i)}
-			at := t.locate(text("source"), p, named("offset").(*array.Int64).Value(i))
-			keep(at, BadRecord{
-				Source: text("source"), Line: at.line, Stage: text("stage"), Sink: text("sink"), Field: text("field"),
-				Reason: t.Files[at.input].Reason(text("reason")), file: t.Files[at.input].Path,
-			})
+			at := t.placeOf(rows, i)
+			bad := BadRecord{Source: text("source"), Line: at.line, Stage: text("stage"), Sink: text("sink"), Field: text("field"), Reason: text("reason")}
+			if rows.Aggregated {
+				bad.Row = slices.Clone(named("value").(*array.Binary).Value(i))
+			} else {
+				bad.Reason, bad.file = t.Files[at.input].Reason(bad.Reason), t.Files[at.input].Path
+			}
+			keep(at, bad)
 		}
 		return nil
 	}

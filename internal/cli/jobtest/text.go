@@ -13,7 +13,11 @@ import (
 func (r Result) String() string {
 	var b strings.Builder
 	for _, s := range r.Sinks {
-		fmt.Fprintf(&b, "Sink %s gets %s.\n", table.Escape(s.Description), units.Plural(int64(len(s.Rows)), "row", "rows"))
+		var mode string
+		if s.Mode != "" {
+			mode = fmt.Sprintf(" of an aggregate, in %s mode", s.Mode)
+		}
+		fmt.Fprintf(&b, "Sink %s gets %s%s.\n", table.Escape(s.Description), units.Plural(int64(len(s.Rows)), "row", "rows"), mode)
 		if len(s.Rows) > 0 {
 			b.WriteString(table.Boxed(s.cells(), true))
 		}
@@ -57,6 +61,9 @@ func (b BadRecord) String() string {
 	}
 	if b.file == "" && b.Source != "" {
 		parts[0] += " of source " + b.Source
+	}
+	if b.Row != nil {
+		parts[0] = "aggregated row " + string(b.Row)
 	}
 	if b.Sink != "" {
 		parts = append(parts, "for sink "+b.Sink)

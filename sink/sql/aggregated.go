@@ -1,0 +1,77 @@
+package sql
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"hash/maphash"
+	"slices"
+
+	"github.com/weir/weir/internal/conn/sqldb"
+	"github.com/weir/weir/internal/rows/table"
+	"github.com/weir/weir/sink"
+)
+
+var _ interface {
+	sink.AggregateSink
+	sink.Upserter
+} = (*tableSink)(nil)
+
+// UpsertKey implements [sink.Upserter]. It names the fields that fill the key's columns.
+func (s *tableSink) UpsertKey() []string {
+	fields := slices.Clone(s.config.Key)
+	for i, name := range fields {
+		if at := find(s.config.Mapping, name, func(m Mapping) string { return m.Column }); at >= 0 {
+			fields[i] = s.config.Mapping[at].Field
+		}
+	}
+	return fields
+}
+
+// CheckOutputMode implements [sink.AggregateSink].
+func (s *tableSink) CheckOutputMode(m sink.OutputMode) error {
+	switch {
+	case m == sink.Update && s.config.Mode != Upsert:
+		return errors.New("an append would keep a row for each change of a group; set mode: upsert, with the groups' columns as its key, or use complete")
+	case m != sink.Append && s.config.SequenceBy != "":
+		return errors.New("sequenceBy could keep an old total in place of a group's current one; remove it")
+	}
+	return nil
+}
+
+// takesChanges reports whether the batch's rows may do more than be written.
+func (t *txn) takesChanges() bool { return t.config.hasChanges() || t.batch.Mode == sink.Update }
+
+// removeReplaced deletes the rows that the batch replaces, once, before it writes
+// any. TRUNCATE would commit in MySQL, and keep PostgreSQL's readers out.
+func (t *txn) removeReplaced(ctx context.Context) error {
+	if !t.batch.Replace.All || t.removed {
+		return nil
+	}
+	// Another sink's rows may be on their way, and are not this statement's fault.
+	if err := t.tx.Settle(ctx); err != nil {
+		return t.tx.Escalate(sqldb.Stepwise, err)
+	}
+	if err := t.tx.Exec(ctx, "DELETE FROM "+t.table.Name.SQL(t.dialect)); err != nil {
+		return fmt.Errorf("delete the rows that outputMode: complete replaces: %w", err)
+	}
+	t.removed = true
+	return nil
+}
+
+var errNullGroup = errors.New("the group's key is null, which an upsert's key cannot be; group by a value in its place, " +
+	"as with coalesce, or leave such rows out with WHERE")
+
+var rowSeed = maphash.MakeSeed()
+
+// offsetOf gives a row's weir_offset. An aggregated row has one only where it may
+// be blamed, and the next attempt must know it on any worker: a hash of its values.
+func (w *writer) offsetOf(rows sink.Rows, row int) int64 {
+	switch {
+	case !rows.Aggregated:
+		return rows.Offsets[row]
+	case len(w.foreignKeys) == 0:
+		return 0
+	}
+	return int64(maphash.Bytes(rowSeed, table.RowJSON(rows.Record, row)) >> 1)
+}
