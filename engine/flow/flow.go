@@ -107,6 +107,8 @@ type Plan interface {
 	Joins() bool
 	// HoldsRows reports whether any step is a join in which left rows may wait.
 	HoldsRows() bool
+	// Lookups gives its joins to tables.
+	Lookups() Lookups
 	// JoinNames lists those of the plan's [History], and then those that it adds.
 	JoinNames() []JoinName
 	// DeadLettersLate reports whether any step makes dead letters of late rows.

@@ -69,6 +69,8 @@ const (
 	// clock is the current time, and constant a column that the source's settings fix.
 	clock
 	constant
+	// lookedUp is a table that the rows are joined to, which may change at any time.
+	lookedUp
 	// computed is the result of an expression, and element that of an explode.
 	computed
 	element

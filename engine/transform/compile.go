@@ -28,6 +28,7 @@ func (t transforms) Compile(inputs []flow.Input, sinks int, past flow.History) (
 	}
 	c := &compiler{plan: &plan{keepsState: make([]bool, len(inputs))}, binder: binder{options: t.options()}, inputs: inputs}
 	c.past, c.joinNames = past, slices.Clone(past.JoinNames)
+	c.lookups = newLookups(t.Tables)
 	var streams []*stream
 	for i, in := range inputs {
 		c.heads = append(c.heads, &chain{sink: flow.Shared})
@@ -49,6 +50,7 @@ func (t transforms) Compile(inputs []flow.Input, sinks int, past flow.History) (
 	for i, head := range c.heads {
 		keepRaw(head, inputs[i], map[*chain]bool{})
 	}
+	c.finishLookups()
 	return c.plan, nil
 }
 

@@ -155,14 +155,33 @@ func isRead(column int, ops []op) bool {
 		return isRead(column, append([]op{o.project}, ops[1:]...))
 	case observer:
 		return column == o.op || slices.Contains(o.texts, column) || isRead(column, ops[1:])
+	case *prober:
+		return slices.Contains(o.keys, column) || column < o.own && o.conditionReads(column) || isRead(column, ops[1:])
 	case project:
-		if o.program != nil && slices.Contains(o.program.Inputs(), column) {
-			return true
-		}
-		at := slices.Index(o.picks, column)
-		return at >= 0 && isRead(at, ops[1:])
+		return o.reads(column, ops[1:])
 	}
 	return true
+}
+
+// reads reports whether it computes anything from a column, or passes it on to ops that read it.
+func (j project) reads(column int, later []op) bool {
+	used := j.program != nil && slices.Contains(j.program.Inputs(), column)
+	for i := 0; used && i < j.program.Schema().NumFields(); i++ {
+		if _, passes := j.program.Passes(i); !passes && slices.Contains(j.program.Only(i).Inputs(), column) {
+			return true
+		}
+	}
+	for at, pick := range j.picks {
+		if pick < 0 {
+			if input, passes := j.program.Passes(^pick); passes {
+				pick = input
+			}
+		}
+		if pick == column && isRead(at, later) {
+			return true
+		}
+	}
+	return false
 }
 
 // A fit adds the columns that rows lack, as nulls.

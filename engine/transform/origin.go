@@ -90,7 +90,7 @@ func (o *origin) beyond(others []*origin, roles ...role) *origin {
 func (o *origin) variesBeyond(known []*origin) bool {
 	varies := map[*origin]bool{}
 	for _, other := range o.all {
-		own := other.role == value || other.role == element
+		own := other.role == value || other.role == element || other.role == lookedUp
 		inherited := slices.ContainsFunc(other.inputs, func(in *origin) bool { return varies[in] })
 		varies[other] = (own || inherited) && !slices.Contains(known, other)
 	}

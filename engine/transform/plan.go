@@ -45,6 +45,7 @@ type plan struct {
 	specs     []*keyed.Spec
 	joins     []*keyed.Join
 	joinNames []flow.JoinName
+	lookups   *lookups
 	// workers keep their buffers from batch to batch.
 	workers []*worker
 }
@@ -58,6 +59,8 @@ func (p *plan) Fits(metadata json.RawMessage) error { return keyed.Fits(metadata
 func (p *plan) Output(sink int) flow.Output { return p.outputs[sink] }
 
 func (p *plan) Wake(metadata json.RawMessage) time.Time { return keyed.Wake(metadata, p.specs) }
+
+func (p *plan) Lookups() flow.Lookups { return p.lookups }
 
 func (p *plan) Joins() bool { return len(p.joins) > 0 }
 

@@ -27,6 +27,8 @@ type Config struct {
 	// Sources has an entry for each of the query's inputs, in their order.
 	// An input beyond its end is no log of changes.
 	Sources []Source
+	// Tables holds those that a query can join its rows to, by name.
+	Tables map[string]Table
 	// TimeZone is that in which expressions read dates and times. Nil means UTC.
 	TimeZone *time.Location
 	// Params holds the text that :name stands for in an expression.
@@ -150,7 +152,7 @@ type Join struct {
 // that show without the inputs' columns, and the engine the others.
 // The caller must not change what the config points to.
 func New(c Config) (engine.Transforms, error) {
-	var k checker
+	k := checker{mistakes: checkTables(c.Tables)}
 	k.steps(flow.Shared, c.Steps)
 	for i, r := range c.Routes {
 		k.steps(i, r.Steps)
@@ -170,7 +172,8 @@ func (t transforms) String() string {
 		Routes   []Route           `json:"routes,omitempty"`
 		TimeZone string            `json:"timeZone,omitempty"`
 		Params   map[string]string `json:"params,omitempty"`
-	}{Steps: t.Steps, Params: t.Params}
+		Tables   map[string]string `json:"tables,omitempty"`
+	}{Steps: t.Steps, Params: t.Params, Tables: describeTables(t.Tables)}
 	for _, r := range t.Routes {
 		// Adding a sink that takes every row is no edit.
 		if len(r.From)+len(r.Steps)+len(r.OutputMode) > 0 {

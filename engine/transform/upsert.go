@@ -173,6 +173,9 @@ func (u *upsert) checkOrder() error {
 	switch {
 	case u.key.has(clock):
 		return errors.New("the upsert's key is made from the current time, so a change would not find its row; make it from the source's key")
+	case u.key.has(lookedUp):
+		return fmt.Errorf("the upsert's key is made from %s, so a change would not find its row once that has changed; "+
+			"make it from the source's key", u.key.find(lookedUp).name)
 	case reads("pos") && !reads("file"):
 		return errors.New("sequenceBy is made from _source_pos, which starts anew in each file of the log; use kafka_timestamp, or no sequenceBy")
 	case reads("txId"):

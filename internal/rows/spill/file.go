@@ -4,6 +4,7 @@ package spill
 
 import (
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -41,7 +42,23 @@ func fail(err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("a batch's temporary file: %w; give its folder room, or lower maxOffsetsPerTrigger", err)
+	return fileError{err}
+}
+
+type fileError struct{ error }
+
+func (e fileError) Unwrap() error { return e.error }
+
+func (e fileError) Error() string {
+	return fmt.Sprintf("a batch's temporary file: %v; give its folder room, or lower maxOffsetsPerTrigger", e.error)
+}
+
+// Cause takes the advice off a temporary file's error, for a caller whose entries are no batch's.
+func Cause(err error) error {
+	if e, ok := errors.AsType[fileError](err); ok {
+		return e.error
+	}
+	return err
 }
 
 func appendEntry(to, key, value []byte) []byte {
