@@ -25,11 +25,11 @@ type Progress struct {
 	Bytes int64
 	// DeadLetters counts those that were committed with the batch.
 	DeadLetters int64
-	// State is nil for a job without a dedup or a join.
+	// State is nil for a job without state.
 	State *StateProgress
 }
 
-// StateProgress describes a job's dedups and joins after a batch.
+// StateProgress describes a job's dedups, joins and aggregates after a batch.
 type StateProgress struct {
 	// Watermark is the lowest of theirs, or zero while one of them has none.
 	Watermark time.Time
@@ -37,6 +37,14 @@ type StateProgress struct {
 	Late int64
 	// Waiting counts the left rows that a join is yet to pass on.
 	Waiting int64
+	// Groups counts those that the aggregates hold. GroupsUpdated counts those that
+	// the batch made or changed, and GroupsRemoved those that it forgot.
+	Groups, GroupsUpdated, GroupsRemoved int64
+	// Bytes estimates the size of the state on its disk.
+	Bytes int64
+	// MinEventTime, MaxEventTime and AvgEventTime describe the batch's rows.
+	// They are zero if none had an event time.
+	MinEventTime, MaxEventTime, AvgEventTime time.Time
 }
 
 // Durations splits the time of a batch by stage.

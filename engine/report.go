@@ -19,7 +19,7 @@ func (r *run) announce(b plan.Batch, due bool) {
 	p := Plan{BatchID: b.To.BatchID, Due: due, Ranges: describeRanges(r.history, b), Gaps: b.Gaps}
 	if r.state.IsOpen() {
 		stamp := r.state.Stamp()
-		p.State = &StateProgress{Watermark: stamp.Watermark, Waiting: stamp.Waiting}
+		p.State = &StateProgress{Watermark: stamp.Watermark, Waiting: stamp.Waiting, Groups: stamp.Groups, Bytes: r.state.Size()}
 	}
 	r.OnPlan(p)
 }
@@ -36,7 +36,11 @@ func (r *run) report(d *commit.Delivery) {
 		p.State = &StateProgress{}
 	}
 	if s := result.State; s != nil {
-		p.State = &StateProgress{Watermark: s.Watermark, Late: s.Late, Waiting: s.Waiting}
+		p.State = &StateProgress{
+			Watermark: s.Watermark, Late: s.Late, Waiting: s.Waiting, Bytes: r.state.Size(),
+			Groups: s.Groups, GroupsUpdated: s.GroupsUpdated, GroupsRemoved: s.GroupsRemoved,
+			MinEventTime: s.EventTimes.Min, MaxEventTime: s.EventTimes.Max, AvgEventTime: s.EventTimes.Avg,
+		}
 		r.summary.Late += s.Late
 	}
 	for _, t := range d.Targets() {

@@ -98,6 +98,7 @@ type statusReport struct {
 	// Waiting adds up the left rows in Joins. Watermark is the lowest of any step.
 	Waiting     int64             `json:"waiting"`
 	Watermark   time.Time         `json:"watermark,omitzero"`
+	Groups      int64             `json:"groups,omitempty"`
 	Joins       []joinStatus      `json:"joins,omitempty"`
 	Partitions  []partitionStatus `json:"partitions"`
 	Sinks       []sinkStatus      `json:"sinks"`
@@ -129,6 +130,9 @@ type joinStatus struct {
 type sinkStatus struct {
 	Description string `json:"description"`
 	DeadLetter  bool   `json:"deadLetter,omitempty"`
+	// Mode is set for aggregated rows, and RejectedRows counts those that were left out.
+	Mode         sink.OutputMode `json:"outputMode,omitempty"`
+	RejectedRows int64           `json:"rejectedRows,omitempty"`
 	// BatchID is null for a sink without a receipt.
 	BatchID *int64      `json:"batchId"`
 	Rows    int64       `json:"rows"`
@@ -144,7 +148,7 @@ type batchStatus struct {
 
 func statusReportOf(s engine.Status, notes string) statusReport {
 	r := statusReport{
-		Job: s.Job, Notes: strings.TrimSpace(notes), Watermark: s.Watermark,
+		Job: s.Job, Notes: strings.TrimSpace(notes), Watermark: s.Watermark, Groups: s.Groups,
 		Partitions: []partitionStatus{}, Batches: []batchStatus{}, Problems: []string{},
 	}
 	for _, p := range s.Partitions {
@@ -160,9 +164,12 @@ func statusReportOf(s engine.Status, notes string) statusReport {
 		r.Joins = append(r.Joins, joinStatus{w.Join, w.Rows, w.Watermark, w.Until})
 	}
 	for _, target := range s.Sinks {
-		entry := sinkStatus{Description: target.Description, DeadLetter: target.DeadLetter}
+		entry := sinkStatus{Description: target.Description, DeadLetter: target.DeadLetter, Mode: target.Mode}
 		if receipt := target.Receipt; receipt != nil {
 			entry.BatchID, entry.Rows, entry.Offsets = &receipt.BatchID, receipt.Rows, receipt.Totals
+			if !target.DeadLetter {
+				entry.RejectedRows = receipt.RejectedRows
+			}
 		}
 		r.Sinks = append(r.Sinks, entry)
 	}
@@ -177,7 +184,7 @@ func statusReportOf(s engine.Status, notes string) statusReport {
 
 func (r statusReport) text() string {
 	_, state := r.state()
-	sections := []string{r.headline(), r.Notes, state, r.partitionTable(), r.watermarks(), r.sinkTable(), r.batchTable()}
+	sections := []string{r.headline(), r.Notes, state, r.partitionTable(), r.watermarks(), r.aggregates(), r.sinkTable(), r.batchTable()}
 	for _, keys := range r.UnknownKeys {
 		sections = append(sections, fmt.Sprintf("Source %s has keys that its schema lacks, and leaves them out: %q", keys.Source, keys.Names))
 	}
@@ -237,6 +244,18 @@ func (r statusReport) watermarks() string {
 	return table.Plain(rows)
 }
 
+func (r statusReport) aggregates() (text string) {
+	if r.Groups > 0 {
+		text = fmt.Sprintf("The state holds %s.\n", units.Plural(r.Groups, "group", "groups"))
+	}
+	for _, s := range r.Sinks {
+		if s.RejectedRows > 0 {
+			text += fmt.Sprintf("%s left out of %s as bad.\n", units.Plural(s.RejectedRows, "aggregated row was", "aggregated rows were"), s.Description)
+		}
+	}
+	return text
+}
+
 func timeOrDash(t time.Time) string {
 	if t.IsZero() {
 		return "-"
@@ -274,9 +293,9 @@ func (r statusReport) sinkTable() string {
 			rows = append(rows, []string{s.Description + " (dead letters)", orDash(s.BatchID), units.Count(s.Rows), "-", "-", "-", "-"})
 			continue
 		}
-		rows = append(rows, []string{s.Description, orDash(s.BatchID), units.Count(s.Rows), units.Count(c.Filtered), units.Count(c.Late), units.Count(c.Rejected), units.Count(c.Lost)})
+		rows = append(rows, []string{s.Description + describeMode(s.Mode), orDash(s.BatchID), units.Count(s.Rows), units.Count(c.Filtered), units.Count(c.Late), units.Count(c.Rejected), units.Count(c.Lost)})
 	}
-	// Only a job with a join can have late offsets.
+	// Only a job with a join or an aggregate can have late offsets.
 	if !slices.ContainsFunc(r.Sinks, func(s sinkStatus) bool { return s.Offsets.Late > 0 }) {
 		late := slices.Index(rows[0], "LATE")
 		for i, row := range rows {

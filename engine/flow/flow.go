@@ -195,8 +195,6 @@ type Result struct {
 	// Groups counts those that the aggregates hold. GroupsUpdated counts those
 	// that the batch made or changed, and GroupsRemoved those that it forgot.
 	Groups, GroupsUpdated, GroupsRemoved int64
-	// StateBytes is the size of the stored state.
-	StateBytes int64
 	// EventTimes describes those of the batch's rows. It is zero if none had one.
 	EventTimes EventTimes
 }

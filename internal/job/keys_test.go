@@ -262,8 +262,8 @@ func TestEachKeyTakesEffect(t *testing.T) {
 }
 
 func TestEveryKeyHasACase(t *testing.T) {
-	// These two are refused.
-	covered := map[string]bool{"deadLetter.from": true, "deadLetter.transforms": true}
+	// These are refused.
+	covered := map[string]bool{"deadLetter.from": true, "deadLetter.transforms": true, "deadLetter.outputMode": true}
 	for _, c := range allKeyCases() {
 		section, name := strings.NewReplacer("database", "connections", "store", "connections", "lateDedup", "dedup", "lateJoin", "join").Replace(c.section), c.name()
 		if strings.HasPrefix(name, "kafka.") {

@@ -25,6 +25,7 @@ var transformCases = []keyCase{
 	{section: "transforms", others: "filter: n > 1", key: "from: a", want: `"steps":[{"from":["a"]`},
 	{section: "sinks", others: "console: {}", key: "from: a", want: `"routes":[{"from":["a"]`},
 	{section: "sinks", others: "console: {}", key: "transforms: [drop: n]", want: `"routes":[{"steps":[{"drop":["n"]`},
+	{section: "sinks", others: "console: {}, transforms: [drop: n]", key: "outputMode: Update", want: `"outputMode":"update"`},
 	{section: "explode", others: "column: xs", key: "column: array(n)", want: `"column":"array(n)"`},
 	{section: "explode", others: "column: xs", key: "as: x", want: `"as":["x"]`},
 	{section: "explode", others: "column: xs", key: "outer: true", want: `"outer":true`},

@@ -1,4 +1,4 @@
-// Package delta appends batches to a Delta Lake table, exactly once.
+// Package delta appends batches to a Delta Lake table, or replaces its rows, exactly once.
 //
 // A batch's files are written under their final names, which mean nothing until
 // the log lists them. The commit is the creation of the log's next entry, which
@@ -63,6 +63,8 @@ type tableSink struct {
 	layout *layout
 	// stored names the last job whose receipt this sink has committed.
 	stored string
+	// replaced is zero until a batch has replaced the table's rows.
+	replaced replacement
 }
 
 // New returns a sink that is also a [sink.Checker], a [sink.Recoverer] and a

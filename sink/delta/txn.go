@@ -50,8 +50,8 @@ var conflictBackoff = backoff.Policy{
 	First: time.Millisecond, Factor: 1, Step: time.Millisecond, Max: maxAttempts * time.Millisecond, Jitter: backoff.UpTo,
 }
 
-// Commit is a blind append: it has read no rows, so another writer's files never
-// conflict with it. What can is checked afresh for each version that it tries.
+// Commit has read no rows, so another writer's files never conflict with it. What
+// can, and which files it replaces, is found afresh for each version that it tries.
 func (t *txn) Commit(ctx context.Context, o sink.Outcome, staged []sink.Staged) error {
 	files, err := parseStaged(staged)
 	if err != nil {
@@ -68,6 +68,7 @@ func (t *txn) Commit(ctx context.Context, o sink.Outcome, staged []sink.Staged) 
 		t.offered = true
 		if err = t.sink.log.Commit(ctx, actions); err == nil {
 			t.sink.stored = t.batch.Job
+			t.noteReplacement(files)
 		}
 		if !errors.Is(err, fs.ErrExist) {
 			return err
@@ -137,11 +138,16 @@ func (t *txn) entry(ctx context.Context, o sink.Outcome, files []stagedFile) ([]
 	}
 
 	now := time.Now().UnixMilli()
-	info, err := json.Marshal(t.describe(now, o, files))
+	removals, err := t.removals(ctx, now)
+	if err != nil {
+		return nil, err
+	}
+	info, err := json.Marshal(t.describe(now, o, files, len(removals)))
 	actions := append([]deltalog.Action{{CommitInfo: info}}, l.changes...)
 	for _, id := range slices.Sorted(maps.Keys(numbers)) {
 		actions = append(actions, deltalog.Action{Txn: &deltalog.Txn{AppID: id, Version: numbers[id], LastUpdated: &now}})
 	}
+	actions = append(actions, removals...)
 	for _, f := range files {
 		actions = append(actions, deltalog.Action{Add: &f.Add})
 	}
@@ -161,12 +167,16 @@ type commitInfo struct {
 	TxnID               string            `json:"txnId"`
 }
 
-func (t *txn) describe(now int64, o sink.Outcome, files []stagedFile) commitInfo {
+func (t *txn) describe(now int64, o sink.Outcome, files []stagedFile, removed int) commitInfo {
 	b, log := t.batch, t.sink.log
 	info := commitInfo{
 		Timestamp: now, Operation: "STREAMING UPDATE", IsolationLevel: "Serializable", IsBlindAppend: true, EngineInfo: "Weir", TxnID: t.id,
 		OperationParameters: map[string]string{"outputMode": "Append", "job": b.Job, "queryId": b.QueryID, "epochId": strconv.FormatInt(b.BatchID, 10)},
 		OperationMetrics:    map[string]string{"numOutputRows": strconv.FormatInt(o.Rows, 10), "numAddedFiles": strconv.Itoa(len(files))},
+	}
+	if b.Replace.All {
+		info.IsBlindAppend, info.OperationParameters["outputMode"] = false, "Complete"
+		info.OperationMetrics["numRemovedFiles"] = strconv.Itoa(removed)
 	}
 	if log.Metadata != nil && enabled(log.Metadata, "delta.enableInCommitTimestamps") {
 		info.InCommitTimestamp = max(now, log.CommitTime+1)

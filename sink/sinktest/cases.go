@@ -29,6 +29,11 @@ var cases = []struct {
 	{"ABalancedBatchOutlivesOtherPartitionsCommits", balancedStagingSurvives},
 	{"OfTwoOwnersOfAPartitionOneWins", balancedOwnersClash},
 	{"ABalancedBatchFencesASoleWriter", balancedAndSoleWriters},
+	{"AggregatedRowsAreAppended", aggregatedAppend},
+	{"ACompleteBatchReplacesEveryRowAtItsCommit", completeReplaces},
+	{"AFailedCompleteBatchRemovesNothing", completeFails},
+	{"OnlyAReplacementEmptiesACompleteTable", completeWithoutRows},
+	{"AnUpdateWritesAndDeletesGroups", aggregatedUpdate},
 }
 
 func emptyTarget(s *suite) {

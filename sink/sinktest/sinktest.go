@@ -27,9 +27,13 @@ type Target struct {
 	// in any order. It may be called before the target has been created, and
 	// while a transaction is open.
 	IDs func() []int64
+	// OpenUpsert, unless nil, is Open for a sink that keeps one row for each id.
+	// A case uses only one of the two.
+	OpenUpsert func() sink.Sink
 }
 
 // Run runs the suite. Each case calls newTarget once, for an empty target.
+// Those of an output mode run only for a [sink.AggregateSink] that takes it.
 func Run(t *testing.T, newTarget func(t *testing.T) Target) {
 	for _, c := range cases {
 		t.Run(c.name, func(t *testing.T) { c.run(&suite{T: t, Target: newTarget(t)}) })

@@ -20,6 +20,10 @@ import (
 type suite struct {
 	*testing.T
 	Target
+	// aggregated says that the rows have no offsets, and deleted lists the ids
+	// whose rows are then deletes.
+	aggregated bool
+	deleted    []int64
 }
 
 const job = "orders"
@@ -80,6 +84,9 @@ func (s *suite) write(w sink.Writer, ids []int64) error {
 			b.Field(1).(*array.StringBuilder).Append(fmt.Sprintf("row %d", id%3))
 		}
 		rows := sink.Rows{Record: b.NewRecord(), Source: firstKey.Source, Partition: firstKey.Partition, Offsets: slices.Clone(part)}
+		if s.aggregated {
+			rows = sink.Rows{Record: rows.Record, Aggregated: true, Changes: s.changes(part)}
+		}
 		refusals, err := w.Write(s.Context(), rows)
 		if err != nil {
 			return err

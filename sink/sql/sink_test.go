@@ -40,6 +40,9 @@ func TestSinkContract(t *testing.T) {
 				s := sqltest.New(t, kind)
 				return sinktest.Target{
 					Open: func() sink.Sink { return s.Sink(s.Open(), appendT) },
+					OpenUpsert: func() sink.Sink {
+						return s.Sink(s.Open(), sql.Config{Table: "t", Mode: sql.Upsert, Key: []string{"id"}})
+					},
 					IDs: func() (ids []int64) {
 						if !s.Has("t") {
 							return nil

@@ -30,10 +30,10 @@ func (j Job) Inspect(ctx context.Context) (s Status, err error) {
 	s.Job = h.Identity()
 	stateErr := j.State.Diagnose(ctx, h)
 	if stamp := j.State.Peek(ctx); stamp != nil {
-		s.Watermark, s.Waits = stamp.Watermark, stamp.Waits
+		s.Watermark, s.Waits, s.Groups = stamp.Watermark, stamp.Waits, stamp.Groups
 	}
 	for _, t := range h.Targets() {
-		status := SinkStatus{Description: t.String(), DeadLetter: t.ForLetters()}
+		status := SinkStatus{Description: t.String(), DeadLetter: t.ForLetters(), Mode: j.Committer.Pipeline.AggregatedMode(t.Index())}
 		if t.Keeps() && plan.Started(t.Held()) && !t.Unwritten() {
 			status.Receipt = t.Held()
 		}

@@ -14,10 +14,12 @@ type Status struct {
 	// Partitions is sorted by source, topic and partition.
 	Partitions []PartitionStatus
 	Sinks      []SinkStatus
-	// Watermark is the lowest of the dedups' and joins', or zero. Waits has an
+	// Watermark is the lowest of the steps', or zero. Waits has an
 	// entry for each join in which left rows wait.
 	Watermark time.Time
 	Waits     []flow.Wait
+	// Groups counts those that the aggregates hold.
+	Groups int64
 	// Batches lists the checkpoint's last entries, oldest first.
 	Batches []BatchStatus
 	// Problems lists what would stop the query from running, and any source
@@ -45,6 +47,8 @@ type SinkStatus struct {
 	Description string
 	// DeadLetter marks the dead-letter sink, whose rows are dead letters.
 	DeadLetter bool
+	// Mode is that of an aggregate's rows, and empty for any others.
+	Mode sink.OutputMode
 	// Receipt is nil if the sink has none.
 	Receipt *sink.Receipt
 }

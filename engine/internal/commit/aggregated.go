@@ -8,16 +8,18 @@ import (
 )
 
 // withOutputMode tells a sink of aggregated rows how they come.
-//
-// A complete table is replaced only by a batch that can change it: one that reads,
-// or that may release the rows which wait in a join. Any other, such as a reset,
-// an adoption or the end of a run, may have no groups to put in their place.
 func (d *Delivery) withOutputMode(b sink.Batch, t *history.Target) sink.Batch {
 	b.Mode = d.c.Pipeline.AggregatedMode(t.Index())
 	b.Aggregated = b.Mode != ""
-	mayChange := len(d.Ranges) > 0 || d.withState && d.c.State.Stamp().Waiting > 0
-	b.Replace.All = b.Mode == sink.Complete && mayChange
+	b.Replace.All = b.Mode == sink.Complete && d.mayChangeGroups()
 	return b
+}
+
+// mayChangeGroups reports whether the batch reads, or may release rows that wait in
+// a join. No other replaces a complete table: a reset, an adoption or the end of a
+// run may have no groups to put in its place.
+func (d *Delivery) mayChangeGroups() bool {
+	return len(d.Ranges) > 0 || d.withState && d.c.State.Stamp().Waiting > 0
 }
 
 // checkTotals refuses to aggregate a batch without the state that the job had at

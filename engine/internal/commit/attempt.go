@@ -64,7 +64,7 @@ func (d *Delivery) Begin(ctx context.Context, t *history.Target) (*Txn, error) {
 		return nil, fmt.Errorf("%s: %w", t, err)
 	}
 	o := execute.Output{Name: t.String(), Index: t.Index(), Txn: txn, Journal: d.newJournal(t), Unjournaled: d.unjournaled(t)}
-	o.LeftAlone = b.Mode == sink.Complete && !b.Replace.All
+	o.LeftAlone = (b.Mode == sink.Complete || t.ForLetters()) && !d.mayChangeGroups()
 	return &Txn{o, t}, nil
 }
 

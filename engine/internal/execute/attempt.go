@@ -49,8 +49,8 @@ type Output struct {
 	// Unjournaled says that the dead letter of a row that fails for this sink alone
 	// could be lost, so that such a row stops the job.
 	Unjournaled bool
-	// LeftAlone says that the sink takes the batch without rows, as one in complete
-	// mode does unless they replace its own.
+	// LeftAlone says that the sink wants no complete table, nor the dead letters of
+	// one, since the batch cannot change any.
 	LeftAlone bool
 	// Staged is what the attempt's writers staged.
 	Staged []sink.Staged

@@ -71,7 +71,11 @@ func (t *transformed) place(sink int) int {
 	return slices.IndexFunc(t.worker.attempt.Outputs, func(o *Output) bool { return o.Index == sink })
 }
 
+// Wants asks of the dead-letter sink for flow.Shared.
 func (t *transformed) Wants(sink int) bool {
+	if letters := t.worker.attempt.DeadLetters; sink == flow.Shared {
+		return letters != nil && !letters.LeftAlone
+	}
 	i := t.place(sink)
 	return i != noOutput && !t.worker.attempt.Outputs[i].LeftAlone
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/weir/weir/sink"
 )
 
-// stampVersion 1 has no Waits.
+// stampVersion 1 has no Waits or Groups.
 const stampVersion = 2
 
 // A Stamp says which batch the state has taken last. The store keeps this JSON.
@@ -25,6 +25,7 @@ type Stamp struct {
 	Watermark time.Time   `json:"watermark,omitzero"`
 	Waiting   int64       `json:"waiting,omitempty"`
 	Waits     []flow.Wait `json:"waits,omitempty"`
+	Groups    int64       `json:"groups,omitempty"`
 	// Steps is the transforms' own account of the content.
 	Steps json.RawMessage `json:"steps,omitempty"`
 }
@@ -35,7 +36,7 @@ func stampOf(at *plan.Positions, r flow.Result) Stamp {
 		p := at.Positions[k]
 		text = fmt.Appendf(text, "%q %q %d %q %d %d\n", k.Source, k.Partition.Topic, k.Partition.Index, p.TopicID, p.Offset, p.Epoch)
 	}
-	return Stamp{stampVersion, at.BatchID, plan.Hash(text), r.Watermark, r.Waiting, r.Waits, r.Metadata}
+	return Stamp{stampVersion, at.BatchID, plan.Hash(text), r.Watermark, r.Waiting, r.Waits, r.Groups, r.Metadata}
 }
 
 // matches is false for a nil stamp.

@@ -63,6 +63,14 @@ func (s *State) IsOpen() bool { return s.store != nil }
 // Stamp describes the open state.
 func (s *State) Stamp() Stamp { return s.stamp }
 
+// Size estimates the bytes of the open state, and is zero for any other.
+func (s *State) Size() int64 {
+	if !s.IsOpen() {
+		return 0
+	}
+	return s.store.Size()
+}
+
 // IsAt reports whether the state is open, and has taken the batches up to p.
 func (s *State) IsAt(p *plan.Positions) bool { return s.IsOpen() && s.stamp.matches(p) }
 

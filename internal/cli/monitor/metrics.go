@@ -46,6 +46,7 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 		}
 		e := e.with("sink", to.Description)
 		e.counter("rows_written_total", "Rows committed to the sink.", float64(to.Rows))
+		e.counter("rejected_rows_total", "Aggregated rows that were left out of the sink as bad.", float64(to.RejectedRows))
 		c := to.Offsets
 		for outcome, n := range map[string]int64{"written": c.Written, "filtered": c.Filtered, "late": c.Late, "rejected": c.Rejected, "lost": c.Lost, "empty": c.Empty} {
 			e.with("outcome", outcome).counter("offsets_total", "Offsets passed, by what became of them in the sink.", float64(n))
@@ -71,9 +72,11 @@ func (e emitter) run(s Status) {
 	e.counter("bytes_read_total", "Bytes of keys and values in committed batches, uncompressed.", float64(s.Totals.Bytes))
 	e.counter("dead_letters_total", "Dead letters committed.", float64(s.Totals.DeadLetters))
 	e.counter("gaps_total", "Losses that the job has moved across, also those of unknown size.", float64(s.Totals.Gaps))
-	e.counter("late_rows_total", "Rows that came too late for a dedup or a join.", float64(s.Totals.Late))
+	e.counter("late_rows_total", "Rows that came too late for a dedup, a join or an aggregate.", float64(s.Totals.Late))
 	e.gauge("waiting_rows", "Left rows that wait in a join.", float64(s.Waiting))
-	e.time("watermark_timestamp_seconds", "The lowest watermark of the dedups and joins.", s.Watermark)
+	e.time("watermark_timestamp_seconds", "The lowest watermark of the steps with state.", s.Watermark)
+	known(e, "state_groups", "Groups that the aggregates hold.", s.Groups)
+	known(e, "state_bytes", "Estimated size of the state on its disk.", s.StateBytes)
 	e.time("lag_measured_timestamp_seconds", "When the lag of every partition was last measured.", s.Survey.Time)
 	e.counter("lag_measurement_failures_total", "Measurements of the lag that missed some partition.", float64(s.Survey.Failures))
 	if b := s.Bounded; b != nil {

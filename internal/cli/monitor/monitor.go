@@ -127,7 +127,7 @@ func (m *Monitor) onPlan(p engine.Plan) {
 	}
 	m.partitions, m.status.InFlight = partitions, nil
 	if p.State != nil {
-		m.status.Waiting, m.status.Watermark = p.State.Waiting, p.State.Watermark.UTC()
+		m.status.setState(*p.State)
 	}
 	if p.Due {
 		m.status.InFlight = &InFlight{BatchID: p.BatchID, Since: time.Now().UTC(), Offsets: offsets}
@@ -161,7 +161,9 @@ func (m *Monitor) onProgress(p engine.Progress) {
 	}
 	for _, took := range p.Sinks {
 		if i := slices.IndexFunc(s.Sinks, func(s Sink) bool { return s.Description == took.Description }); i >= 0 {
+			s.Sinks[i].Mode = took.Mode
 			s.Sinks[i].Rows += took.Rows
+			s.Sinks[i].RejectedRows += took.RejectedRows
 			s.Sinks[i].Offsets = s.Sinks[i].Offsets.Add(took.Counts)
 		}
 	}
@@ -177,7 +179,7 @@ func (m *Monitor) onProgress(p engine.Progress) {
 	t.DeadLetters, t.Stages = t.DeadLetters+p.DeadLetters, t.Stages.add(b.Stages)
 	if p.State != nil {
 		t.Late += p.State.Late
-		s.Waiting, s.Watermark = p.State.Waiting, p.State.Watermark.UTC()
+		s.setState(*p.State)
 	}
 	if i, _ := slices.BinarySearch(durationBuckets, b.Seconds); i < len(durationBuckets) {
 		m.durations[durationBuckets[i]]++
@@ -185,10 +187,16 @@ func (m *Monitor) onProgress(p engine.Progress) {
 	s.Batches, s.InFlight, s.LastCommit = keep(s.Batches, b, keptBatches), nil, time.Now().UTC()
 }
 
+// setState takes a copy, so that no snapshot sees its numbers change.
+func (s *Status) setState(p engine.StateProgress) {
+	s.Waiting, s.Watermark = p.Waiting, p.Watermark.UTC()
+	s.Groups, s.StateBytes = &p.Groups, &p.Bytes
+}
+
 func (m *Monitor) onReject(e *engine.BadRecordError) {
 	r := Rejection{
 		Time: time.Now().UTC(), Topic: e.Partition.Topic, Partition: e.Partition.Index, Offset: e.Offset,
-		Sink: e.Sink, Field: shorten(e.Field), Reason: shorten(e.Reason),
+		Row: e.Row, Sink: e.Sink, Field: shorten(e.Field), Reason: shorten(e.Reason),
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()

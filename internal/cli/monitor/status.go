@@ -36,8 +36,11 @@ type Status struct {
 	Totals     Totals    `json:"totals"`
 	Waiting    int64     `json:"waiting"`
 	Watermark  time.Time `json:"watermark,omitzero"`
-	Lag        Lag       `json:"lag"`
-	Survey     Survey    `json:"survey"`
+	// Groups and StateBytes are null for a job without state.
+	Groups     *int64 `json:"groups"`
+	StateBytes *int64 `json:"stateBytes"`
+	Lag        Lag    `json:"lag"`
+	Survey     Survey `json:"survey"`
 
 	Sources    []Source    `json:"sources"`
 	Sinks      []Sink      `json:"sinks"`
@@ -113,6 +116,10 @@ type Sink struct {
 	DeadLetter  bool        `json:"deadLetter,omitempty"`
 	Rows        int64       `json:"rows"`
 	Offsets     sink.Counts `json:"offsets"`
+	// Mode is set once the sink has taken a batch of aggregated rows, and
+	// RejectedRows counts those that were left out.
+	Mode         sink.OutputMode `json:"outputMode,omitempty"`
+	RejectedRows int64           `json:"rejectedRows,omitempty"`
 }
 
 // A Partition is the job's position in one log.
@@ -144,9 +151,11 @@ type Rejection struct {
 	Topic     string    `json:"topic"`
 	Partition int32     `json:"partition"`
 	Offset    int64     `json:"offset"`
-	Sink      string    `json:"sink,omitempty"`
-	Field     string    `json:"field,omitempty"`
-	Reason    string    `json:"reason"`
+	// Row is set for an aggregated row, which has no topic, partition or offset.
+	Row    string `json:"row,omitempty"`
+	Sink   string `json:"sink,omitempty"`
+	Field  string `json:"field,omitempty"`
+	Reason string `json:"reason"`
 }
 
 // A Sample is one point of the charts.

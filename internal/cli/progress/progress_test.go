@@ -66,3 +66,24 @@ func TestJSONHasSparksFields(t *testing.T) {
 		t.Errorf("got  %s%v\nwant %s", out.String(), err, want)
 	}
 }
+
+func TestJSONDescribesAnAggregate(t *testing.T) {
+	at := func(minute int) time.Time { return time.Date(2026, 1, 31, 9, minute, 0, 0, time.FixedZone("", 3600)) }
+	var out strings.Builder
+	err := WriteJSON(&out, engine.Progress{
+		State: &engine.StateProgress{
+			Watermark: at(1), MinEventTime: at(2), AvgEventTime: at(3), MaxEventTime: at(4),
+			Groups: 5, GroupsUpdated: 6, GroupsRemoved: 7, Bytes: 8, Late: 9,
+		},
+		Sinks: []engine.SinkProgress{{Mode: sink.Update, Outcome: sink.Outcome{RejectedRows: 2}}},
+	})
+	for _, want := range []string{
+		`"numRowsTotal":5,"numRowsUpdated":6,"numRowsRemoved":7,"memoryUsedBytes":8,"numRowsDroppedByWatermark":9,`,
+		`"eventTime":{"avg":"2026-01-31T08:03:00.000Z","max":"2026-01-31T08:04:00.000Z","min":"2026-01-31T08:02:00.000Z","watermark":"2026-01-31T08:01:00.000Z"}`,
+		`"outputMode":"update","numRejectedRows":2}`,
+	} {
+		if err != nil || !strings.Contains(out.String(), want) {
+			t.Errorf("got  %s%v\nwant %s", out.String(), err, want)
+		}
+	}
+}

@@ -32,11 +32,27 @@ type report struct {
 	DeadLetters    int64             `json:"numDeadLetters,omitempty"`
 }
 
-// A stateReport stands for all of a job's dedups and joins.
+// A stateReport stands for all of a job's steps with state. Its rows are the
+// aggregates' groups. The last two fields are Weir's own.
 type stateReport struct {
 	OperatorName string `json:"operatorName"`
+	Groups       int64  `json:"numRowsTotal"`
+	Updated      int64  `json:"numRowsUpdated"`
+	Removed      int64  `json:"numRowsRemoved"`
+	Bytes        int64  `json:"memoryUsedBytes"`
+	Dropped      int64  `json:"numRowsDroppedByWatermark"`
 	Late         int64  `json:"numLateRows"`
 	Waiting      int64  `json:"numWaitingRows"`
+}
+
+func reportState(s *engine.StateProgress) ([]stateReport, map[string]string) {
+	times := map[string]string{}
+	for name, t := range map[string]time.Time{"watermark": s.Watermark, "min": s.MinEventTime, "max": s.MaxEventTime, "avg": s.AvgEventTime} {
+		if !t.IsZero() {
+			times[name] = t.UTC().Format(timeLayout)
+		}
+	}
+	return []stateReport{{"transforms", s.Groups, s.GroupsUpdated, s.GroupsRemoved, s.Bytes, s.Late, s.Late, s.Waiting}}, times
 }
 
 const timeLayout = "2006-01-02T15:04:05.000Z"
@@ -71,6 +87,9 @@ type sinkReport struct {
 	Description   string      `json:"description"`
 	NumOutputRows int64       `json:"numOutputRows"`
 	Offsets       sink.Counts `json:"offsets"`
+
+	Mode         sink.OutputMode `json:"outputMode,omitempty"`
+	RejectedRows int64           `json:"numRejectedRows,omitempty"`
 }
 
 // WriteJSON writes one batch as one line.
@@ -88,16 +107,14 @@ func WriteJSON(w io.Writer, p engine.Progress) error {
 		},
 		StateOperators: []stateReport{}, Sinks: []sinkReport{}, DeadLetters: p.DeadLetters,
 	}
-	if s := p.State; s != nil {
-		if r.StateOperators = []stateReport{{"transforms", s.Late, s.Waiting}}; !s.Watermark.IsZero() {
-			r.EventTime = map[string]string{"watermark": s.Watermark.Format(timeLayout)}
-		}
+	if p.State != nil {
+		r.StateOperators, r.EventTime = reportState(p.State)
 	}
 	for _, in := range p.Inputs {
 		r.Sources = append(r.Sources, reportSource(in, p))
 	}
 	for _, s := range p.Sinks {
-		r.Sinks = append(r.Sinks, sinkReport{s.Description, s.Rows, s.Counts})
+		r.Sinks = append(r.Sinks, sinkReport{s.Description, s.Rows, s.Counts, s.Mode, s.RejectedRows})
 	}
 	if len(r.Sinks) > 0 {
 		r.Sink = r.Sinks[0]

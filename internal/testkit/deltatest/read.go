@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/url"
 	"regexp"
+	"slices"
 	"testing"
 
 	"github.com/weir/weir/internal/lake/parquetfile/parquetread"
@@ -25,7 +26,7 @@ type File struct {
 
 var entryName = regexp.MustCompile(`^\d{20}\.json$`)
 
-// Files reads the files of a table that has only been appended to.
+// Files reads the files of a table that has its whole log, and no deletion vector.
 func Files(t testing.TB, location string) []File {
 	t.Helper()
 	return filesIn(t, open(t, location))
@@ -59,8 +60,14 @@ func filesIn(t testing.TB, store storage.Store) (files []File) {
 		check(err)
 		version++
 		for line := range bytes.Lines(entry) {
-			var action struct{ Add *File }
-			if check(json.Unmarshal(line, &action)); action.Add == nil {
+			var action struct{ Add, Remove *File }
+			check(json.Unmarshal(line, &action))
+			if action.Remove != nil {
+				gone, err := url.PathUnescape(action.Remove.Path)
+				check(err)
+				files = slices.DeleteFunc(files, func(f File) bool { return f.Path == gone })
+			}
+			if action.Add == nil {
 				continue
 			}
 			f := *action.Add

@@ -44,12 +44,14 @@ function showState(state, alerts) {
 
 const since = time => (Date.parse(status.time) - Date.parse(time)) / 1000;
 
-function alerts({ survey, lag, inFlight, totals, waiting, watermark }) {
+function alerts({ survey, lag, inFlight, totals, waiting, watermark, sinks }) {
   return [
     survey.error && ["", `The lag may be out of date: ${survey.error}`],
     lag.headroomRecords < 0 && ["bad", "Kafka has deleted records that the job has not read."],
     totals.gaps > 0 && ["bad", `The job has moved across ${plural(totals.gaps, "gap")} of lost records.`],
-    totals.late > 0 && ["", `${plural(totals.late, "row")} came late for a dedup or a join.`],
+    totals.late > 0 && ["", `${plural(totals.late, "row")} came late for a dedup, a join or an aggregate.`],
+    ...sinks.map(k => k.rejectedRows > 0 &&
+      ["", `${plural(k.rejectedRows, "aggregated row was", "aggregated rows were")} left out of ${k.description}, which may lack those groups' totals.`]),
     waiting > 0 && lag.records === 0 &&
       ["", `${plural(waiting, "left row waits", "left rows wait")} in a join for later records.` + (watermark ? ` The watermark is ${watermark}.` : "")],
     inFlight && since(inFlight.since) > 60 && ["", `Batch ${inFlight.batchId} has been running for ${duration(since(inFlight.since))}.`],
@@ -68,6 +70,7 @@ function show(s) {
   ].filter(Boolean).join(" · ");
   showState(s.state, alerts(s));
   showTiles(s);
+  showStateTiles(s);
   showCharts(s);
   showPartitions();
   showTables(s);
@@ -100,7 +103,22 @@ function showTiles(s) {
     ["Rows written", compact(rows), `to ${plural(sinks.length, "sink")} in ${plural(totals.batches, "batch", "batches")}`],
     ["Rejected", compact(rejected), `${plural(totals.deadLetters, "dead letter")}, ${compact(lost)} lost`, lost ? "bad" : rejected && "warn"],
   ];
-  fill($("tiles"), tiles.map(([name, figure, detail, tone]) =>
+  fillTiles($("tiles"), tiles);
+}
+
+function showStateTiles({ groups, stateBytes, watermark, waiting, totals }) {
+  $("stateTiles").hidden = stateBytes == null;
+  if (stateBytes == null) return;
+  fillTiles($("stateTiles"), [
+    ["Groups", compact(groups), waiting ? `and ${compact(waiting)} rows that wait in a join` : "held by aggregates"],
+    ["State", bytes(stateBytes), "on disk"],
+    ["Watermark", watermark ? watermark.slice(11, 19) : "–", watermark ? `UTC on ${watermark.slice(0, 10)}` : "none so far"],
+    ["Late", compact(totals.late), "rows behind the watermark", totals.late && "warn"],
+  ]);
+}
+
+function fillTiles(list, tiles) {
+  fill(list, tiles.map(([name, figure, detail, tone]) =>
     element("div", "", element("dt", "", name), element("dd", `figure ${tone || ""}`, figure), element("dd", "", detail))));
 }
 
@@ -173,12 +191,12 @@ function showTables(s) {
   ], s.batches.toReversed(), "No batch in this run yet.");
   table($("rejections"), [
     { name: "Time", style: "left", cell: r => clock(r.time) },
-    { name: "Record", style: "prose", cell: r => `${r.topic}/${r.partition} offset ${r.offset}` },
+    { name: "Record", style: "prose", cell: r => r.row ?? `${r.topic}/${r.partition} offset ${r.offset}` },
     { name: "Field", style: "prose", cell: r => r.field ?? "" },
     { name: "Reason", style: "prose", cell: r => (r.sink ? `refused by ${r.sink}: ` : "") + r.reason },
   ], s.rejections.toReversed(), "None in this run.");
   table($("sinks"), [
-    { name: "Sink", style: "prose", cell: k => k.description + (k.deadLetter ? " (dead letters)" : "") },
+    { name: "Sink", style: "prose", cell: k => k.description + (k.deadLetter ? " (dead letters)" : k.outputMode ? ` (${k.outputMode} mode)` : "") },
     figure("Rows", k => k.rows), ...outcomes,
   ], s.sinks);
   table($("sources"), [

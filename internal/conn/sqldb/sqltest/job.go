@@ -3,6 +3,7 @@ package sqltest
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -25,6 +26,8 @@ type Job struct {
 	Occasion engine.Occasion
 	// Batch is the id of the next batch.
 	Batch int64
+	// Mode, unless empty, makes the rows an aggregate's.
+	Mode sink.OutputMode
 
 	// Refused has the first sink's reasons in the last attempt, by "PARTITION/OFFSET".
 	Refused map[string]string
@@ -39,6 +42,8 @@ type Chunk struct {
 	// Offset is that of the first record.
 	Offset  int64
 	Records []string
+	// Delete makes aggregated rows delete those of their groups.
+	Delete bool
 }
 
 // Partitions is how many the job's topic has.
@@ -80,6 +85,7 @@ func (j *Job) Next() sink.Batch {
 	b := sink.Batch{
 		Stamp: sink.Stamp{Job: j.Name, Writer: "writer", BatchID: j.Batch, Time: BatchTime},
 		After: j.Batch - 1, Schema: j.Format.Schema(), Writers: 4, Memory: 1 << 20,
+		Aggregated: j.Mode != "", Mode: j.Mode, Replace: sink.Replacement{All: j.Mode == sink.Complete},
 	}
 	for i := range int32(Partitions) {
 		b.Moves = append(b.Moves, sink.Move{
@@ -102,6 +108,12 @@ func (j *Job) Rows(c Chunk) sink.Rows {
 	record, rejects, err := j.Format.NewDecoder().Decode(j.Context(), &in)
 	if err != nil || len(rejects) > 0 {
 		j.Fatalf("the test's own records are bad: %v %v", rejects, err)
+	}
+	if j.Mode != "" {
+		rows = sink.Rows{Aggregated: true}
+	}
+	if c.Delete {
+		rows.Changes = slices.Repeat([]sink.Change{{Delete: true}}, len(c.Records))
 	}
 	rows.Record = record
 	return rows

@@ -1,0 +1,80 @@
+package delta
+
+import (
+	"context"
+	"errors"
+
+	"github.com/weir/weir/sink"
+	"github.com/weir/weir/sink/delta/internal/deltalog"
+)
+
+var _ interface {
+	sink.AggregateSink
+	sink.ReplaceChecker
+} = (*tableSink)(nil)
+
+// CheckOutputMode implements [sink.AggregateSink].
+func (s *tableSink) CheckOutputMode(m sink.OutputMode) error {
+	if m == sink.Update {
+		return errors.New("a delta sink does not change single rows; use complete, or a sql sink with mode: upsert")
+	}
+	return nil
+}
+
+// CheckReplace implements [sink.ReplaceChecker].
+func (s *tableSink) CheckReplace(ctx context.Context) error {
+	if err := s.refresh(ctx); err != nil {
+		return err
+	}
+	return s.checkRemovable()
+}
+
+func (s *tableSink) checkRemovable() error {
+	if s.log.Metadata != nil && enabled(s.log.Metadata, "delta.appendOnly") {
+		return errors.New("the table sets delta.appendOnly, so outputMode: complete cannot replace its rows; " +
+			"unset that property, or use append")
+	}
+	return nil
+}
+
+// A replacement is what the table held after this sink last replaced its rows.
+// While that is the newest version, the next replacement need not read the log.
+type replacement struct {
+	// digest is that of the version's entry.
+	digest string
+	files  []deltalog.Add
+}
+
+func (t *txn) noteReplacement(files []stagedFile) {
+	if !t.batch.Replace.All {
+		return
+	}
+	last := replacement{digest: t.sink.log.Digest}
+	for _, f := range files {
+		last.files = append(last.files, f.Add)
+	}
+	t.sink.replaced = last
+}
+
+// removals returns the actions that take the replaced files out of the table's
+// newest version. A commit that loses that version asks again, and so also removes
+// whatever the winner has added or compacted.
+func (t *txn) removals(ctx context.Context, now int64) (actions []deltalog.Action, err error) {
+	s := t.sink
+	if !t.batch.Replace.All || s.log.Metadata == nil {
+		return nil, nil
+	}
+	if err := s.checkRemovable(); err != nil {
+		return nil, err
+	}
+	live := s.replaced.files
+	if s.replaced.digest == "" || s.replaced.digest != s.log.Digest {
+		if live, err = s.log.LiveAdds(ctx); err != nil {
+			return nil, err
+		}
+	}
+	for _, f := range live {
+		actions = append(actions, deltalog.Action{Remove: f.Removal(now)})
+	}
+	return actions, nil
+}

@@ -1,0 +1,56 @@
+package sql_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/weir/weir/internal/conn/sqldb/sqltest"
+	"github.com/weir/weir/sink"
+	"github.com/weir/weir/sink/sql"
+)
+
+func TestARefusedUpdateIsFoundAndItsGroupCanBeDeleted(t *testing.T) {
+	sqltest.Each(t, func(s *sqltest.Server) {
+		s.Exec("CREATE TABLE t (k BIGINT PRIMARY KEY, n BIGINT NOT NULL CHECK (n < 100))")
+		j := s.Job("k BIGINT, n BIGINT", sql.Config{Table: "t", Mode: sql.Upsert, Key: []string{"k"}})
+		j.Mode = sink.Update
+		s.Must(j.Write(`{"k":1,"n":1}`, `{"k":2,"n":2}`, `{"k":3,"n":3}`))
+		s.Must(j.Deliver(
+			sqltest.Chunk{Records: []string{`{"k":1,"n":10}`, `{"k":2,"n":200}`, `{"k":null,"n":5}`, `{"k":4,"n":4}`}},
+			sqltest.Chunk{Offset: 10, Delete: true, Records: []string{`{"k":2,"n":200}`, `{"k":null,"n":5}`}},
+			sqltest.Chunk{Offset: 20, Worker: 1, Delete: true, Records: []string{`{"k":3,"n":null}`}},
+		))
+		s.Want("SELECT k, n FROM t ORDER BY k", "1|10", "4|4")
+		if len(j.Refused) != 2 || j.Refused["0/1"] == "" || !strings.Contains(j.Refused["0/2"], "column k: the group's key is null") {
+			s.Fatalf("refused %q, want the second and third rows", j.Refused)
+		}
+	})
+}
+
+func TestACompleteTableIsReplacedWithoutTheRowsThatItRefuses(t *testing.T) {
+	sqltest.Each(t, func(s *sqltest.Server) {
+		s.Exec("CREATE TABLE t (k BIGINT UNIQUE, n BIGINT CHECK (n < 100))")
+		j := s.Job("k BIGINT, n BIGINT", sql.Config{Table: "t"})
+		j.Mode = sink.Complete
+		s.Must(j.Write(`{"k":1,"n":1}`, `{"k":2,"n":2}`))
+		s.Must(j.Write(`{"k":1,"n":10}`, `{"k":2,"n":200}`, `{"k":null,"n":20}`))
+		s.Want("SELECT k, n FROM t ORDER BY n", "1|10", "NULL|20")
+		if len(j.Refused) != 1 || j.Refused["0/1"] == "" {
+			s.Fatalf("refused %q, want the second row", j.Refused)
+		}
+	})
+}
+
+func TestAnAggregatedRowThatBreaksADeferredKeyIsRefused(t *testing.T) {
+	sqltest.Each(t, func(s *sqltest.Server) {
+		s.Exec("CREATE TABLE p (k BIGINT PRIMARY KEY)", "INSERT INTO p VALUES (1), (3)",
+			"CREATE TABLE t (k BIGINT REFERENCES p (k) DEFERRABLE INITIALLY DEFERRED, n BIGINT)")
+		j := s.Job("k BIGINT, n BIGINT", sql.Config{Table: "t"})
+		j.Mode = sink.Append
+		s.Must(j.Write(`{"k":1,"n":1}`, `{"k":2,"n":2}`, `{"k":3,"n":3}`))
+		s.Want("SELECT k FROM t ORDER BY k", "1", "3")
+		if len(j.Refused) != 1 || !strings.Contains(j.Refused["0/1"], "foreign key") {
+			s.Fatalf("refused %q, want the second row", j.Refused)
+		}
+	}, sqltest.Postgres, sqltest.SQLite)
+}
