@@ -16,13 +16,13 @@ func TestARefusedUpdateIsFoundAndItsGroupCanBeDeleted(t *testing.T) {
 		j.Mode = sink.Update
 		s.Must(j.Write(`{"k":1,"n":1}`, `{"k":2,"n":2}`, `{"k":3,"n":3}`))
 		s.Must(j.Deliver(
-			sqltest.Chunk{Records: []string{`{"k":1,"n":10}`, `{"k":2,"n":200}`, `{"k":null,"n":5}`, `{"k":4,"n":4}`}},
+			sqltest.Chunk{Records: []string{`{"k":1,"n":10}`, `{"k":2,"n":200}`, `{"k":null,"n":5}`, `{"k":4,"n":4}`, `{"k":5,"n":500}`}},
 			sqltest.Chunk{Offset: 10, Delete: true, Records: []string{`{"k":2,"n":200}`, `{"k":null,"n":5}`}},
 			sqltest.Chunk{Offset: 20, Worker: 1, Delete: true, Records: []string{`{"k":3,"n":null}`}},
 		))
 		s.Want("SELECT k, n FROM t ORDER BY k", "1|10", "4|4")
-		if len(j.Refused) != 2 || j.Refused["0/1"] == "" || !strings.Contains(j.Refused["0/2"], "column k: the group's key is null") {
-			s.Fatalf("refused %q, want the second and third rows", j.Refused)
+		if len(j.Refused) != 3 || j.Refused["0/1"] == "" || j.Refused["0/4"] == "" || !strings.Contains(j.Refused["0/2"], "column k: the group's key is null") {
+			s.Fatalf("refused %q, want the second, third and fifth rows", j.Refused)
 		}
 	})
 }
