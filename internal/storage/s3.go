@@ -26,6 +26,10 @@ type s3Store struct {
 	probed  bool
 	// checksum is the one of checksums that the probe has settled on.
 	checksum string
+
+	// root is the store of the whole bucket, made when a file first names one outside the folder.
+	root     *s3Store
+	makeRoot sync.Once
 }
 
 func newS3(location string, c Config) (Store, error) {

@@ -34,7 +34,7 @@ func (s *tableSink) orphans(ctx context.Context) ([]string, error) {
 	if err != nil || s.log.Metadata == nil {
 		return nil, err
 	}
-	known, err := s.log.Paths(ctx)
+	known, err := s.log.Snapshot().Paths(ctx)
 	if err != nil {
 		return nil, err
 	}

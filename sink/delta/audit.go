@@ -6,13 +6,14 @@ import (
 	"path"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
+	"github.com/weir/weir/internal/lake/deltalog"
 	"github.com/weir/weir/internal/lake/fileaudit"
 	"github.com/weir/weir/internal/units"
 	"github.com/weir/weir/sink"
 	"github.com/weir/weir/sink/audit"
-	"github.com/weir/weir/sink/delta/internal/deltalog"
 )
 
 // Audit serves weir verify, and writes nothing. It examines the whole of the
@@ -33,21 +34,23 @@ func (s *tableSink) Audit(ctx context.Context, r audit.Request, judge func(audit
 	if err := s.auditStrays(ctx, r, found); err != nil {
 		return err
 	}
-	live, err := s.log.Files(ctx)
+	var files []fileaudit.File
+	hidden := map[string]int64{}
+	err = s.log.Snapshot().Files(ctx, func(f *deltalog.Add) error {
+		files = append(files, listed(f))
+		if v := f.DeletionVector; v != nil && v.Cardinality > 0 {
+			hidden[deltalog.Unescape(f.Path)] = v.Cardinality
+		}
+		return nil
+	})
 	if err != nil {
 		return err
 	}
-	var files []fileaudit.File
-	hidden := map[string]int64{}
-	for _, f := range live {
-		if !filepath.IsLocal(f.Name) || strings.Contains(f.Name, ":/") {
-			c.PositionsOnly = "the table has files outside its folder, as a shallow clone does"
-			return judge(c)
-		}
-		if files = append(files, listed(f)); f.Deleted > 0 {
-			hidden[f.Name] = f.Deleted
-		}
+	if slices.ContainsFunc(files, func(f fileaudit.File) bool { return !filepath.IsLocal(f.Name) || strings.Contains(f.Name, ":/") }) {
+		c.PositionsOnly = "the table has files outside its folder, as a shallow clone does"
+		return judge(c)
 	}
+	slices.SortFunc(files, func(a, b fileaudit.File) int { return strings.Compare(a.Name, b.Name) })
 	if files, c.Rows, err = fileaudit.Check(ctx, s.store, files, r); err != nil {
 		return err
 	}
@@ -62,10 +65,10 @@ func (s *tableSink) Audit(ctx context.Context, r audit.Request, judge func(audit
 	return judge(c)
 }
 
-func listed(f deltalog.File) fileaudit.File {
-	file := fileaudit.File{Name: f.Name, Lister: "the table's log", Bytes: f.Size, Rows: audit.Unknown, Values: map[string]string{}}
-	if f.Rows != nil {
-		file.Rows = *f.Rows
+func listed(f *deltalog.Add) fileaudit.File {
+	file := fileaudit.File{Name: deltalog.Unescape(f.Path), Lister: "the table's log", Bytes: f.Size, Rows: audit.Unknown, Values: map[string]string{}}
+	if rows, known := f.Rows(); known {
+		file.Rows = rows
 	}
 	for column := range f.PartitionValues {
 		file.Values[strings.ToLower(column)] = f.PartitionValues.Get(column)
@@ -94,7 +97,7 @@ var writersName = regexp.MustCompile(`^[\w.-]*[[:xdigit:]]{8}(-[[:xdigit:]]{4}){
 // auditStrays looks at the files that the log does not know. One that a client
 // may be writing, or may have left when it was killed, is no fault.
 func (s *tableSink) auditStrays(ctx context.Context, r audit.Request, found []string) error {
-	known, err := s.log.Paths(ctx)
+	known, err := s.log.Snapshot().Paths(ctx)
 	if err != nil {
 		return err
 	}

@@ -6,7 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/weir/weir/sink/delta/internal/deltalog"
+	"github.com/weir/weir/internal/lake/deltalog"
+	"github.com/weir/weir/internal/lake/deltaschema"
 )
 
 const (
@@ -35,10 +36,6 @@ var columnFeatures = map[string]string{
 
 func unimplemented(feature, use string) error {
 	return fmt.Errorf("the table uses the feature %s%s, which Weir does not implement; remove it, or write to another table", feature, use)
-}
-
-func enabled(m *deltalog.Metadata, property string) bool {
-	return strings.EqualFold(m.Configuration.Get(property), "true")
 }
 
 // checkTable refuses a table whose protocol or properties ask for more than Weir does.
@@ -70,15 +67,15 @@ func checkTable(p *deltalog.Protocol, m *deltalog.Metadata) error {
 }
 
 // checkColumns refuses a column that asks for more than Weir does.
-func checkColumns(path string, t *dataType) error {
-	for _, f := range t.members {
-		inner := join(path, t, f.name)
-		for _, key := range slices.Sorted(maps.Keys(f.metadata)) {
+func checkColumns(path string, t *deltaschema.Type) error {
+	for _, f := range t.Members {
+		inner := deltaschema.Join(path, t, f.Name)
+		for _, key := range slices.Sorted(maps.Keys(f.Metadata)) {
 			if feature, ok := columnFeatures[key]; ok {
 				return unimplemented(feature, " (column "+inner+")")
 			}
 		}
-		if err := checkColumns(inner, f.dataType); err != nil {
+		if err := checkColumns(inner, f.Type); err != nil {
 			return err
 		}
 	}

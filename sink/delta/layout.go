@@ -2,7 +2,6 @@ package delta
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"regexp"
@@ -14,11 +13,12 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/weir/weir/internal/lake/datafile"
+	"github.com/weir/weir/internal/lake/deltalog"
+	"github.com/weir/weir/internal/lake/deltaschema"
 	"github.com/weir/weir/internal/lake/hive"
 	"github.com/weir/weir/internal/lake/parquetfile"
 	"github.com/weir/weir/internal/spark/ddl"
 	"github.com/weir/weir/sink"
-	"github.com/weir/weir/sink/delta/internal/deltalog"
 )
 
 // A layout says how the job's rows become files of the table as it is now.
@@ -43,13 +43,13 @@ func (s *tableSink) layoutFor(ctx context.Context, schema *arrow.Schema) (*layou
 		return l, nil
 	}
 	l, f := &layout{job: schema, protocol: s.log.Protocol, metadata: s.log.Metadata}, &fitter{policy: s.config.OnSchemaChange}
-	table, err := &dataType{kind: structKind}, parquetfile.Check(schema)
+	table, err := &deltaschema.Type{Kind: deltaschema.Struct}, parquetfile.Check(schema)
 	switch {
 	case err != nil:
 	case l.metadata == nil:
 		f.policy, err = sink.AddColumns, s.checkVacant(ctx)
 	default:
-		if table, err = parseSchema(l.metadata.SchemaString); err != nil {
+		if table, err = deltaschema.Parse(l.metadata.SchemaString); err != nil {
 			return nil, fmt.Errorf("the table's schema is damaged: %w", err)
 		}
 		err = checkColumns("", table)
@@ -93,7 +93,7 @@ func (l *layout) partition(wanted []string) error {
 		}
 		wanted = m.PartitionColumns
 	}
-	schema := arrow.NewSchema(arrowMembers(l.rows.target), nil)
+	schema := arrow.NewSchema(deltaschema.ArrowMembers(l.rows.target), nil)
 	columns, err := hive.Columns(schema, wanted)
 	if err != nil && l.metadata != nil {
 		return fmt.Errorf("the table's %w", err)
@@ -108,7 +108,7 @@ var feedColumn = regexp.MustCompile(`(?i)^_(change_type|commit_version|commit_ti
 
 // planChanges gives a new table the lowest protocol that its columns allow. It
 // never raises another's, which would lock that table's older clients out.
-func (l *layout) planChanges(table *dataType, f *fitter) error {
+func (l *layout) planChanges(table *deltaschema.Type, f *fitter) error {
 	m := deltalog.Metadata{ID: uuid.NewString(), Format: deltalog.Format{Provider: "parquet"}, CreatedTime: new(time.Now().UnixMilli())}
 	switch {
 	case l.metadata == nil:
@@ -120,7 +120,7 @@ func (l *layout) planChanges(table *dataType, f *fitter) error {
 		for _, c := range l.PartitionBy {
 			m.PartitionColumns = append(m.PartitionColumns, l.Schema.Field(c).Name)
 		}
-	case enabled(l.metadata, "delta.enableChangeDataFeed") && slices.ContainsFunc(f.added, feedColumn.MatchString):
+	case l.metadata.Enabled("delta.enableChangeDataFeed") && slices.ContainsFunc(f.added, feedColumn.MatchString):
 		return errors.New("the table's changeDataFeed reserves the names _change_type, _commit_version and _commit_timestamp; rename the job's column")
 	case f.addsNTZ && !slices.Contains(l.protocol.WriterFeatures, ntzFeature):
 		return errors.New("a new TIMESTAMP_NTZ column needs the table feature timestampNtz, which older clients lack; " +
@@ -128,8 +128,8 @@ func (l *layout) planChanges(table *dataType, f *fitter) error {
 	default:
 		m = *l.metadata
 	}
-	text, err := json.Marshal(table.tree())
-	m.SchemaString = string(text)
+	text, err := deltaschema.Format(table)
+	m.SchemaString = text
 	l.changes = append(l.changes, deltalog.Action{Metadata: &m})
 	return err
 }

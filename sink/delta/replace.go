@@ -4,8 +4,8 @@ import (
 	"context"
 	"errors"
 
+	"github.com/weir/weir/internal/lake/deltalog"
 	"github.com/weir/weir/sink"
-	"github.com/weir/weir/sink/delta/internal/deltalog"
 )
 
 var _ interface {
@@ -30,7 +30,7 @@ func (s *tableSink) CheckReplace(ctx context.Context) error {
 }
 
 func (s *tableSink) checkRemovable() error {
-	if s.log.Metadata != nil && enabled(s.log.Metadata, "delta.appendOnly") {
+	if s.log.Metadata.Enabled("delta.appendOnly") {
 		return errors.New("the table sets delta.appendOnly, so outputMode: complete cannot replace its rows; " +
 			"unset that property, or use append")
 	}
@@ -67,14 +67,15 @@ func (t *txn) removals(ctx context.Context, now int64) (actions []deltalog.Actio
 	if err := s.checkRemovable(); err != nil {
 		return nil, err
 	}
-	live := s.replaced.files
 	if s.replaced.digest == "" || s.replaced.digest != s.log.Digest {
-		if live, err = s.log.LiveAdds(ctx); err != nil {
-			return nil, err
-		}
+		err := s.log.Snapshot().Files(ctx, func(f *deltalog.Add) error {
+			actions = append(actions, deltalog.Action{Remove: f.Removal(now, true)})
+			return nil
+		})
+		return actions, err
 	}
-	for _, f := range live {
-		actions = append(actions, deltalog.Action{Remove: f.Removal(now)})
+	for _, f := range s.replaced.files {
+		actions = append(actions, deltalog.Action{Remove: f.Removal(now, true)})
 	}
 	return actions, nil
 }

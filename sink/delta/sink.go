@@ -17,10 +17,10 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/weir/weir/internal/lake/datafile"
+	"github.com/weir/weir/internal/lake/deltalog"
 	"github.com/weir/weir/internal/storage"
 	"github.com/weir/weir/sink"
 	"github.com/weir/weir/sink/audit"
-	"github.com/weir/weir/sink/delta/internal/deltalog"
 )
 
 // Config describes a Delta sink. Only Path is required.

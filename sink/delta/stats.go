@@ -12,9 +12,9 @@ import (
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/decimal128"
 
+	"github.com/weir/weir/internal/lake/deltalog"
 	"github.com/weir/weir/internal/lake/parquetfile"
 	"github.com/weir/weir/internal/spark/textconv"
-	"github.com/weir/weir/sink/delta/internal/deltalog"
 )
 
 const defaultStatsColumns = 32

@@ -1,13 +1,13 @@
 package delta
 
 import (
-	"encoding/json"
 	"maps"
 	"reflect"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/weir/weir/internal/lake/deltaschema"
 	"github.com/weir/weir/sink"
 	"github.com/weir/weir/source"
 )
@@ -39,14 +39,18 @@ func FuzzSchema(f *testing.F) {
 	f.Add(`{"type":"struct","fields":[{"name":"a","nullable":false,"metadata":{"n":1e400},"type":{"type":"map","keyType":"decimal(5, 2)",` +
 		`"valueType":{"type":"array","elementType":{"type":"udt"},"containsNull":false}}}]}`)
 	f.Fuzz(func(t *testing.T, text string) {
-		first, err := parseSchema(text)
+		first, err := deltaschema.Parse(text)
 		if err != nil {
 			return
 		}
 		_ = checkColumns("", first)
-		written, _ := json.Marshal(first.tree())
-		if second, err := parseSchema(string(written)); err != nil || !reflect.DeepEqual(first.tree(), second.tree()) {
+		written, _ := deltaschema.Format(first)
+		second, err := deltaschema.Parse(written)
+		if err != nil {
 			t.Fatalf("%s was written as %s: %v", text, written, err)
+		}
+		if again, _ := deltaschema.Format(second); again != written {
+			t.Fatalf("%s was written as %s, and then as %s", text, written, again)
 		}
 	})
 }

@@ -49,13 +49,6 @@ func TestFeaturesAreHonouredOrRefusedByName(t *testing.T) {
 	}
 }
 
-func TestATableWithOnlyAV2CheckpointIsRefusedByName(t *testing.T) {
-	dir := t.TempDir()
-	putEntry(t, dir, 5, `{"commitInfo":{}}`)
-	must(t, os.WriteFile(strings.Replace(entryPath(dir, 5), ".json", ".checkpoint.80a083e8-7026-4e79-81be-64bd76c43a11.json", 1), nil, 0o600))
-	wantError(t, fill(t, open(t, delta.Config{Path: dir}), 1), "v2Checkpoint")
-}
-
 func TestInCommitTimestampsRiseWhateverTheClock(t *testing.T) {
 	dir := t.TempDir()
 	putEntry(t, dir, 0, `{"commitInfo":{"inCommitTimestamp":9000000000000}}`, features(`"inCommitTimestamp"`),

@@ -2,10 +2,8 @@ package delta
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"path"
 	"slices"
@@ -15,13 +13,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/weir/weir/internal/backoff"
+	"github.com/weir/weir/internal/lake/deltalog"
 	"github.com/weir/weir/sink"
-	"github.com/weir/weir/sink/delta/internal/deltalog"
 )
-
-// maxAttempts bounds the races for a version that one commit may lose.
-const maxAttempts = 100
 
 // A txn is one attempt to add a batch to the table.
 type txn struct {
@@ -30,8 +24,8 @@ type txn struct {
 	batch  sink.Batch
 	// id keeps the attempt's files and its entry apart from any other's.
 	id string
-	// offered says that an entry which names the files may exist, or may yet come to.
-	offered bool
+	// commit is nil until Commit has begun to offer the files to the log.
+	commit *deltalog.Transaction
 
 	mu      sync.Mutex
 	writers []*writer
@@ -45,11 +39,6 @@ func (t *txn) NewWriter(_ context.Context, worker int) (sink.Writer, error) {
 	return w, nil
 }
 
-// conflictBackoff paces a writer that has lost a version to another.
-var conflictBackoff = backoff.Policy{
-	First: time.Millisecond, Factor: 1, Step: time.Millisecond, Max: maxAttempts * time.Millisecond, Jitter: backoff.UpTo,
-}
-
 // Commit has read no rows, so another writer's files never conflict with it. What
 // can, and which files it replaces, is found afresh for each version that it tries.
 func (t *txn) Commit(ctx context.Context, o sink.Outcome, staged []sink.Staged) error {
@@ -60,25 +49,28 @@ func (t *txn) Commit(ctx context.Context, o sink.Outcome, staged []sink.Staged) 
 	if err := t.sink.secure(ctx, files, vacuumed); err != nil {
 		return err
 	}
-	for attempt := range maxAttempts {
-		actions, err := t.entry(ctx, o, files)
-		if err != nil {
-			return err
-		}
-		t.offered = true
-		if err = t.sink.log.Commit(ctx, actions); err == nil {
-			t.sink.stored = t.batch.Job
-			t.noteReplacement(files)
-		}
-		if !errors.Is(err, fs.ErrExist) {
-			return err
-		}
-		t.offered = false
-		if err := conflictBackoff.Wait(ctx, attempt); err != nil {
-			return err
-		}
+	t.commit = &deltalog.Transaction{
+		Info:       t.describe(o, files),
+		Overwrites: t.batch.Replace.All,
+		Actions:    func() ([]deltalog.Action, error) { return t.entry(ctx, o, files) },
 	}
-	return fmt.Errorf("%w: other writers were first to %d versions of the table in a row", sink.ErrTransient, maxAttempts)
+	if err := transact(ctx, t.sink.log, t.commit); err != nil {
+		return err
+	}
+	t.sink.stored = t.batch.Job
+	t.noteReplacement(files)
+	return nil
+}
+
+// transact commits to a table that Weir can write. A conflict is transient,
+// since the work can be done again on the newer version.
+func transact(ctx context.Context, log *deltalog.Log, t *deltalog.Transaction) error {
+	t.Admit = checkTable
+	err := log.Transact(ctx, t)
+	if errors.Is(err, deltalog.ErrConflict) {
+		return fmt.Errorf("%w: %w", sink.ErrTransient, err)
+	}
+	return err
 }
 
 func vacuumed(file string) error {
@@ -111,7 +103,7 @@ func (s *tableSink) secure(ctx context.Context, files []stagedFile, missing func
 // entry returns the actions that add the batch to the table's newest version.
 func (t *txn) entry(ctx context.Context, o sink.Outcome, files []stagedFile) ([]deltalog.Action, error) {
 	s := t.sink
-	stored, err := s.Receipt(ctx, t.batch.Job)
+	stored, err := decodeReceipt(s.log.Txns, t.batch.Job)
 	if err != nil {
 		return nil, err
 	}
@@ -142,8 +134,7 @@ func (t *txn) entry(ctx context.Context, o sink.Outcome, files []stagedFile) ([]
 	if err != nil {
 		return nil, err
 	}
-	info, err := json.Marshal(t.describe(now, o, files, len(removals)))
-	actions := append([]deltalog.Action{{CommitInfo: info}}, l.changes...)
+	actions := slices.Clone(l.changes)
 	for _, id := range slices.Sorted(maps.Keys(numbers)) {
 		actions = append(actions, deltalog.Action{Txn: &deltalog.Txn{AppID: id, Version: numbers[id], LastUpdated: &now}})
 	}
@@ -151,37 +142,20 @@ func (t *txn) entry(ctx context.Context, o sink.Outcome, files []stagedFile) ([]
 	for _, f := range files {
 		actions = append(actions, deltalog.Action{Add: &f.Add})
 	}
-	return actions, err
+	return actions, nil
 }
 
-// commitInfo is what DESCRIBE HISTORY shows, in the terms of Spark's own sink.
-type commitInfo struct {
-	InCommitTimestamp   int64             `json:"inCommitTimestamp,omitempty"`
-	Timestamp           int64             `json:"timestamp"`
-	Operation           string            `json:"operation"`
-	OperationParameters map[string]string `json:"operationParameters"`
-	OperationMetrics    map[string]string `json:"operationMetrics"`
-	IsolationLevel      string            `json:"isolationLevel"`
-	IsBlindAppend       bool              `json:"isBlindAppend"`
-	EngineInfo          string            `json:"engineInfo"`
-	TxnID               string            `json:"txnId"`
-}
-
-func (t *txn) describe(now int64, o sink.Outcome, files []stagedFile, removed int) commitInfo {
-	b, log := t.batch, t.sink.log
-	info := commitInfo{
-		Timestamp: now, Operation: "STREAMING UPDATE", IsolationLevel: "Serializable", IsBlindAppend: true, EngineInfo: "Weir", TxnID: t.id,
-		OperationParameters: map[string]string{"outputMode": "Append", "job": b.Job, "queryId": b.QueryID, "epochId": strconv.FormatInt(b.BatchID, 10)},
+// describe uses the terms of Spark's own sink.
+func (t *txn) describe(o sink.Outcome, files []stagedFile) deltalog.CommitInfo {
+	b, mode := t.batch, "Append"
+	if b.Replace.All {
+		mode = "Complete"
+	}
+	return deltalog.CommitInfo{
+		Operation: "STREAMING UPDATE", TxnID: t.id,
+		OperationParameters: map[string]string{"outputMode": mode, "job": b.Job, "queryId": b.QueryID, "epochId": strconv.FormatInt(b.BatchID, 10)},
 		OperationMetrics:    map[string]string{"numOutputRows": strconv.FormatInt(o.Rows, 10), "numAddedFiles": strconv.Itoa(len(files))},
 	}
-	if b.Replace.All {
-		info.IsBlindAppend, info.OperationParameters["outputMode"] = false, "Complete"
-		info.OperationMetrics["numRemovedFiles"] = strconv.Itoa(removed)
-	}
-	if log.Metadata != nil && enabled(log.Metadata, "delta.enableInCommitTimestamps") {
-		info.InCommitTimestamp = max(now, log.CommitTime+1)
-	}
-	return info
 }
 
 // Abort leaves the files of an offered entry to VACUUM, which deletes them
@@ -190,7 +164,7 @@ func (t *txn) Abort(ctx context.Context) error {
 	var errs []error
 	for _, w := range t.writers {
 		for _, name := range w.files.Abandon() {
-			if !t.offered {
+			if t.commit == nil || !t.commit.Offered() {
 				errs = append(errs, t.sink.store.Delete(ctx, name))
 			}
 		}

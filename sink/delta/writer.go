@@ -15,11 +15,12 @@ import (
 	"github.com/apache/arrow/go/v17/arrow/array"
 
 	"github.com/weir/weir/internal/lake/datafile"
+	"github.com/weir/weir/internal/lake/deltalog"
+	"github.com/weir/weir/internal/lake/deltaschema"
 	"github.com/weir/weir/internal/lake/hive"
 	"github.com/weir/weir/internal/lake/parquetfile"
 	"github.com/weir/weir/internal/rows/gather"
 	"github.com/weir/weir/sink"
-	"github.com/weir/weir/sink/delta/internal/deltalog"
 )
 
 // A writer makes one worker's files.
@@ -148,7 +149,7 @@ func (w *writer) partitionValues(folder string) deltalog.Texts {
 		if values[f.Name] = nil; value == "" {
 			continue
 		}
-		if kindOf(f.Type) == "timestamp" { // without a zone, each reader would assume its own
+		if deltaschema.KindOf(f.Type) == "timestamp" { // without a zone, each reader would assume its own
 			value = strings.Replace(value, " ", "T", 1) + "Z"
 		}
 		values[f.Name] = &value

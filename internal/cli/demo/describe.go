@@ -2,6 +2,7 @@ package demo
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"io/fs"
 	"os"
@@ -65,20 +66,7 @@ func measure(root string) (t tree, err error) {
 }
 
 func previewFile(folder, path string, schema *arrow.Schema) (string, error) {
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return "", err
-	}
-	var rows [][]string
-	err = parquetscan.Scan(bytes.NewReader(data), int64(len(data)), func(file *parquetscan.File) error {
-		names := slices.DeleteFunc(ddl.Names(schema), func(name string) bool { return file.Root().Column(name) == nil })
-		return file.Records(names, func(record arrow.Record) error {
-			if rows == nil {
-				rows = firstRows(record)
-			}
-			return nil
-		})
-	})
+	rows, err := readFirstRows(path, schema)
 	if err != nil {
 		return "", fmt.Errorf("read %s: %w", path, err)
 	}
@@ -87,6 +75,29 @@ func previewFile(folder, path string, schema *arrow.Schema) (string, error) {
 	}
 	name := strings.TrimPrefix(path, folder+string(filepath.Separator))
 	return fmt.Sprintf("The first rows of %s:\n%s\n", table.Escape(name), table.Boxed(rows, false)), nil
+}
+
+func readFirstRows(path string, schema *arrow.Schema) (rows [][]string, _ error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	file, err := parquetscan.Open(bytes.NewReader(data), int64(len(data)))
+	if err != nil {
+		return nil, err
+	}
+	stored, err := file.Schema(slices.DeleteFunc(ddl.Names(schema), func(name string) bool { return file.TypeOf(name) == nil })...)
+	if err != nil {
+		return nil, err
+	}
+	o := parquetscan.Options{Schema: stored, Needs: func(first, _ int64) bool { return first == 0 }}
+	err = file.Records(context.Background(), o, func(record arrow.Record, first int64) error {
+		if first == 0 {
+			rows = firstRows(record)
+		}
+		return nil
+	})
+	return rows, err
 }
 
 // firstRows returns the names of the columns, and then the cells of a few rows.

@@ -8,7 +8,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/parquet-go/parquet-go"
+	"github.com/apache/arrow/go/v17/arrow"
+	"github.com/apache/arrow/go/v17/arrow/array"
 
 	"github.com/weir/weir/internal/lake/parquetscan"
 	"github.com/weir/weir/internal/storage"
@@ -18,7 +19,6 @@ import (
 // Scanner returns the [audit.Content.Scan] for files that [Check] found sound.
 func Scanner(store storage.Store, files []File, columns audit.Columns) func(context.Context, func(*audit.Row)) error {
 	return func(ctx context.Context, visit func(*audit.Row)) error {
-		s := scanner{columns: columns, visit: visit, rows: make([]audit.Row, 1024)}
 		for i := range files {
 			f, begun := &files[i], false
 			_, err := read(ctx, store, f, func(file io.ReaderAt, size int64) error {
@@ -26,7 +26,11 @@ func Scanner(store storage.Store, files []File, columns audit.Columns) func(cont
 					return errors.New("it was published while it was read; try again")
 				}
 				begun = true
-				return parquetscan.Scan(file, size, func(opened *parquetscan.File) error { return s.scan(f, opened) })
+				opened, err := parquetscan.Open(file, size)
+				if err != nil {
+					return err
+				}
+				return scan(ctx, f, opened, columns, visit)
 			})
 			if err != nil {
 				return fmt.Errorf("read the offsets in %s: %w", store.Path(f.Name), err)
@@ -36,87 +40,78 @@ func Scanner(store storage.Store, files []File, columns audit.Columns) func(cont
 	}
 }
 
-type scanner struct {
-	columns audit.Columns
-	visit   func(*audit.Row)
-	rows    []audit.Row
-}
-
-func (s *scanner) scan(f *File, opened *parquetscan.File) error {
+func scan(ctx context.Context, f *File, opened *parquetscan.File, columns audit.Columns, visit func(*audit.Row)) error {
 	blank := audit.Row{Offset: audit.Unknown, Partition: audit.Unknown}
-	cursors := map[int]*parquetscan.Cursor{}
-	for field, name := range s.columns {
+	var fields []arrow.Field
+	var places []int
+	for place, name := range columns {
 		if text := f.Values[strings.ToLower(name)]; text != "" {
-			set(&blank, &blank, field, parquet.ByteArrayValue([]byte(text)))
+			setText(&blank, place, text)
 		}
-		for _, c := range opened.Root().Columns() {
-			if c.Leaf() && c.MaxRepetitionLevel() == 0 && strings.EqualFold(c.Name(), name) {
-				cursors[field] = opened.Cursor(c)
+		for _, stored := range opened.Names() {
+			if t := opened.TypeOf(stored); t != nil && strings.EqualFold(stored, name) {
+				fields, places = append(fields, arrow.Field{Name: stored, Type: t, Nullable: true}), append(places, place)
 			}
 		}
 	}
-	for left := opened.NumRows(); left > 0; {
-		rows := s.rows[:min(left, int64(len(s.rows)))]
-		for i := range rows {
-			rows[i] = blank
-		}
-		for field, cursor := range cursors {
-			for done := 0; done < len(rows); {
-				values := cursor.TakeUpTo(len(rows) - done)
-				if err := opened.Err(); err != nil {
-					return fmt.Errorf("column %s: %w", s.columns[field], err)
-				}
-				for _, v := range values {
-					set(&rows[done], &rows[max(0, done-1)], field, v)
-					done++
-				}
-			}
-		}
-		for i := range rows {
-			s.visit(&rows[i])
-		}
-		left -= int64(len(rows))
-	}
-	return nil
+	return opened.Records(ctx, parquetscan.Options{Schema: arrow.NewSchema(fields, nil)}, func(rec arrow.Record, _ int64) error {
+		Visit(rec, places, blank, visit)
+		return nil
+	})
 }
 
-// set shares the previous row's text where it is the same.
-func set(r, previous *audit.Row, field int, v parquet.Value) {
-	switch field {
-	case audit.OffsetColumn:
-		r.Offset = number(v)
-	case audit.PartitionColumn:
-		r.Partition = number(v)
-	case audit.TopicColumn:
-		r.Topic = text(v, previous.Topic)
-	case audit.JobColumn:
-		r.Job = text(v, previous.Job)
-	case audit.SinkColumn:
-		r.Sink = text(v, previous.Sink)
+// Visit passes on a record's rows. Places has each column's place in
+// [audit.Columns], and blank the values of the other places.
+func Visit(rec arrow.Record, places []int, blank audit.Row, visit func(*audit.Row)) {
+	row := new(audit.Row)
+	for i := range int(rec.NumRows()) {
+		*row = blank
+		for c, place := range places {
+			set(row, place, rec.Column(c), i)
+		}
+		visit(row)
 	}
 }
 
-func number(v parquet.Value) int64 {
-	switch v.Kind() {
-	case parquet.Int32:
-		return int64(v.Int32())
-	case parquet.Int64:
-		return v.Int64()
-	case parquet.ByteArray:
-		if n, err := strconv.ParseInt(string(v.ByteArray()), 10, 64); err == nil {
-			return n
-		}
+func set(r *audit.Row, place int, column arrow.Array, i int) {
+	if column.IsNull(i) {
+		setText(r, place, "")
+		return
+	}
+	switch c := column.(type) {
+	case *array.Int64:
+		setNumber(r, place, c.Value(i))
+	case *array.Int32:
+		setNumber(r, place, int64(c.Value(i)))
+	case *array.Binary:
+		setText(r, place, c.ValueString(i))
 	default:
+		setText(r, place, c.ValueStr(i))
 	}
-	return audit.Unknown
 }
 
-func text(v parquet.Value, likely string) string {
-	switch {
-	case v.Kind() != parquet.ByteArray:
-		return ""
-	case string(v.ByteArray()) == likely:
-		return likely
+func setNumber(r *audit.Row, place int, n int64) {
+	switch place {
+	case audit.OffsetColumn:
+		r.Offset = n
+	case audit.PartitionColumn:
+		r.Partition = n
 	}
-	return string(v.ByteArray())
+}
+
+func setText(r *audit.Row, place int, text string) {
+	switch place {
+	case audit.TopicColumn:
+		r.Topic = text
+	case audit.JobColumn:
+		r.Job = text
+	case audit.SinkColumn:
+		r.Sink = text
+	default:
+		n, err := strconv.ParseInt(text, 10, 64)
+		if err != nil {
+			n = audit.Unknown
+		}
+		setNumber(r, place, n)
+	}
 }

@@ -2,133 +2,125 @@ package parquetscan
 
 import (
 	"errors"
-	"io"
-
-	"github.com/parquet-go/parquet-go"
+	"fmt"
+	"math"
 )
 
-var errShortColumn = errors.New("a column ends before the last row")
+var errShortColumn = errors.New("it ends before the last row")
 
-// A Cursor steps through the values of one leaf column, nulls included. It holds
-// one page at a time, so a value is valid only until the next call to the cursor.
-type Cursor struct {
-	file   *File
-	column int
-	groups []parquet.RowGroup // not yet begun
-	pages  parquet.Pages
-	page   parquet.Page
-	values parquet.ValueReader
-	buffer [128]parquet.Value
-	ahead  []parquet.Value
+// A cursor moves the entries of one leaf column from its pages into a record.
+type cursor struct {
+	pages pages
+	// entry and value are the next to take from the page.
+	entry, value int
+
+	// rep, def and taken are the record's so far. The levels' memory is reused.
+	rep, def []byte
+	taken    values
 }
 
-// Cursor returns a new cursor at the first value of a leaf column.
-func (f *File) Cursor(leaf *parquet.Column) *Cursor {
-	c := &Cursor{file: f, column: leaf.Index(), groups: f.file.RowGroups()}
-	f.cursors = append(f.cursors, c)
-	return c
-}
-
-// Take returns the next value. If there is none, it sets [File.Err].
-func (c *Cursor) Take() parquet.Value {
-	if values := c.TakeUpTo(1); len(values) > 0 {
-		return values[0]
+// reset starts a record, with room for one like the last.
+func (c *cursor) reset() {
+	last := c.taken
+	c.rep, c.def = c.rep[:0], c.def[:0]
+	c.taken = values{width: c.pages.leaf.width(), data: make([]byte, 0, len(last.data)+len(last.data)/16)}
+	if c.taken.width == 0 {
+		c.taken.offsets = make([]uint32, 1, last.count+last.count/16+1)
 	}
-	return parquet.Value{}
 }
 
-// TakeUpTo returns from one to n values. If there are none, it sets [File.Err].
-func (c *Cursor) TakeUpTo(n int) []parquet.Value {
-	if len(c.ahead) == 0 && !c.fill() {
-		c.file.fail(errShortColumn)
+// size is about what the record's entries take in memory.
+func (c *cursor) size() int { return len(c.taken.data) + len(c.def)*max(4, c.taken.width) }
+
+// more reports whether the chunk has another entry, and makes sure that the page has it.
+func (c *cursor) more() (bool, error) {
+	for c.entry >= c.pages.entries {
+		if c.pages.left <= 0 {
+			return false, nil
+		}
+		if err := c.pages.next(); err != nil {
+			return false, fmt.Errorf("a page is damaged: %w", err)
+		}
+		c.entry, c.value = 0, 0
 	}
-	values := c.ahead[:min(n, len(c.ahead))]
-	c.ahead = c.ahead[len(values):]
-	return values
+	return true, nil
 }
 
-// peek returns the zero value at the column's end.
-func (c *Cursor) peek() parquet.Value {
-	if len(c.ahead) == 0 && !c.fill() {
-		return parquet.Value{}
+// fit lowers a number of rows, though not below one, to those that begin in the
+// page and that a dictionary does not blow up beyond a number of bytes.
+func (c *cursor) fit(rows, bytes int) (int, error) {
+	if more, err := c.more(); err != nil {
+		return 0, err
+	} else if !more {
+		return 0, errShortColumn
 	}
-	return c.ahead[0]
+	p := &c.pages
+	entries := p.entries - c.entry
+	if p.indexed {
+		entries = min(entries, max(1, bytes/max(1, p.longest)))
+	}
+	if p.leaf.rep == 0 {
+		return min(rows, entries), nil
+	}
+	if p.rep[c.entry] != 0 {
+		return 0, errors.New("it starts in the middle of a row")
+	}
+	_, begun := span(p.rep[c.entry:][:entries], rows)
+	return begun, nil
 }
 
-// fill reads ahead, and reports whether there was more to read.
-func (c *Cursor) fill() bool {
-	for len(c.ahead) == 0 && c.file.err == nil {
-		switch {
-		case c.values != nil:
-			c.readValues()
-		case c.pages != nil:
-			c.readPage()
-		case len(c.groups) > 0:
-			c.pages = c.groups[0].ColumnChunks()[c.column].Pages()
-			c.groups = c.groups[1:]
-		default:
-			return false
+// span counts the entries before the start of one row too many, and the rows that they begin.
+func span(rep []byte, rows int) (entries, begun int) {
+	for i, level := range rep {
+		if level != 0 {
+			continue
+		}
+		if begun == rows {
+			return i, begun
+		}
+		begun++
+	}
+	return len(rep), begun
+}
+
+// take adds rows that fit. The last may go on in later pages.
+func (c *cursor) take(rows int) error {
+	p := &c.pages
+	if p.leaf.rep == 0 {
+		return c.takeEntries(rows)
+	}
+	for {
+		entries, begun := span(p.rep[c.entry:], rows)
+		rows -= begun
+		if err := c.takeEntries(entries); err != nil || c.entry < p.entries {
+			return err
+		}
+		if more, err := c.more(); !more {
+			return err
 		}
 	}
-	return len(c.ahead) > 0
 }
 
-func (c *Cursor) readValues() {
-	n, err := c.values.ReadValues(c.buffer[:])
-	c.ahead = c.buffer[:n]
-	switch {
-	case err != nil && !errors.Is(err, io.EOF):
-		c.file.fail(err)
-	case err != nil || n == 0:
-		c.values = nil
+func (c *cursor) takeEntries(n int) error {
+	p := &c.pages
+	if p.leaf.rep > 0 {
+		c.rep = append(c.rep, p.rep[c.entry:][:n]...)
 	}
-}
-
-func (c *Cursor) readPage() {
-	parquet.Release(c.page)
-	c.page = nil
-	page, err := c.pages.ReadPage()
+	if p.leaf.def > 0 {
+		c.def = append(c.def, p.def[c.entry:][:n]...)
+	}
+	present := p.present(c.entry, n)
 	switch {
-	case errors.Is(err, io.EOF):
-		c.closeChunk()
-	case err != nil:
-		c.file.fail(err)
+	case present == 0:
+	case p.indexed:
+		c.taken.appendIndexed(&p.dictionary, p.indexes[c.value:][:present])
 	default:
-		c.page, c.values = page, page.Values()
+		c.taken.appendRange(&p.values, c.value, present)
 	}
-}
-
-func (c *Cursor) closeChunk() {
-	if c.pages != nil {
-		parquet.Release(c.page)
-		_ = c.pages.Close() // it only gives buffers back
+	c.entry += n
+	c.value += present
+	if len(c.taken.data) > math.MaxInt32 {
+		return errors.New("one row holds more than 2 GiB")
 	}
-	c.pages, c.page = nil, nil
-}
-
-// Cursors are those of the leaves below one column, of which there is at least
-// one. Their levels tell where that column is null and where it repeats.
-type Cursors []*Cursor
-
-// SkipAbsent reports whether column is null or empty here, and if so steps over it.
-func (cs Cursors) SkipAbsent(column *parquet.Column) bool {
-	if cs[0].peek().DefinitionLevel() >= column.MaxDefinitionLevel() {
-		return false
-	}
-	for _, c := range cs {
-		c.Take()
-	}
-	return true
-}
-
-// Each calls read for every occurrence of a repeated column. Read must take the
-// occurrence's values.
-func (cs Cursors) Each(column *parquet.Column, read func()) {
-	if cs.SkipAbsent(column) {
-		return
-	}
-	read()
-	for cs[0].peek().RepetitionLevel() == column.MaxRepetitionLevel() {
-		read()
-	}
+	return nil
 }

@@ -1,172 +1,165 @@
 package parquetscan
 
 import (
+	"cmp"
+	"context"
+	"errors"
 	"fmt"
 
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/array"
-	"github.com/apache/arrow/go/v17/arrow/memory"
-	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/format"
 )
 
-// recordRows is the most rows in one record.
-const recordRows = 4096
+const (
+	// A record ends at recordRows, or soon after recordBytes.
+	recordRows, recordBytes = 8192, 4 << 20
+	// The columns share readBytes for reading ahead, since each read may be a request.
+	readBytes, minReadBytes, maxReadBytes = 32 << 20, 16 << 10, 4 << 20
+)
 
-// Records passes on the file's rows in order. It reads the top-level columns
-// that are named, or all if none is. A record is valid until use returns.
-func (f *File) Records(names []string, use func(arrow.Record) error) error {
-	columns := f.Root().Columns()
-	if len(names) > 0 {
-		columns = make([]*parquet.Column, len(names))
-		for i, name := range names {
-			if columns[i] = f.Root().Column(name); columns[i] == nil {
-				return fmt.Errorf("it has no column %q", name)
-			}
-		}
-	}
-	nodes, fields, err := f.planAll(columns)
+// Options choose what [File.Records] reads. The zero value reads everything.
+type Options struct {
+	// Schema is that of the records, and nil means the file's own. Its columns and
+	// struct fields are found by name, in another letter case if need be. One that
+	// the file lacks is null, and one that it has in a narrower type is widened.
+	Schema *arrow.Schema
+	// ByID finds the fields that have an id (see package fieldid) by that alone.
+	ByID bool
+	// Needs, if set, is asked whether any row from first up to end is needed.
+	// If none is, that row group is not read.
+	Needs func(first, end int64) bool
+}
+
+// Records passes on the file's rows in order, with the position in the file of
+// each record's first. A record is in Go memory of its own: it may be kept, and
+// needs no Release. An error of use's is returned as it is.
+func (f *File) Records(ctx context.Context, o Options, use func(rec arrow.Record, first int64) error) error {
+	s, err := f.newScan(o)
 	if err != nil {
 		return err
 	}
-	builder := array.NewRecordBuilder(memory.DefaultAllocator, arrow.NewSchema(fields, nil))
-	defer builder.Release()
-	for left := f.NumRows(); left > 0; left -= recordRows {
-		for i, n := range nodes {
-			for range min(left, recordRows) {
-				n.read(builder.Field(i))
-			}
-			if f.err != nil {
-				return fmt.Errorf("column %s: %w", n.field.Name, f.err)
-			}
+	var first int64
+	for i := range f.groups {
+		group := &f.groups[i]
+		end := first + group.NumRows
+		if first == end || (o.Needs != nil && !o.Needs(first, end)) {
+			first = end
+			continue
 		}
-		record := builder.NewRecord()
-		err := use(record)
-		record.Release()
-		if err != nil {
+		if err := f.source.guard(func() error { return s.begin(f.source, group) }); err != nil {
 			return err
+		}
+		for first < end {
+			var rec arrow.Record
+			err := f.source.guard(func() (err error) {
+				rec, err = s.next(end - first)
+				return err
+			})
+			if err := cmp.Or(ctx.Err(), err); err != nil {
+				return err
+			}
+			if err := use(rec, first); err != nil {
+				return err
+			}
+			first += rec.NumRows()
 		}
 	}
 	return nil
 }
 
-// A node reads one column, with those below it, into a builder of its field's type.
-type node struct {
-	field  arrow.Field
-	column *parquet.Column
-	leaves Cursors
-	// fill appends one value that is not null.
-	fill func(array.Builder)
+// A scan is one pass over some of a file's columns.
+type scan struct {
+	schema  *arrow.Schema
+	columns []*column
+	cursors []*cursor
 }
 
-func (n *node) read(b array.Builder) {
-	if n.field.Nullable && n.leaves.SkipAbsent(n.column) {
-		b.AppendNull()
-		return
+func (f *File) newScan(o Options) (s *scan, err error) {
+	if o.ByID && !f.hasIDs && len(f.root.members) > 0 {
+		return nil, &FormatError{errors.New("its columns have no field ids")}
 	}
-	n.fill(b)
-}
-
-func (f *File) planAll(columns []*parquet.Column) (nodes []*node, fields []arrow.Field, err error) {
-	for _, c := range columns {
-		n, err := f.plan(c)
-		if err != nil {
-			return nil, nil, err
-		}
-		// A repeated column that nothing marks as a list is one all the same.
-		if c.Repeated() {
-			n = listOf(c, c, n)
-		}
-		nodes, fields = append(nodes, n), append(fields, n.field)
-	}
-	return nodes, fields, nil
-}
-
-// plan returns the node for one occurrence of c.
-func (f *File) plan(c *parquet.Column) (*node, error) {
-	if c.Leaf() {
-		return f.planLeaf(c)
-	}
-	children := c.Columns()
-	if len(children) == 1 && children[0].Repeated() {
-		switch logicalType(c).(type) {
-		case *format.ListType:
-			return f.planList(c, children[0])
-		case *format.MapType:
-			return f.planMap(c, children[0])
-		}
-	}
-	return f.planStruct(c)
-}
-
-func newNode(c *parquet.Column, t arrow.DataType, leaves Cursors, fill func(array.Builder)) *node {
-	return &node{field: arrow.Field{Name: c.Name(), Type: t, Nullable: c.Optional()}, column: c, leaves: leaves, fill: fill}
-}
-
-func (f *File) planLeaf(c *parquet.Column) (*node, error) {
-	t, appendValue := leafType(c)
-	if t == nil {
-		return nil, fmt.Errorf("column %v has the type %s, which Weir does not read", c.Path(), c.Type())
-	}
-	cursor := f.Cursor(c)
-	return newNode(c, t, Cursors{cursor}, func(b array.Builder) { appendValue(b, cursor.Take()) }), nil
-}
-
-func (f *File) planStruct(c *parquet.Column) (*node, error) {
-	first := len(f.cursors)
-	members, fields, err := f.planAll(c.Columns())
-	if err != nil {
-		return nil, err
-	}
-	return newNode(c, arrow.StructOf(fields...), f.cursors[first:], func(b array.Builder) {
-		structs := b.(*array.StructBuilder)
-		structs.Append(true)
-		for i, member := range members {
-			member.read(structs.FieldBuilder(i))
-		}
-	}), nil
-}
-
-func (f *File) planList(c, repeated *parquet.Column) (*node, error) {
-	// In the old form of a list, the repeated column is itself the element.
-	if len(repeated.Columns()) != 1 || repeated.Name() == "array" || repeated.Name() == c.Name()+"_tuple" {
-		element, err := f.plan(repeated)
-		if err != nil {
+	if o.Schema == nil {
+		if o.Schema, err = f.Schema(); err != nil {
 			return nil, err
 		}
-		return listOf(c, repeated, element), nil
 	}
-	elements, _, err := f.planAll(repeated.Columns())
+	p := planner{byID: o.ByID, calendar: f.calendar}
+	columns, err := p.fields(f.root, o.Schema.Fields())
 	if err != nil {
-		return nil, err
+		return nil, &FormatError{err}
 	}
-	return listOf(c, repeated, elements[0]), nil
+	return &scan{schema: o.Schema, columns: columns, cursors: p.cursors}, nil
 }
 
-func listOf(c, repeated *parquet.Column, element *node) *node {
-	return newNode(c, arrow.ListOfField(element.field), element.leaves, func(b array.Builder) {
-		lists := b.(*array.ListBuilder)
-		lists.Append(true)
-		element.leaves.Each(repeated, func() { element.read(lists.ValueBuilder()) })
+// each does one thing to every cursor, and names the column in an error.
+func (s *scan) each(do func(*cursor) error) error {
+	for _, c := range s.cursors {
+		if err := do(c); err != nil {
+			return fmt.Errorf("column %s: %w", c.pages.leaf.path, err)
+		}
+	}
+	return nil
+}
+
+func (s *scan) begin(file *source, group *format.RowGroup) error {
+	return s.each(func(c *cursor) error {
+		buffer := min(max(readBytes/len(s.cursors), minReadBytes), maxReadBytes)
+		return c.pages.begin(file, &group.Columns[c.pages.leaf.column], buffer)
 	})
 }
 
-func (f *File) planMap(c, repeated *parquet.Column) (*node, error) {
-	first := len(f.cursors)
-	pair, fields, err := f.planAll(repeated.Columns())
+// next reads one record from a row group that has so many rows left.
+func (s *scan) next(left int64) (arrow.Record, error) {
+	rows, err := s.take(int(min(left, recordRows)))
+	if err == nil && int64(rows) == left {
+		err = s.each(func(c *cursor) error {
+			more, err := c.more()
+			if more {
+				return errors.New("it goes on after the last row")
+			}
+			return err
+		})
+	}
 	if err != nil {
 		return nil, err
 	}
-	if len(pair) != 2 {
-		return nil, fmt.Errorf("column %v is a map, but not of keys and values", c.Path())
+	arrays := make([]arrow.Array, len(s.columns))
+	for i, c := range s.columns {
+		data, err := c.assemble(rows)
+		if err != nil {
+			return nil, err
+		}
+		arrays[i] = array.MakeFromData(data)
 	}
-	leaves := Cursors(f.cursors[first:])
-	return newNode(c, arrow.MapOf(fields[0].Type, fields[1].Type), leaves, func(b array.Builder) {
-		maps := b.(*array.MapBuilder)
-		maps.Append(true)
-		leaves.Each(repeated, func() {
-			pair[0].read(maps.KeyBuilder())
-			pair[1].read(maps.ItemBuilder())
+	return array.NewRecord(s.schema, arrays, int64(rows)), nil
+}
+
+// take moves the cursors on together, in steps that each can take from the page
+// that it holds, so that long values end a record early.
+func (s *scan) take(most int) (rows int, err error) {
+	for _, c := range s.cursors {
+		c.reset()
+	}
+	for size := 0; rows < most && size < recordBytes; {
+		step := most - rows
+		err := s.each(func(c *cursor) (err error) {
+			step, err = c.fit(step, recordBytes/len(s.cursors))
+			return err
 		})
-	}), nil
+		if err != nil {
+			return 0, err
+		}
+		size = 0
+		err = s.each(func(c *cursor) error {
+			err := c.take(step)
+			size += c.size()
+			return err
+		})
+		if err != nil {
+			return 0, err
+		}
+		rows += step
+	}
+	return rows, nil
 }

@@ -2,6 +2,7 @@ package parquetscan
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"strings"
 	"testing"
@@ -16,11 +17,25 @@ import (
 )
 
 func readRows(file []byte, names ...string) (rows []map[string]any, err error) {
-	err = Scan(bytes.NewReader(file), int64(len(file)), func(f *File) error {
-		return f.Records(names, func(record arrow.Record) error {
-			rows = append(rows, arrowtest.Rows(record)...)
-			return nil
-		})
+	f, err := Open(bytes.NewReader(file), int64(len(file)))
+	if err != nil {
+		return nil, err
+	}
+	schema, err := f.Schema(names...)
+	if err != nil {
+		return nil, err
+	}
+	return readWith(file, Options{Schema: schema})
+}
+
+func readWith(file []byte, o Options) (rows []map[string]any, _ error) {
+	f, err := Open(bytes.NewReader(file), int64(len(file)))
+	if err != nil {
+		return nil, err
+	}
+	err = f.Records(context.Background(), o, func(record arrow.Record, _ int64) error {
+		rows = append(rows, arrowtest.Rows(record)...)
+		return nil
 	})
 	return rows, err
 }
@@ -60,10 +75,10 @@ func TestRandomRowsComeBack(t *testing.T) {
 
 func TestChosenColumnsOfAnotherWritersFileAreRead(t *testing.T) {
 	type row struct {
-		ID       int64
-		Tags     []string
-		At       deprecated.Int96
-		Unsigned uint64
+		ID    int64
+		Tags  []string
+		At    deprecated.Int96
+		Clock int64 `parquet:"Clock,time(microsecond)"`
 	}
 	var rows []row
 	var want []map[string]any
@@ -76,7 +91,7 @@ func TestChosenColumnsOfAnotherWritersFileAreRead(t *testing.T) {
 	if diff := arrowtest.Diff(got, want); err != nil || diff != "" {
 		t.Errorf("%v\n%s", err, diff)
 	}
-	for name, text := range map[string]string{"Unsigned": "which Weir does not read", "Other": `no column "Other"`} {
+	for name, text := range map[string]string{"Clock": "which Weir does not read", "Other": `no column "Other"`} {
 		if _, err := readRows(file, name); !strings.Contains(fmt.Sprint(err), text) {
 			t.Errorf("column %s: got %v, want %q", name, err, text)
 		}

@@ -1,15 +1,17 @@
-// Package parquetread reads a whole Parquet file into plain Go values. It is
-// slow, and only for tests, which check Weir's files with it. It stands on
-// parquet-go's reader and shares no code with Weir's writer or its reader.
+// Package parquetread gives a whole Parquet file as plain Go values, for tests
+// to compare.
 package parquetread
 
 import (
-	"errors"
+	"context"
 	"fmt"
 	"io"
 	"os"
 
-	"github.com/parquet-go/parquet-go"
+	"github.com/apache/arrow/go/v17/arrow"
+
+	"github.com/weir/weir/internal/lake/parquetfile/arrowtest"
+	"github.com/weir/weir/internal/lake/parquetscan"
 )
 
 // ReadRows returns every row of a file, by column name. The values are:
@@ -42,43 +44,14 @@ func ReadRows(path string) ([]map[string]any, error) {
 }
 
 // Read is ReadRows for a file that is open or in memory.
-func Read(r io.ReaderAt, size int64) ([]map[string]any, error) {
-	file, err := parquet.OpenFile(r, size)
+func Read(r io.ReaderAt, size int64) (rows []map[string]any, _ error) {
+	file, err := parquetscan.Open(r, size)
 	if err != nil {
 		return nil, err
 	}
-	root, _ := parseField(file.Metadata().Schema, field{})
-	var rows []map[string]any
-	for _, group := range file.RowGroups() {
-		if rows, err = readGroup(rows, group, root); err != nil {
-			return nil, err
-		}
-	}
-	if int64(len(rows)) != file.NumRows() {
-		return nil, fmt.Errorf("the pages hold %d rows, but the footer says %d", len(rows), file.NumRows())
-	}
-	return rows, nil
-}
-
-func readGroup(rows []map[string]any, group parquet.RowGroup, root *field) ([]map[string]any, error) {
-	reader := group.Rows()
-	defer func() { _ = reader.Close() }()
-	batch := make([]parquet.Row, 64)
-	for {
-		n, err := reader.ReadRows(batch)
-		for _, row := range batch[:n] {
-			values := make(columns, len(group.ColumnChunks()))
-			row.Range(func(i int, column []parquet.Value) bool {
-				values[i] = column
-				return true
-			})
-			rows = append(rows, values.readStruct(root))
-		}
-		if errors.Is(err, io.EOF) {
-			return rows, nil
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
+	err = file.Records(context.Background(), parquetscan.Options{}, func(rec arrow.Record, _ int64) error {
+		rows = append(rows, arrowtest.Rows(rec)...)
+		return nil
+	})
+	return rows, err
 }

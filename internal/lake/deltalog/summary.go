@@ -47,10 +47,10 @@ func (l *Log) summarize(ctx context.Context) {
 	}
 }
 
-func (l *Log) putJSON(ctx context.Context, name string, v any) error {
+func (f folder) putJSON(ctx context.Context, name string, v any) error {
 	data, err := json.Marshal(v)
 	if err != nil {
 		return err
 	}
-	return l.store.Put(ctx, name, append(data, '\n'))
+	return f.store.Put(ctx, name, append(data, '\n'))
 }

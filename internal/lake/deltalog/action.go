@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
+	"strings"
 )
 
 // An Action is one line of a log entry, or one row of a checkpoint. These types
@@ -20,6 +22,11 @@ type Action struct {
 	Domain     *Domain         `json:"domainMetadata,omitempty"`
 	Add        *Add            `json:"add,omitempty"`
 	Remove     *Remove         `json:"remove,omitempty"`
+	// Change is not kept in checkpoints either.
+	Change *Change `json:"cdc,omitempty"`
+	// These two are only in V2 checkpoints.
+	Checkpoint *CheckpointMetadata `json:"checkpointMetadata,omitempty"`
+	Sidecar    *Sidecar            `json:"sidecar,omitempty"`
 }
 
 // A Protocol says what a client must implement.
@@ -28,6 +35,11 @@ type Protocol struct {
 	MinWriterVersion int32    `json:"minWriterVersion"`
 	ReaderFeatures   []string `json:"readerFeatures,omitzero"`
 	WriterFeatures   []string `json:"writerFeatures,omitzero"`
+}
+
+// Supports reports whether the protocol lists a feature for writers.
+func (p *Protocol) Supports(feature string) bool {
+	return p != nil && slices.Contains(p.WriterFeatures, feature)
 }
 
 // Texts is a map whose values may be null.
@@ -53,6 +65,11 @@ type Metadata struct {
 	CreatedTime      *int64   `json:"createdTime,omitempty"`
 }
 
+// Enabled reports whether a property of the table is true.
+func (m *Metadata) Enabled(property string) bool {
+	return m != nil && strings.EqualFold(m.Configuration.Get(property), "true")
+}
+
 // Format is that of the data files.
 type Format struct {
 	Provider string `json:"provider"`
@@ -66,7 +83,7 @@ type Txn struct {
 	LastUpdated *int64 `json:"lastUpdated,omitempty"`
 }
 
-// A Domain is a named piece of another client's configuration.
+// A Domain is a named piece of a client's or a feature's configuration.
 type Domain struct {
 	Domain        string `json:"domain"`
 	Configuration string `json:"configuration"`
@@ -88,6 +105,24 @@ type Add struct {
 	ClusteringProvider      *string         `json:"clusteringProvider,omitempty"`
 }
 
+// Rows counts the file's rows, deleted ones included, if its statistics do.
+func (a *Add) Rows() (rows int64, known bool) {
+	var stats struct{ NumRecords *int64 }
+	if a.Stats == nil || json.Unmarshal([]byte(*a.Stats), &stats) != nil || stats.NumRecords == nil {
+		return 0, false
+	}
+	return *stats.NumRecords, true
+}
+
+// Removal returns the action that takes the file out, at a time in milliseconds.
+func (a *Add) Removal(now int64, dataChange bool) *Remove {
+	return &Remove{
+		Path: a.Path, DeletionTimestamp: &now, DataChange: dataChange, ExtendedFileMetadata: new(true),
+		PartitionValues: a.PartitionValues, Size: new(a.Size), DeletionVector: a.DeletionVector,
+		BaseRowID: a.BaseRowID, DefaultRowCommitVersion: a.DefaultRowCommitVersion,
+	}
+}
+
 // Remove takes a file out, and stays for a while as its tombstone.
 type Remove struct {
 	Path                    string          `json:"path"`
@@ -99,6 +134,28 @@ type Remove struct {
 	DeletionVector          *DeletionVector `json:"deletionVector,omitempty"`
 	BaseRowID               *int64          `json:"baseRowId,omitempty"`
 	DefaultRowCommitVersion *int64          `json:"defaultRowCommitVersion,omitempty"`
+}
+
+// A Change is a file of the change data feed.
+type Change struct {
+	Path            string `json:"path"`
+	PartitionValues Texts  `json:"partitionValues"`
+	Size            int64  `json:"size"`
+	DataChange      bool   `json:"dataChange"`
+}
+
+// CheckpointMetadata marks a V2 checkpoint.
+type CheckpointMetadata struct {
+	Version int64 `json:"version"`
+	Tags    Texts `json:"tags,omitzero"`
+}
+
+// A Sidecar is a file that holds some of a V2 checkpoint's adds and removes.
+type Sidecar struct {
+	Path             string `json:"path"`
+	SizeInBytes      int64  `json:"sizeInBytes"`
+	ModificationTime int64  `json:"modificationTime"`
+	Tags             Texts  `json:"tags,omitzero"`
 }
 
 // A DeletionVector says where to find the rows of a file that no longer count.
@@ -121,6 +178,9 @@ func (a *Action) complete() {
 	}
 	if a.Add != nil {
 		required = append(required, &a.Add.PartitionValues)
+	}
+	if a.Change != nil {
+		required = append(required, &a.Change.PartitionValues)
 	}
 	for _, t := range required {
 		if *t == nil {

@@ -1,5 +1,5 @@
-// Package deltalog reads and extends a Delta table's transaction log, as far as
-// a writer that only appends needs it: it keeps no list of the table's files.
+// Package deltalog reads and extends a Delta table's transaction log. It keeps no
+// list of the table's files: a [Snapshot] reads them from the log when asked.
 package deltalog
 
 import (
@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"io/fs"
 	"log/slog"
+	"math"
 
 	"github.com/weir/weir/internal/storage"
 )
@@ -33,6 +34,8 @@ type Head struct {
 	Protocol *Protocol        `json:"protocol"`
 	Metadata *Metadata        `json:"metaData"`
 	Txns     map[string]int64 `json:"txns"`
+	// RowTracking is the configuration of that feature's domain, if the table has it.
+	RowTracking string `json:"rowTracking,omitempty"`
 }
 
 func emptyHead() Head { return Head{Version: noVersion, Txns: map[string]int64{}} }
@@ -46,6 +49,12 @@ func (h *Head) apply(a Action) {
 	}
 	if a.Txn != nil {
 		h.Txns[a.Txn.AppID] = a.Txn.Version
+	}
+	if d := a.Domain; d != nil && d.Domain == rowTrackingDomain {
+		h.RowTracking = d.Configuration
+		if d.Removed {
+			h.RowTracking = ""
+		}
 	}
 	var info struct{ InCommitTimestamp int64 }
 	if a.CommitInfo != nil && json.Unmarshal(a.CommitInfo, &info) == nil {
@@ -62,6 +71,12 @@ func (h *Head) applyEntry(version int64, data []byte, actions []Action) {
 
 func digest(entry []byte) string { return fmt.Sprintf("%x", sha256.Sum256(entry)) }
 
+// A folder reads the files of one table's log.
+type folder struct{ store storage.Store }
+
+// Store is the table's folder.
+func (f folder) Store() storage.Store { return f.store }
+
 // A Log follows one table. It is not safe for concurrent use.
 //
 // Invariants:
@@ -73,7 +88,7 @@ func digest(entry []byte) string { return fmt.Sprintf("%x", sha256.Sum256(entry)
 //  3. Summaries and checkpoints only save time: losing one loses nothing.
 type Log struct {
 	Head
-	store  storage.Store
+	folder
 	logger *slog.Logger
 
 	// hint is _last_checkpoint as of the last refresh.
@@ -91,7 +106,7 @@ type Log struct {
 
 // New returns the log of the table at the store's root. It does no I/O.
 func New(store storage.Store, logger *slog.Logger) *Log {
-	return &Log{Head: emptyHead(), store: store, logger: logger, summarized: noVersion}
+	return &Log{Head: emptyHead(), folder: folder{store}, logger: logger, summarized: noVersion}
 }
 
 func entryName(version int64) string { return fmt.Sprintf("%s/%020d.json", Dir, version) }
@@ -127,17 +142,17 @@ func (l *Log) follow(ctx context.Context) (current bool, err error) {
 	if err != nil || digest(entry) != l.Digest {
 		return false, err
 	}
-	if err := l.advance(ctx, &l.Head); err != nil {
+	if err := l.advance(ctx, &l.Head, math.MaxInt64); err != nil {
 		return false, err
 	}
 	l.hint, err = l.readHint(ctx)
 	return err == nil && l.hint.Version <= l.Version, err
 }
 
-// advance applies entries until one is missing.
-func (l *Log) advance(ctx context.Context, h *Head) error {
-	for ctx.Err() == nil {
-		data, actions, err := l.readEntry(ctx, h.Version+1)
+// advance applies entries up to a version, or until one is missing.
+func (f folder) advance(ctx context.Context, h *Head, last int64) error {
+	for h.Version < last && ctx.Err() == nil {
+		data, actions, err := f.readEntry(ctx, h.Version+1)
 		if errors.Is(err, fs.ErrNotExist) {
 			return nil
 		}
@@ -149,19 +164,23 @@ func (l *Log) advance(ctx context.Context, h *Head) error {
 	return ctx.Err()
 }
 
-func (l *Log) readEntry(ctx context.Context, version int64) (data []byte, actions []Action, err error) {
-	if data, err = l.store.Get(ctx, entryName(version)); err != nil {
+func (f folder) readEntry(ctx context.Context, version int64) (data []byte, actions []Action, err error) {
+	return f.readJSON(ctx, entryName(version))
+}
+
+func (f folder) readJSON(ctx context.Context, name string) (data []byte, actions []Action, err error) {
+	if data, err = f.store.Get(ctx, name); err != nil {
 		return nil, nil, err
 	}
 	if actions, err = parseEntry(data); err != nil {
-		return nil, nil, l.damaged(entryName(version), err)
+		return nil, nil, f.damaged(name, err)
 	}
 	return data, actions, nil
 }
 
 // getOptional reads a missing file as an empty one.
-func (l *Log) getOptional(ctx context.Context, name string) ([]byte, error) {
-	data, err := l.store.Get(ctx, name)
+func (f folder) getOptional(ctx context.Context, name string) ([]byte, error) {
+	data, err := f.store.Get(ctx, name)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
@@ -170,8 +189,8 @@ func (l *Log) getOptional(ctx context.Context, name string) ([]byte, error) {
 
 var errDamaged = errors.New("is damaged")
 
-func (l *Log) damaged(name string, why error) error {
-	return fmt.Errorf("%s %w: %w; restore it from a copy", l.store.Path(name), errDamaged, why)
+func (f folder) damaged(name string, why error) error {
+	return fmt.Errorf("%s %w: %w; restore it from a copy", f.store.Path(name), errDamaged, why)
 }
 
 // Commit creates the version after the head. The error wraps fs.ErrExist if

@@ -12,6 +12,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/weir/weir/internal/lake/parquetscan"
 	"github.com/weir/weir/internal/storage"
 	"github.com/weir/weir/internal/storage/faultfs"
 )
@@ -40,11 +41,19 @@ func must[T any](v T, err error) func(testing.TB) T {
 }
 
 func toCheckpoint(t testing.TB, actions []Action) []byte {
-	w := must(newActionWriter())(t)
+	w := must(newActionWriter(Head{}))(t)
 	for _, a := range actions {
 		must(0, w.write(a))(t)
 	}
 	return must(w.finish())(t)
+}
+
+func fromCheckpoint(data []byte, use func(Action) error) error {
+	file, err := parquetscan.Open(bytes.NewReader(data), int64(len(data)))
+	if err != nil {
+		return err
+	}
+	return readActions(context.Background(), file, true, use)
 }
 
 func collect(into *[]Action) func(Action) error {
@@ -79,8 +88,11 @@ func FuzzEntry(f *testing.F) {
 		if got := must(parseEntry(must(formatEntry(actions))(t)))(t); !reflect.DeepEqual(got, actions) {
 			t.Fatalf("an entry gave back %s", must(formatEntry(got))(t))
 		}
+		for i := range actions {
+			actions[i].Change, actions[i].Checkpoint, actions[i].Sidecar = nil, nil, nil
+		}
 		got := []Action{}
-		must(0, readActions(toCheckpoint(t, actions), true, collect(&got)))(t)
+		must(0, fromCheckpoint(toCheckpoint(t, actions), collect(&got)))(t)
 		if !reflect.DeepEqual(got, slices.DeleteFunc(actions, func(a Action) bool { return a.subject() == "" })) {
 			t.Fatalf("a checkpoint gave back %s", must(formatEntry(got))(t))
 		}
@@ -160,7 +172,7 @@ func TestADamagedCheckpointIsAnErrorAndNoPanic(t *testing.T) {
 	for at := 0; at < len(file); at += 13 {
 		harmed := bytes.Clone(file)
 		harmed[at] ^= 1 << (at % 7)
-		if readActions(harmed, true, func(Action) error { return nil }) != nil {
+		if fromCheckpoint(harmed, func(Action) error { return nil }) != nil {
 			refused++
 		}
 	}

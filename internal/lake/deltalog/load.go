@@ -1,0 +1,201 @@
+package deltalog
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"math"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/weir/weir/internal/lake/parquetscan"
+)
+
+const hintName = Dir + "/_last_checkpoint"
+
+// A checkpoint names the files that hold a version's whole state. It is also
+// the content of _last_checkpoint.
+type checkpoint struct {
+	Version int64 `json:"version"`
+	// Size counts the actions, where that is known.
+	Size int64 `json:"size"`
+	// Parts is 0 for a classic checkpoint.
+	Parts int64 `json:"parts,omitempty"`
+	// unique is the UUID and the extension in the name of a V2 checkpoint, if it has one.
+	unique string
+}
+
+// noCheckpoint is the state before the first entry.
+var noCheckpoint = checkpoint{Version: noVersion}
+
+func (c checkpoint) partName(part int64) string {
+	if c.unique != "" {
+		return fmt.Sprintf("%s/%020d.checkpoint.%s", Dir, c.Version, c.unique)
+	}
+	if c.Parts == 0 {
+		return fmt.Sprintf("%s/%020d.checkpoint.parquet", Dir, c.Version)
+	}
+	return fmt.Sprintf("%s/%020d.checkpoint.%010d.%010d.parquet", Dir, c.Version, part, c.Parts)
+}
+
+// readHint ignores a damaged file, as other clients do: not all write it atomically.
+func (f folder) readHint(ctx context.Context) (checkpoint, error) {
+	data, err := f.getOptional(ctx, hintName)
+	hint := noCheckpoint
+	if json.Unmarshal(data, &hint) != nil || hint.Version < 0 {
+		hint = noCheckpoint
+	}
+	return hint, err
+}
+
+// readCheckpoint passes on every action of the table's state, or all but those of files.
+func (f folder) readCheckpoint(ctx context.Context, c checkpoint, files bool, use func(Action) error) error {
+	if c.Version == noVersion {
+		return nil
+	}
+	var sidecars []string
+	visit := func(a Action) error {
+		if a.Sidecar != nil && files { // wherever its path points, the protocol keeps it in one folder
+			sidecars = append(sidecars, Dir+"/_sidecars/"+path.Base(Unescape(a.Sidecar.Path)))
+		}
+		if !a.isState() {
+			return nil
+		}
+		return use(a)
+	}
+	for part := range max(1, c.Parts) {
+		if err := f.readPart(ctx, c.partName(part+1), files, visit); err != nil {
+			return err
+		}
+	}
+	for _, name := range sidecars {
+		if err := f.readPart(ctx, name, files, visit); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// readPart returns an error of use's as it is.
+func (f folder) readPart(ctx context.Context, name string, files bool, use func(Action) error) error {
+	if strings.HasSuffix(name, ".json") {
+		_, actions, err := f.readJSON(ctx, name)
+		for i := 0; i < len(actions) && err == nil; i++ {
+			err = use(actions[i])
+		}
+		return err
+	}
+	var stopped error
+	err := parquetscan.Read(ctx, f.store, name, func(file *parquetscan.File) error {
+		return readActions(ctx, file, files, func(a Action) error {
+			stopped = use(a)
+			return stopped
+		})
+	})
+	if _, bad := errors.AsType[*parquetscan.FormatError](err); bad && stopped == nil {
+		return f.damaged(name, err)
+	}
+	return err
+}
+
+// A listing is what the log's folder holds.
+type listing struct {
+	newest int64
+	// starts holds the complete checkpoints, newest first, and then noCheckpoint.
+	starts []checkpoint
+}
+
+var logFile = regexp.MustCompile(`^(\d{20})\.(?:(json)|checkpoint(?:\.\d{10}\.(\d{10}))?\.parquet|checkpoint\.([\w-]+\.(?:json|parquet)))$`)
+
+func parseListing(names []string) listing {
+	found, parts := listing{newest: noVersion, starts: []checkpoint{noCheckpoint}}, map[checkpoint]int64{}
+	for _, name := range names {
+		m := logFile.FindStringSubmatch(name)
+		if m == nil {
+			continue
+		}
+		version, err := strconv.ParseInt(m[1], 10, 64)
+		if err != nil {
+			continue
+		}
+		found.newest = max(found.newest, version)
+		if m[2] == "" {
+			c := checkpoint{Version: version, unique: m[4]}
+			c.Parts, _ = strconv.ParseInt(m[3], 10, 64) // absent, or ten digits
+			if parts[c]++; parts[c] == max(1, c.Parts) {
+				found.starts = append(found.starts, c)
+			}
+		}
+	}
+	slices.SortStableFunc(found.starts, func(a, b checkpoint) int { return cmp.Compare(b.Version, a.Version) })
+	return found
+}
+
+// fromNewestStart tries the starts in turn, until one is neither damaged nor gone.
+func (found listing) fromNewestStart(try func(checkpoint) error) (first error) {
+	for _, start := range found.starts {
+		err := try(start)
+		if !errors.Is(err, errDamaged) && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		first = cmp.Or(first, err)
+	}
+	return first
+}
+
+// list reads what the folder holds, but for checkpoints after a version.
+func (f folder) list(ctx context.Context, last int64) (listing, error) {
+	names, err := f.store.List(ctx, Dir)
+	found := parseListing(names)
+	found.starts = slices.DeleteFunc(found.starts, func(c checkpoint) bool { return c.Version > last })
+	return found, err
+}
+
+// load rebuilds the head from what the folder lists.
+func (l *Log) load(ctx context.Context) (err error) {
+	if l.hint, err = l.readHint(ctx); err != nil {
+		return err
+	}
+	found, err := l.list(ctx, math.MaxInt64)
+	if err != nil {
+		return err
+	}
+	l.summarized, l.attempted = noVersion, 0
+	return found.fromNewestStart(func(start checkpoint) (err error) {
+		l.Head, err = l.headFrom(ctx, start, max(found.newest, l.hint.Version), math.MaxInt64)
+		return err
+	})
+}
+
+// headFrom replays the log from a start. It must reach version least, and stops at last.
+func (f folder) headFrom(ctx context.Context, start checkpoint, least, last int64) (Head, error) {
+	h := emptyHead()
+	err := f.readCheckpoint(ctx, start, false, func(a Action) error { h.apply(a); return nil })
+	if err != nil {
+		return h, err
+	}
+	if h.Version = start.Version; h.Version != noVersion {
+		h.Version-- // its own entry changes nothing, but has the digest and the time
+		if err := f.advance(ctx, &h, last); err != nil {
+			return h, err
+		}
+		h.Version = max(h.Version, start.Version)
+	}
+	switch err := f.advance(ctx, &h, last); {
+	case err != nil:
+		return h, err
+	case h.Version < least:
+		return h, f.damaged(Dir, fmt.Errorf("it reaches version %d, but the entry of version %d %w", least, h.Version+1, errMissing))
+	case h.Version != noVersion && (h.Protocol == nil || h.Metadata == nil):
+		return h, f.damaged(Dir, errors.New("it lacks the table's protocol or metaData"))
+	}
+	return h, nil
+}
+
+var errMissing = errors.New("is missing")
