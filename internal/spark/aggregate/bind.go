@@ -1,7 +1,6 @@
 package aggregate
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -19,9 +18,11 @@ type function struct {
 	// usage shows the arguments, of which there are from least to most.
 	usage       string
 	least, most int
-	// bind completes the Func from the call.
-	bind func(f *Func, c Call) error
+	bind        binder
 }
+
+// A binder completes a Func from its call.
+type binder func(f *Func, c Call) error
 
 // Is reports whether a name, in any letter case, is that of an aggregate function.
 func Is(name string) bool {
@@ -41,7 +42,7 @@ func Bind(c Call) (*Func, error) {
 		return nil, fmt.Errorf("there is no aggregate function %s%s", c.Name, suggest.DidYouMean(c.Name, Names()))
 	case len(c.Args) < rule.least || len(c.Args) > rule.most:
 		return nil, fmt.Errorf("%s cannot take %d arguments; write %s(%s)", c.Name, len(c.Args), c.Name, rule.usage)
-	case c.IgnoreNulls && !strings.Contains(rule.usage, "ignoreNulls"):
+	case c.IgnoreNulls && rule.usage != takesIgnoreNulls:
 		return nil, fmt.Errorf("%s takes no IGNORE NULLS; only first, last and any_value do", c.Name)
 	}
 	f := &Func{name: c.Name}
@@ -86,16 +87,11 @@ func (f *Func) fold(c Call, form string, start func() folder) error {
 	return canCompare(c, f.inputs...)
 }
 
-// formOf names what matters about types to their encoded values.
+// formOf names the types of encoded values.
 func formOf(types ...arrow.DataType) string {
 	forms := make([]string, len(types))
 	for i, t := range types {
-		switch t := t.(type) {
-		case *arrow.Decimal128Type:
-			forms[i] = fmt.Sprintf("DECIMAL(%d,%d)", t.Precision, t.Scale)
-		default:
-			forms[i] = ddl.FormatType(t)
-		}
+		forms[i] = ddl.FormatType(t)
 	}
 	return strings.Join(forms, ",")
 }
@@ -119,6 +115,14 @@ func number(c Call, a Arg) (arrow.DataType, error) {
 	return nil, wrongType(c, a, "a number")
 }
 
+// condition refuses an argument that is not read as a BOOLEAN.
+func condition(c Call) error {
+	if id := c.Args[0].Type.ID(); id != arrow.BOOL && id != arrow.STRING && id != arrow.NULL {
+		return wrongType(c, c.Args[0], "a BOOLEAN")
+	}
+	return nil
+}
+
 func wrongType(c Call, a Arg, want string) error {
 	return fmt.Errorf("%s needs %s, but %s is %s; CAST it", c.Name, want, a.Text, ddl.FormatType(anyType(a)))
 }
@@ -140,4 +144,9 @@ func canCompare(c Call, types ...arrow.DataType) error {
 	return nil
 }
 
-var errDistinctStar = errors.New("count(DISTINCT) needs the columns to compare; write count(DISTINCT a, b)")
+func noDistinct(c Call) error {
+	if c.Distinct {
+		return fmt.Errorf("%s takes no DISTINCT; remove it", c.Name)
+	}
+	return nil
+}

@@ -235,8 +235,11 @@ func (d *decoder) value(b *column.Builder) {
 		for d.byte() == present {
 			d.members(b)
 		}
-		// A map's keys were distinct when it was encoded.
-		b.EndList()
+		if id == arrow.MAP {
+			b.EndMap()
+		} else {
+			b.EndList()
+		}
 	default:
 		appendNumber(b, id, intKey(int64(d.integer(head).LowBits())))
 	}
@@ -250,15 +253,17 @@ func (d *decoder) members(b *column.Builder) {
 
 func (d *decoder) text() []byte {
 	d.unescaped = d.unescaped[:0]
-	for !d.failed {
-		d.unescaped = append(d.unescaped, d.take(bytes.IndexByte(d.data, 0)+1)...)
-		if len(d.unescaped) == 0 {
+	for {
+		end := bytes.IndexByte(d.data, 0)
+		if end < 0 {
 			d.fail()
-		} else if d.byte() == 0 {
+			return nil
+		}
+		d.unescaped = append(d.unescaped, d.take(end+1)...)
+		if d.byte() == 0 {
 			return d.unescaped[:len(d.unescaped)-1]
 		}
 	}
-	return nil
 }
 
 // intKey gives bits that sort as the integers do.

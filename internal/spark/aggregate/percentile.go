@@ -1,0 +1,260 @@
+package aggregate
+
+import (
+	"cmp"
+	"encoding/binary"
+	"math"
+	"slices"
+
+	"github.com/apache/arrow/go/v17/arrow"
+	"github.com/apache/arrow/go/v17/arrow/array"
+	"github.com/apache/arrow/go/v17/arrow/decimal128"
+
+	"github.com/weir/weir/internal/rows/column"
+	"github.com/weir/weir/internal/spark/expr/decimal"
+)
+
+// percentiles keeps a histogram for each group. As in Spark, values count as DOUBLEs.
+//
+// A bucket holds the values whose floatKeys differ only in their lowest bits. A
+// group ignores as few bits as keep it within its limit of buckets: none while it
+// has few distinct values. So the histogram depends on the values alone, unlike
+// Spark's summary, a t-digest or a KLL sketch, which depend on their order. And
+// unlike a DDSketch it answers with a value that occurred, also for timestamps.
+type percentiles struct {
+	percentages []float64
+	// accuracy is Spark's, and limit the most buckets of a compacted group.
+	accuracy, limit int
+	buckets         lists[bucket]
+	groups          []histogram
+
+	nulls  nullFilter
+	values []float64
+	calc   decimal.Calc
+}
+
+// A bucket counts values, of which low and high are the outermost keys.
+type bucket struct {
+	low, high uint64
+	rows      int64
+}
+
+func (b *bucket) absorb(other bucket) {
+	*b = bucket{min(b.low, other.low), max(b.high, other.high), b.rows + other.rows}
+}
+
+type histogram struct {
+	rows int64
+	// sorted is how many of the first buckets are in order.
+	sorted int32
+	// shift is the number of ignored bits.
+	shift uint8
+}
+
+// The bounds of a histogram's limit.
+const minBuckets, maxBuckets = 4096, 1 << 20
+
+func (p *percentiles) resize(n int) {
+	p.buckets.resize(n)
+	p.groups = resized(p.groups, n)
+}
+
+func (p *percentiles) size() int { return p.buckets.size() + 16*len(p.groups) }
+
+func (p *percentiles) update(groups []int32, args []arrow.Array, _ []Turn) {
+	p.values = appendFloats(p.values[:0], args[0], &p.calc)
+	for row, g := range p.nulls.apply(groups, args[0]) {
+		if g >= 0 {
+			key := floatKey(p.values[row])
+			p.groups[g].rows++
+			p.add(g, bucket{key, key, 1})
+		}
+	}
+}
+
+func (p *percentiles) add(group int32, b bucket) {
+	h, buckets := &p.groups[group], p.buckets.get(group)
+	if at, found := find(buckets[:h.sorted], b.low, h.shift); found {
+		buckets[at].absorb(b)
+		return
+	} else if at == len(buckets) {
+		h.sorted++
+	}
+	p.buckets.add(group, b)
+	// Leaving half of the room free makes compacting rare.
+	if n := len(buckets) + 1; n >= 16 && n == cap(p.buckets.get(group)) {
+		p.buckets.reserve(group, 2*len(p.compact(group)))
+	}
+}
+
+// find gives the place of a key's bucket among sorted ones.
+func find(buckets []bucket, key uint64, shift uint8) (at int, found bool) {
+	floor := key >> shift << shift
+	for end := len(buckets); at < end; {
+		if middle := (at + end) / 2; buckets[middle].low < floor {
+			at = middle + 1
+		} else {
+			end = middle
+		}
+	}
+	return at, at < len(buckets) && buckets[at].low>>shift == key>>shift
+}
+
+// compact gives a group's buckets in order, and within the limit.
+func (p *percentiles) compact(group int32) []bucket {
+	h, buckets := &p.groups[group], p.buckets.get(group)
+	if int(h.sorted) < len(buckets) {
+		slices.SortFunc(buckets, func(a, b bucket) int { return cmp.Compare(a.low, b.low) })
+	}
+	for buckets = combine(buckets, h.shift); len(buckets) > p.limit; buckets = combine(buckets, h.shift) {
+		h.shift++
+	}
+	h.sorted = int32(len(buckets))
+	return p.buckets.setLen(group, len(buckets))
+}
+
+// combine makes one bucket of the neighbours that differ only in ignored bits.
+func combine(buckets []bucket, shift uint8) []bucket {
+	kept := buckets[:0]
+	for _, b := range buckets {
+		if last := len(kept) - 1; last >= 0 && kept[last].low>>shift == b.low>>shift {
+			kept[last].absorb(b)
+		} else {
+			kept = append(kept, b)
+		}
+	}
+	return kept
+}
+
+// store writes the shift and the number of buckets. Each then has its rows, its
+// distance from the one before and, unless the shift is 0, its width.
+func (p *percentiles) store(to []byte, group int32) []byte {
+	buckets := p.compact(group)
+	shift := p.groups[group].shift
+	to = appendCount(append(to, shift), len(buckets))
+	var before uint64
+	for _, b := range buckets {
+		to = binary.AppendUvarint(appendCount(to, b.rows), b.low-before)
+		if shift > 0 {
+			to = binary.AppendUvarint(to, b.high-b.low)
+		}
+		before = b.high
+	}
+	return to
+}
+
+func (p *percentiles) merge(group int32, r *reader) {
+	h, shift := &p.groups[group], uint8(r.upTo(63))
+	h.shift = max(h.shift, shift)
+	var b bucket
+	for range r.length() {
+		b.rows = r.addCount(&h.rows)
+		b.low = b.high + r.upTo(math.MaxUint64-b.high)
+		b.high = b.low
+		if shift > 0 {
+			b.high += r.upTo(^b.low & (1<<shift - 1))
+		}
+		if b.rows == 0 {
+			r.fail()
+			return
+		}
+		p.add(group, b)
+	}
+}
+
+func (p *percentiles) result(b *column.Builder, group int32) error {
+	buckets, rows := p.compact(group), p.groups[group].rows
+	if rows == 0 || len(p.percentages) == 0 {
+		b.AppendNull()
+		return nil
+	}
+	if b.Field().Type.ID() != arrow.LIST {
+		p.appendValue(b, keyAt(buckets, p.rank(p.percentages[0], rows)))
+		return nil
+	}
+	for _, percentage := range p.percentages {
+		p.appendValue(b.Children()[0], keyAt(buckets, p.rank(percentage, rows)))
+	}
+	b.EndList()
+	return nil
+}
+
+// rank counts from 1. Like Spark it takes a percentage within the error of either end for that end.
+func (p *percentiles) rank(percentage float64, rows int64) int64 {
+	switch allowed := 1 / float64(p.accuracy); {
+	case percentage <= allowed:
+		return 1
+	case percentage >= 1-allowed:
+		return rows
+	}
+	return int64(math.Ceil(percentage * float64(rows)))
+}
+
+// keyAt gives the nearer end of the bucket that holds a rank.
+func keyAt(buckets []bucket, rank int64) uint64 {
+	for len(buckets) > 1 && rank > buckets[0].rows {
+		rank, buckets = rank-buckets[0].rows, buckets[1:]
+	}
+	if rank-1 <= buckets[0].rows-rank {
+		return buckets[0].low
+	}
+	return buckets[0].high
+}
+
+// appendValue undoes appendFloats. A value that was rounded up past its type's range becomes the largest.
+func (p *percentiles) appendValue(b *column.Builder, key uint64) {
+	t, v := b.Field().Type, keyFloat(key)
+	d, isDecimal := t.(*arrow.Decimal128Type)
+	switch {
+	case arrow.IsFloating(t.ID()):
+		appendNumber(b, t.ID(), key)
+	case isDecimal:
+		n := p.calc.FromFloat(math.Abs(v), d.Scale)
+		if !fitsDigits(n, d.Precision) {
+			n = decimal128.GetMaxValue(d.Precision)
+		}
+		if v < 0 {
+			n = n.Negate()
+		}
+		b.AppendDecimal(n)
+	case v >= math.MaxInt64:
+		appendNumber(b, t.ID(), intKey(math.MaxInt64))
+	default:
+		appendNumber(b, t.ID(), intKey(int64(v)))
+	}
+}
+
+// appendFloats adds the values of an array of numbers, dates or times. Others add nothing.
+func appendFloats(to []float64, a arrow.Array, calc *decimal.Calc) []float64 {
+	switch a := a.(type) {
+	case *array.Int8:
+		return appendWidened(to, a.Int8Values())
+	case *array.Int16:
+		return appendWidened(to, a.Int16Values())
+	case *array.Int32:
+		return appendWidened(to, a.Int32Values())
+	case *array.Int64:
+		return appendWidened(to, a.Int64Values())
+	case *array.Date32:
+		return appendWidened(to, a.Date32Values())
+	case *array.Timestamp:
+		return appendWidened(to, a.TimestampValues())
+	case *array.Float32:
+		return appendWidened(to, a.Float32Values())
+	case *array.Float64:
+		return append(to, a.Float64Values()...)
+	case *array.Decimal128:
+		scale := a.DataType().(*arrow.Decimal128Type).Scale
+		for _, v := range a.Values() {
+			to = append(to, calc.Float(v, scale, 64))
+		}
+	}
+	return to
+}
+
+func appendWidened[T integer | float32](to []float64, values []T) []float64 {
+	for _, v := range values {
+		to = append(to, float64(v))
+	}
+	return to
+}

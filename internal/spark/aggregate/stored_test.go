@@ -1,0 +1,86 @@
+package aggregate
+
+import (
+	"bytes"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+)
+
+var update = flag.Bool("update", false, "rewrite testdata/stored.txt")
+
+// forms has a call for each way of storing.
+func forms(t testing.TB) (fixtures []*fixture) {
+	t.Helper()
+	for _, words := range [][]string{
+		{"count", "i"}, {"sum", samples["decimal"]}, {"avg", samples["wide"]}, {"avg", samples["odd"]}, {"stddev", samples["double"]},
+		{"min", samples["date"]}, {"max", samples["float"]}, {"max", samples["string"]}, {"min", samples["struct"]}, {"bool_or", samples["boolean"]},
+		{"last", samples["map"]}, {"min_by", samples["wide"], samples["array"]}, {"collect_list", samples["binary"]}, {"collect_set", samples["array"]},
+		{"count DISTINCT", samples["tinyint"], samples["timestamp"]}, {"avg DISTINCT", samples["int"]}, {"var_pop DISTINCT", "i"},
+		{"approx_count_distinct", "i"}, {"percentile_approx", samples["decimal"], "array(0.5, 1)"},
+	} {
+		fixtures = append(fixtures, newFixture(t, 6, words...))
+	}
+	return append(fixtures, newFixture(t, 1000, "approx_count_distinct", "i", "0.2"))
+}
+
+// State holds these forms, so a change needs a new storedVersion.
+func TestStoredFormsStayTheSame(t *testing.T) {
+	var text strings.Builder
+	for _, f := range forms(t) {
+		fmt.Fprintf(&text, "%s: %x\n", f.column.Func.Form(), f.whole().AppendStored(nil, 0))
+	}
+	if *update {
+		if err := os.WriteFile("testdata/stored.txt", []byte(text.String()), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if want := string(must(os.ReadFile("testdata/stored.txt"))(t)); text.String() != want {
+		t.Errorf("the forms are now\n%s", &text)
+	}
+}
+
+func TestAFormThatIsCutLongerOrNewerIsRefused(t *testing.T) {
+	for _, f := range forms(t) {
+		stored := f.whole().AppendStored(nil, 0)
+		for n := range stored {
+			if err := f.table(1).Merge(0, stored[:n]); !errors.Is(err, ErrDamaged) {
+				t.Errorf("%s, cut to %d bytes: %v", f.column.Func, n, err)
+			}
+		}
+		if err := f.table(1).Merge(0, append(stored, 0)); !errors.Is(err, ErrDamaged) {
+			t.Errorf("%s, with another byte: %v", f.column.Func, err)
+		}
+		stored[0]++
+		if err := f.table(1).Merge(0, stored); !errors.Is(err, ErrNewer) {
+			t.Errorf("%s, of the next version: %v", f.column.Func, err)
+		}
+	}
+}
+
+// Any bytes are refused, or else give a result or an error, and can be stored again.
+func FuzzMerge(f *testing.F) {
+	fixtures := forms(f)
+	for i, x := range fixtures {
+		f.Add(uint8(i), x.whole().AppendStored(nil, 0))
+	}
+	f.Fuzz(func(t *testing.T, which uint8, stored []byte) {
+		x := *fixtures[int(which)%len(fixtures)]
+		x.TB = t
+		first, second := x.table(1), x.table(1)
+		if first.Merge(0, stored) != nil {
+			return
+		}
+		again := first.AppendStored(nil, 0)
+		x.merge(second, 0, again)
+		if !bytes.Equal(second.AppendStored(nil, 0), again) || x.text(first, 0) != x.text(second, 0) {
+			t.Errorf("%s changes when it is stored again", x.column.Func)
+		}
+		if whole := x.whole(); whole.Merge(0, stored) == nil {
+			x.text(whole, 0)
+		}
+	})
+}
