@@ -108,7 +108,7 @@ func PlanReset(ctx context.Context, q Query, to Target) (Move, error) {
 
 // Reset moves a query to other offsets and raises its epoch in every sink, which
 // fences any copy that is still running. It removes no row and runs no action.
-// It clears the state of dedups and joins, and so fails while a copy has that open.
+// It clears the state of the transforms, and so fails while a copy has that open.
 //
 // It is what a program calls where an error says to run weir reset.
 func Reset(ctx context.Context, q Query, to Target) error {

@@ -157,7 +157,7 @@ func (j *job) checkSplittable() error {
 	}
 	refuse(j.Trigger != Batch(), "a backfill needs trigger: batch, and this job has %s", j.Trigger)
 	refuse(j.Checkpoint != nil, "the plan's folder takes the place of a checkpoint; remove the job's, and keep one sink")
-	refuse(j.pipeline.HasState(), "a dedup or a join must see every record, and a task sees only its own; "+
+	refuse(j.pipeline.HasState(), "a step with state must see every record, and a task sees only its own; "+
 		"remove the step, or run the backfill on one machine with weir run")
 	refuse(j.Hook != nil, "actions cannot run in a backfill's steps, which may each be repeated; "+
 		"run their SQL before the plan and after the commit, or use weir run")

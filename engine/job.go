@@ -49,7 +49,7 @@ func newJob(q Query, d deadline.Deadline) (*job, error) {
 	loss := q.lossPolicy()
 	writerMemory := q.MemoryLimit / 2
 	if j.pipeline.HasState() {
-		writerMemory /= 2 // dedups and joins sort in the other quarter
+		writerMemory /= 2 // steps with state sort in the other quarter
 	}
 	j.state = opstate.New(opstate.Config{
 		Place: q.State, Checkpoint: q.Checkpoint, Pipeline: j.pipeline, Columns: columns,
@@ -62,6 +62,7 @@ func newJob(q Query, d deadline.Deadline) (*job, error) {
 	j.history = history.New(j.historyConfig())
 	j.proposer = &history.Proposer{
 		History: j.history, Loss: loss, MaxRecords: q.StopWhen.Records, WantsRun: q.hookWantsRun, CountRecords: j.pool.CountRecords,
+		Releases: j.state.Releases,
 	}
 	j.committer = &commit.Committer{
 		History: j.history, Pipeline: j.pipeline, Pool: j.pool, State: j.state, Hook: q.Hook,

@@ -51,7 +51,7 @@ func (q Query) Schemas() (schemas []*arrow.Schema, _ error) {
 func (q Query) compile(past flow.History) (*execute.Pipeline, error) {
 	transforms := q.Transforms
 	if transforms != nil {
-		transforms = transforms.WithKeys(q.upsertKeys())
+		transforms = transforms.WithSinks(q.describeSinks())
 	}
 	p, err := execute.Compile(q.executeInputs(), transforms, len(q.Sinks), past)
 	if err != nil {
@@ -88,20 +88,23 @@ func (q Query) checkOutput(p *execute.Pipeline, i int) error {
 	return nil
 }
 
-// upsertKeys has an entry for each sink, which is empty unless that is an upsert.
-func (q Query) upsertKeys() [][]string {
-	keys := make([][]string, len(q.Sinks))
+// describeSinks has an entry for each sink, which is zero for one that is nil.
+func (q Query) describeSinks() []flow.Sink {
+	sinks := make([]flow.Sink, len(q.Sinks))
 	for i, s := range q.Sinks {
+		if s != nil {
+			sinks[i].Name = s.String()
+		}
 		if u, ok := s.(sink.Upserter); ok {
-			keys[i] = u.UpsertKey()
+			sinks[i].Key = u.UpsertKey()
 		}
 	}
-	return keys
+	return sinks
 }
 
 func (q Query) upserts() (upserts []bool) {
-	for _, key := range q.upsertKeys() {
-		upserts = append(upserts, len(key) > 0)
+	for _, s := range q.describeSinks() {
+		upserts = append(upserts, len(s.Key) > 0)
 	}
 	return upserts
 }

@@ -24,7 +24,7 @@ type Plan struct {
 	Tasks int
 	// Gaps lists the losses that the batch would move across.
 	Gaps []sink.Gap
-	// State describes the dedups and joins before the batch. Only [Query.OnPlan]
+	// State describes the steps with state before the batch. Only [Query.OnPlan]
 	// gets it, and only for a job that keeps state.
 	State *StateProgress
 }

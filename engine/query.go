@@ -37,7 +37,7 @@ type Query struct {
 	Inputs []Input
 	// Transforms, if set, come between the inputs and the sinks.
 	Transforms Transforms
-	// State is required if they have a dedup or a join, and there is a checkpoint.
+	// State is required if they have a step with state, and there is a checkpoint.
 	State State
 	// Sinks are committed in this order.
 	Sinks []sink.Sink
@@ -59,7 +59,7 @@ type Query struct {
 	Stop <-chan struct{}
 	// Force goes on where an edited definition would stop the job, or dead
 	// letters that were lost with the checkpoint. It gives up the state of a
-	// dedup or a join that the job no longer has. With [Adopt], it starts a
+	// step that the job no longer has. With [Adopt], it starts a
 	// sink that another Spark query has written.
 	Force bool
 
@@ -68,7 +68,7 @@ type Query struct {
 	Workers int
 	// MemoryLimit is the budget for buffers in bytes, 256 MiB by default.
 	// The sinks' writers get half of it; give the sources a quarter.
-	// Dedups and joins take a quarter to sort in, and a fifth for their store.
+	// Steps with state take a quarter to sort in, and a fifth for their store.
 	MemoryLimit int64
 
 	// Logger defaults to slog.Default.

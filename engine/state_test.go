@@ -299,9 +299,9 @@ func TestRemovingTheOnlyJoinGivesUpItsWaitingRowsOnlyWithForce(t *testing.T) {
 	f.Transforms, f.State = nil, nil
 	f.event("left", 0, 2, 100)
 	for range 2 {
-		_ = f.fail("left rows may still wait", "--force")
+		_ = f.fail("rows may still wait", "--force")
 	}
-	f.wantError(engine.Check(t.Context(), f.query()), "left rows may still wait")
+	f.wantError(engine.Check(t.Context(), f.query()), "rows may still wait")
 	for _, f.Force = range []bool{true, false} {
 		f.run()
 	}

@@ -149,7 +149,7 @@ func TestAQueryThatCannotRunItsTransformsIsInvalid(t *testing.T) {
 	_ = f.fail("no dead-letter sink")
 	f.State = nil
 	_ = f.fail("needs the query's State")
-	_, err := transform.New(transform.Config{Steps: []transform.Step{{}, dedupStep(transform.Window{})}})
+	_, err := transform.New(transform.Config{Steps: []transform.Step{{}, dedupStep(window(-1, 0))}})
 	f.wantError(err, "transform 1: a step needs exactly one", "transform 2: dedup.within: must be above zero", "dedup.key: needs at least one")
 }
 

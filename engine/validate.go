@@ -165,9 +165,9 @@ func (q Query) balanceProblems() (found []error) {
 func (q Query) checkPipeline(p *execute.Pipeline) error {
 	switch {
 	case p.HasState() && q.balanced():
-		return errors.New("a job with balanced sources cannot have a dedup or a join, whose state stays on one machine")
+		return errors.New("a job with balanced sources cannot have a step with state, which stays on one machine")
 	case p.HasState() && q.Checkpoint != nil && q.State == nil:
-		return errors.New("a dedup or a join needs the query's State; see package checkpoint/state")
+		return errors.New("a step with state needs the query's State; see package checkpoint/state")
 	case p.Plan() != nil && p.Plan().DeadLettersLate() && q.DeadLetter == nil:
 		return errors.New("a transform dead-letters its late rows, but the job has no dead-letter sink")
 	}

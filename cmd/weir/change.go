@@ -28,7 +28,7 @@ type changeReport struct {
 	Epoch   int64  `json:"epoch"`
 	effect
 	Moves []move `json:"moves"`
-	// ClearsState and Waiting are absent for a job without a dedup or a join.
+	// ClearsState and Waiting are absent for a job without state.
 	ClearsState bool  `json:"clearsState,omitempty"`
 	Waiting     int64 `json:"waiting,omitempty"`
 }

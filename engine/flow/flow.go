@@ -20,14 +20,21 @@ import (
 type Transforms interface {
 	// String changes whenever the rows would.
 	String() string
-	// WithKeys returns the transforms for sinks that upsert by these keys. There
-	// is an entry for each sink, which is empty for one that only appends.
-	WithKeys(keys [][]string) Transforms
+	// WithSinks returns the transforms for these sinks.
+	WithSinks(sinks []Sink) Transforms
 	// Compile checks the steps against the inputs. Its error joins [*Mistake]s.
 	Compile(inputs []Input, sinks int, past History) (Plan, error)
 	// CheckDeletes is for a [sink.Deleter]. It returns a [*Mistake] if a step
 	// could keep a delete from that sink, not knowing that the rows are changes.
 	CheckDeletes(sink int) error
+}
+
+// A Sink is what the transforms must know of one of the job's sinks.
+type Sink struct {
+	// Name ties the state of the sink's own steps to it, wherever it is in the list.
+	Name string
+	// Key names the columns that it upserts by. It is empty if the sink only appends.
+	Key []string
 }
 
 // A History is what a job's earlier batches have settled about its columns.
@@ -46,6 +53,8 @@ type JoinName struct {
 	Partner string `json:"partner"`
 	Column  string `json:"column"`
 	Name    string `json:"name"`
+	// Sink is the name of the sink among whose own steps the join is, if any.
+	Sink string `json:"sink,omitempty"`
 }
 
 // An Input is one of the job's sources.
@@ -170,7 +179,7 @@ type Outlook struct {
 // An Attempt takes the rows of one batch.
 type Attempt interface {
 	// Push takes decoded rows, on their worker's goroutine. Rows that reach a
-	// dedup or a join go no further until Finish.
+	// step with state go no further until Finish.
 	Push(worker, input int, rows Rows) error
 	// Finish follows the last Push. It uses every [Worker], on goroutines of its own.
 	Finish(ctx context.Context) (Result, error)

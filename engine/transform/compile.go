@@ -91,21 +91,20 @@ func (c *compiler) pick(key string, ids []string, streams []*stream) (picked []*
 	if len(ids) == 0 {
 		return streams
 	}
-	holders := map[string]*stream{}
 	var known []string
 	for _, s := range streams {
 		for _, i := range s.inputs {
-			holders[c.inputs[i].ID], known = s, append(known, c.inputs[i].ID)
+			known = union(known, []string{c.inputs[i].ID})
 		}
 	}
 	for i, id := range ids {
-		if s := holders[id]; s == nil {
+		if !slices.Contains(known, id) {
 			c.report(key, i, fmt.Errorf("there is no source %q here; choose from %s", id, strings.Join(known, ", ")))
 			return nil
 		}
 	}
 	for _, s := range streams {
-		if slices.ContainsFunc(ids, func(id string) bool { return holders[id] == s }) {
+		if slices.ContainsFunc(s.inputs, func(i int) bool { return slices.Contains(ids, c.inputs[i].ID) }) {
 			picked = append(picked, s)
 		}
 	}

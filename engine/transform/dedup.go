@@ -66,7 +66,7 @@ func (c *compiler) leaveDedup(s *stream, g *gate) {
 	c.leave(s, g.spec, g.input)
 	if l := s.lineage; l != nil {
 		l.guardGate(before)
-		l.pass(passage{site: site{c.sink, c.step}, kind: "dedup", key: l.picked("key", g, g.keys)})
+		l.pass(passage{site: site{c.sink, c.step}, kind: "dedup", jobKey: g.kind, key: l.picked("key", g, g.keys)})
 		l.observe(s)
 	}
 }

@@ -58,11 +58,11 @@ func Example() {
 func ExampleNew() {
 	_, err := transform.New(transform.Config{Steps: []transform.Step{
 		{Filter: "cents > 0"},
-		{Dedup: &transform.Dedup{}},
+		{Dedup: &transform.Dedup{EventTime: "ts"}},
 	}})
 	fmt.Println(err)
 	// Output:
-	// transform 2: dedup.within: must be above zero
+	// transform 2: dedup.eventTime: has no meaning without within, since the keys are then kept for ever; remove it, or set within
 	// transform 2: dedup.key: needs at least one column
 }
 

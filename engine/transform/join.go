@@ -29,11 +29,15 @@ func (c *compiler) join(j *Join, streams []*stream) []*stream {
 	if left == nil || right == nil {
 		return nil
 	}
-	if left[0] == right[0] {
-		c.refuse(true, "join.right", "these are the same rows as the left's; to join a topic with itself, read it with two sources")
+	if len(union(left, right)) < len(left)+len(right) {
+		c.refuse(true, "join.right", "these are the same rows as the left's; to join a topic with itself, use a query or read it with two sources")
 		return nil
 	}
-	sides := [2]*joinSide{{stream: left[0], id: j.Left}, {stream: right[0], id: j.Right}}
+	both := [2]*stream{c.merge("join", left), c.merge("join", right)}
+	if both[0] == nil || both[1] == nil {
+		return nil
+	}
+	sides := [2]*joinSide{{stream: both[0], id: j.Left}, {stream: both[1], id: j.Right}}
 	for i, text := range j.On {
 		tree, _ := syntax.Parse(text) // New has parsed it
 		if err := addKeys(sides, i, text, tree); err != nil {
@@ -42,7 +46,6 @@ func (c *compiler) join(j *Join, streams []*stream) []*stream {
 		}
 	}
 	operator := &keyed.Join{Outer: j.Outer, Latest: j.Latest}
-	both := [2]*stream{left[0], right[0]}
 	spec := newSpec(operator, j.Window, len(j.EventTime) == 0 && anyWatermarked(both[:]))
 	spec.IdleTimeout = j.IdleTimeout
 	var types [2]string
@@ -72,15 +75,18 @@ func (c *compiler) join(j *Join, streams []*stream) []*stream {
 		types[0], j.Left, types[1], j.Right)
 	spec.ID = map[bool]string{false: "inner", true: "left"}[j.Outer] + map[bool]string{false: " join", true: " latest join"}[j.Latest]
 	c.register(spec, fmt.Sprintf(" of %s by %s and %s by %s (%s)", j.Left, plain(sides[0].keys), j.Right, plain(sides[1].keys), types[0]))
-	c.nameColumns(spec.ID, operator, sides)
+	c.nameColumns(spec, operator, sides)
 
 	times := joinedTimes(spec, operator, both)
-	c.leaveJoin(both, spec, operator).times = times
-	return slices.DeleteFunc(slices.Clone(streams), func(s *stream) bool { return s == sides[1].stream })
+	joined := c.leaveJoin("join", both, spec, operator)
+	joined.times = times
+	after := slices.Clone(streams)
+	after[slices.Index(streams, left[0])] = joined
+	return slices.DeleteFunc(after, func(s *stream) bool { return s != joined && slices.Contains(union(left, right), s) })
 }
 
 // leaveJoin makes the left stream that of the joined rows, which start a lineage of their own.
-func (c *compiler) leaveJoin(sides [2]*stream, spec *keyed.Spec, operator *keyed.Join) *stream {
+func (c *compiler) leaveJoin(key string, sides [2]*stream, spec *keyed.Spec, operator *keyed.Join) *stream {
 	c.joins = append(c.joins, operator)
 	joined, source := sides[0], endLineages(sides[:])
 	joined.inputs, joined.schema = union(joined.inputs, sides[1].inputs), operator.Schema
@@ -90,7 +96,7 @@ func (c *compiler) leaveJoin(sides [2]*stream, spec *keyed.Spec, operator *keyed
 	if source != nil {
 		source.Deletes = joined.hasDeletes()
 		follow(joined, source)
-		joined.lineage.pass(passage{site: site{c.sink, c.step}, kind: "join"})
+		joined.lineage.pass(passage{site: site{c.sink, c.step}, kind: "join", jobKey: key})
 	}
 	return joined
 }
@@ -117,12 +123,12 @@ func joinedTimes(spec *keyed.Spec, join *keyed.Join, sides [2]*stream) (times []
 
 // nameColumns lists the left's columns and the right's, except for its keys.
 // All may be null, since rows that waited may be older than a column.
-func (c *compiler) nameColumns(id string, join *keyed.Join, sides [2]*joinSide) {
-	n := newJoinNamer(sides, c.joinNames)
+func (c *compiler) nameColumns(spec *keyed.Spec, join *keyed.Join, sides [2]*joinSide) {
+	n := newJoinNamer(sides, spec.Owner.Sink, c.joinNames)
 	columns := [2][]arrow.Field{sides[0].schema.Fields(), sides[1].schema.Fields()}
 	if len(n.taken) == 0 && c.past.Metadata != nil {
 		// Take the names from the stored rows, since before version 2 the checkpoint kept none.
-		n.name(keyed.StoredColumns(c.past.Metadata(), id, columns))
+		n.name(keyed.StoredColumns(c.past.Metadata(), spec, columns))
 	}
 	var fields []arrow.Field
 	for side, names := range n.name(columns) {

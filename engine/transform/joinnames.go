@@ -16,6 +16,8 @@ import (
 // Otherwise a sink's column would silently get other values, or none.
 type joinNamer struct {
 	sides [2]*joinSide
+	// sink is empty unless the join is among a sink's own steps.
+	sink string
 	// given has the name of each side's columns, and taken all those names.
 	// Their keys are in lower case.
 	given [2]map[string]string
@@ -23,11 +25,11 @@ type joinNamer struct {
 	added []flow.JoinName
 }
 
-func newJoinNamer(sides [2]*joinSide, known []flow.JoinName) *joinNamer {
-	n := &joinNamer{sides: sides, given: [2]map[string]string{{}, {}}, taken: map[string]bool{}}
+func newJoinNamer(sides [2]*joinSide, sink string, known []flow.JoinName) *joinNamer {
+	n := &joinNamer{sides: sides, sink: sink, given: [2]map[string]string{{}, {}}, taken: map[string]bool{}}
 	for _, k := range known {
 		for side, s := range sides {
-			if k.Source == s.id && k.Partner == sides[1-side].id {
+			if k.Sink == sink && k.Source == s.id && k.Partner == sides[1-side].id {
 				n.note(side, k)
 			}
 		}
@@ -55,7 +57,7 @@ func (n *joinNamer) name(columns [2][]arrow.Field) [2]map[string]string {
 				if !s.isKey(f) && (n.taken[strings.ToLower(name)] || fieldNamed(others, name) >= 0) {
 					name = s.id + "_" + name
 				}
-				n.added = append(n.added, flow.JoinName{Source: s.id, Partner: n.sides[1-side].id, Column: f.Name, Name: name})
+				n.added = append(n.added, flow.JoinName{Source: s.id, Partner: n.sides[1-side].id, Column: f.Name, Name: name, Sink: n.sink})
 				owners = append(owners, side)
 			}
 			names[side][f.Name] = name

@@ -51,6 +51,8 @@ type site struct{ sink, step int }
 type passage struct {
 	site
 	kind string
+	// jobKey is where a mistake is reported, if that is not at the kind.
+	jobKey string
 	// conditions are those that come before it, and key is that of a dedup.
 	conditions []*condition
 	key        *origin

@@ -167,8 +167,8 @@ func (r restorer) start(p place, next push) push {
 	}
 }
 
-// unmark starts a route. Unless that follows the changes, it drops the rows that
-// the job's steps kept only for an upsert.
+// unmark starts a route or a passage. Unless that follows the changes, it drops
+// the rows that earlier steps kept only for an upsert.
 type unmark struct{ reach *reach }
 
 func (u unmark) start(p place, next push) push {

@@ -7,11 +7,11 @@ import (
 	"github.com/weir/weir/sink"
 )
 
-// WithKeys implements flow.Transforms.
-func (t transforms) WithKeys(keys [][]string) flow.Transforms {
-	t.Routes = append(slices.Clone(t.Routes), make([]Route, max(0, len(keys)-len(t.Routes)))...)
-	for i, key := range keys {
-		t.Routes[i].sinkKey = key
+// WithSinks implements flow.Transforms.
+func (t transforms) WithSinks(sinks []flow.Sink) flow.Transforms {
+	t.Routes = append(slices.Clone(t.Routes), make([]Route, max(0, len(sinks)-len(t.Routes)))...)
+	for i, s := range sinks {
+		t.Routes[i].sinkName, t.Routes[i].sinkKey = s.Name, s.Key
 	}
 	return t
 }

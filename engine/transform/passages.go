@@ -13,6 +13,14 @@ func (l *lineage) pass(p passage) {
 	l.passages, l.conditions, l.reach = append(l.passages, p), nil, &reach{}
 }
 
+// endMarks returns the ops before a passage. To the steps before it, a passage is
+// like a sink that does not follow the changes, since another route or another
+// branch of a fork may.
+func (l *lineage) endMarks(needed []*origin) []op {
+	l.reach.add(false)
+	return []op{unmark{&reach{shared: l.reach}}, guard{needed}}
+}
+
 // reads gives one origin for all of a program's columns.
 func (l *lineage) reads(name string, p *expr.Program) *origin {
 	var results []*origin
@@ -31,7 +39,7 @@ func (b *binder) explodeStream(spec *Explode, s *stream) {
 	}
 	e := s.tail.ops[at].(explode)
 	whole := l.reads("the explode", e.program)
-	s.tail.ops = slices.Insert(s.tail.ops, at, op(guard{l.needs(whole)}))
+	s.tail.ops = slices.Insert(s.tail.ops, at, l.endMarks(l.needs(whole))...)
 	l.pass(passage{site: site{b.sink, b.step}, kind: "explode"})
 	parts := make([]*origin, e.parts.NumFields())
 	for i := range parts {
@@ -77,7 +85,7 @@ func (l *lineage) guardGate(before *chain) {
 			needed = append(needed, o)
 		}
 	}
-	before.ops = append(before.ops, guard{needed})
+	before.ops = append(before.ops, l.endMarks(needed)...)
 }
 
 // endLineages ends those of streams whose chains end in one step. It returns the
@@ -95,11 +103,11 @@ func endLineages(streams []*stream) (source *Source) {
 }
 
 // mergeLineages gives a merged stream a lineage of its own.
-func (b *binder) mergeLineages(streams []*stream, merged *stream) {
+func (b *binder) mergeLineages(key string, streams []*stream, merged *stream) {
 	if source := endLineages(streams); source != nil {
 		source.Deletes = slices.ContainsFunc(streams, (*stream).hasDeletes)
 		follow(merged, source)
-		merged.lineage.pass(passage{site: site{b.sink, b.step}, kind: "join"})
+		merged.lineage.pass(passage{site: site{b.sink, b.step}, kind: "join", jobKey: key})
 	}
 }
 

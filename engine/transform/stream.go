@@ -95,7 +95,7 @@ func (c *compiler) merge(key string, streams []*stream) *stream {
 		merged.watermarked = merged.watermarked || s.watermarked
 		s.tail.next = []*chain{merged.tail}
 	}
-	c.mergeLineages(streams, merged)
+	c.mergeLineages(key, streams, merged)
 	return merged
 }
 

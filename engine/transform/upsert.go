@@ -1,6 +1,7 @@
 package transform
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -156,7 +157,7 @@ func (u *upsert) check(k *checker) {
 		}
 	}
 	for _, p := range u.passages {
-		refuse(p.site, p.kind, u.checkPassage(p))
+		refuse(p.site, cmp.Or(p.jobKey, p.kind), u.checkPassage(p))
 	}
 	for _, part := range u.conditions {
 		refuse(part.site, "filter", u.checkCondition(part))

@@ -23,7 +23,7 @@ func (l *loader) checkBalance() {
 		l.Errorf(&spec.Sinks, "groupMode: balance keeps the positions in the sinks; add a %s sink", keys.Either(lastingKinds()))
 	}
 	for _, step := range l.steps.stateful() {
-		l.Errorf(step, "a dedup or a join keeps state on one machine, which groupMode: balance cannot share; use groupMode: mirror")
+		l.Errorf(step, "this step keeps state on one machine, which groupMode: balance cannot share; use groupMode: mirror")
 	}
 	for i := range spec.Sinks {
 		if refusal := spec.Sinks[i].traits(l.reader).unbalanced; refusal != nil {

@@ -46,6 +46,20 @@ func (r routes) hasSteps() bool {
 	return len(r.spec.Transforms) > 0
 }
 
+// steps lists the job's steps, and then each sink's own.
+func (r routes) steps() (all []*stepSpec) {
+	lists := [][]stepSpec{r.spec.Transforms}
+	for i := range r.spec.Sinks {
+		lists = append(lists, r.spec.Sinks[i].Transforms)
+	}
+	for _, list := range lists {
+		for i := range list {
+			all = append(all, &list[i])
+		}
+	}
+	return all
+}
+
 // lacksDeadLetter reports whether the job is known to have no dead-letter sink.
 func (r routes) lacksDeadLetter() bool {
 	return r.spec.DeadLetter == nil && r.Sound(&r.spec.DeadLetter)
@@ -58,18 +72,18 @@ func (r routes) makesDeadLetters() bool {
 			return true
 		}
 	}
-	makes := func(s stepSpec) bool { return s.traits(r.reader).deadLetters }
-	return !r.Sound(&r.spec.Sources, &r.spec.Transforms) || slices.ContainsFunc(r.spec.Transforms, makes)
+	makes := func(s *stepSpec) bool { return s.traits(r.reader).deadLetters }
+	return !r.Sound(&r.spec.Sources, &r.spec.Transforms) || slices.ContainsFunc(r.steps(), makes)
 }
 
 // leaders maps each source's id, in lower case, to that of the source that its
-// rows belong to after the joins: the leftmost.
-func (r routes) leaders() map[string]string {
+// rows belong to after the joins among some steps: the leftmost.
+func (r routes) leaders(steps []stepSpec) map[string]string {
 	leaders := map[string]string{}
 	for _, s := range r.spec.Sources {
 		leaders[strings.ToLower(s.ID)] = strings.ToLower(s.ID)
 	}
-	for _, step := range r.spec.Transforms {
+	for _, step := range steps {
 		join := step.traits(r.reader).joins
 		if join == nil {
 			continue
@@ -90,7 +104,7 @@ func (r routes) feeders(s *sinkSpec) (main, joined []*sourceSpec) {
 	if s == r.spec.DeadLetter {
 		return nil, nil
 	}
-	leaders := r.leaders()
+	leaders := r.leaders(slices.Concat(r.spec.Transforms, s.Transforms))
 	for i := range r.spec.Sources {
 		source := &r.spec.Sources[i]
 		leader := leaders[strings.ToLower(source.ID)]

@@ -13,8 +13,8 @@ type discreetSteps struct {
 	secrets redact.Secrets
 }
 
-func (s discreetSteps) WithKeys(keys [][]string) flow.Transforms {
-	return discreetSteps{s.Transforms.WithKeys(keys), s.secrets}
+func (s discreetSteps) WithSinks(sinks []flow.Sink) flow.Transforms {
+	return discreetSteps{s.Transforms.WithSinks(sinks), s.secrets}
 }
 
 func (s discreetSteps) Compile(inputs []flow.Input, sinks int, past flow.History) (flow.Plan, error) {

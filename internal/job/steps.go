@@ -2,6 +2,7 @@ package job
 
 import (
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/weir/weir/engine/flow"
@@ -11,7 +12,7 @@ import (
 )
 
 // stepKinds lists the kinds of step, in the order of the reference.
-var stepKinds = []stepKind{&filterStep{}, &deriveStep{}, &selectStep{}, &dropStep{}, &explodeStep{}, &dedupStep{}, &joinStep{}}
+var stepKinds = []stepKind{&filterStep{}, &deriveStep{}, &selectStep{}, &dropStep{}, &explodeStep{}, &watermarkStep{}, &dedupStep{}, &joinStep{}}
 
 // A stepKind is a struct with one key, which names the kind in an entry of
 // transforms. Its methods are called only if that key is given.
@@ -92,14 +93,9 @@ func (b *stepBuilder) build() (_ flow.Transforms, definition string) {
 	return built, unbound.String()
 }
 
-// stateful lists the job's steps that keep state.
-func (b *stepBuilder) stateful() (steps []*stepSpec) {
-	for i := range *b.shared {
-		if s := &(*b.shared)[i]; s.traits(b.reader).stateful {
-			steps = append(steps, s)
-		}
-	}
-	return steps
+// stateful lists the steps that keep state, be they the job's or a sink's own.
+func (b *stepBuilder) stateful() []*stepSpec {
+	return slices.DeleteFunc(b.routes.steps(), func(s *stepSpec) bool { return !s.traits(b.reader).stateful })
 }
 
 // report reports each of the transforms' mistakes at its key.

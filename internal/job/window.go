@@ -8,8 +8,7 @@ import (
 
 // windowSpec has the keys of the steps that match rows in time.
 type windowSpec struct {
-	Within   time.Duration `key:"within,required,positive" like:"window,timeWindow" doc:"The furthest apart in time that two rows of one key still meet."`
-	Lateness time.Duration `key:"lateness" like:"watermark,allowedLateness" doc:"How far a row may be behind the watermark and not be late; by default equal to within."`
+	Lateness time.Duration `key:"lateness" like:"watermark,allowedLateness" doc:"How far a row may be behind the watermark and not be late; by default equal to within, or zero after a watermark step."`
 	OnLate   string        `key:"onLate" enum:"pass,deadLetter" default:"pass" doc:"What happens to a late row. It is counted either way."`
 }
 
@@ -17,8 +16,8 @@ func (s *windowSpec) traits() stepTraits {
 	return stepTraits{stateful: true, deadLetters: s.OnLate != "pass"}
 }
 
-func (c *stepContext) window(s *windowSpec) transform.Window {
-	w := transform.Window{Within: s.Within, DeadLetterLate: s.OnLate == "deadLetter"}
+func (c *stepContext) window(within time.Duration, s *windowSpec) transform.Window {
+	w := transform.Window{Within: within, DeadLetterLate: s.OnLate == "deadLetter"}
 	if c.Given(&s.Lateness) {
 		w.Lateness = &s.Lateness
 	}

@@ -14,7 +14,7 @@ type Change struct {
 	Moves []ChangedPosition
 	// Epoch is the job's epoch afterwards.
 	Epoch int64
-	// ClearsState says that dedups and joins start empty afterwards, and Waiting
+	// ClearsState says that steps with state start empty afterwards, and Waiting
 	// how many left rows that wait in a join are given up with that.
 	ClearsState bool
 	Waiting     int64

@@ -29,8 +29,8 @@ type Delivery struct {
 	partial bool
 	// acceptLoss passes over any loss, whatever the inputs say.
 	acceptLoss bool
-	// withState says that the state is at the batch's start. Without it, dedups
-	// and joins start empty and keep nothing.
+	// withState says that the state is at the batch's start. Without it, steps
+	// with state start empty and keep nothing.
 	withState bool
 
 	// sinkBatch is the batch as the sinks see it, less each one's schema and memory.

@@ -31,7 +31,7 @@ type Attempt struct {
 	Verdicts *deadletter.Verdicts
 	// AcceptLoss goes on past any loss, whatever the pool's policy.
 	AcceptLoss bool
-	// State is that of the dedups and joins at the batch's start. If it is zero,
+	// State is that of the steps at the batch's start. If it is zero,
 	// they start empty and keep nothing.
 	State State
 	// Read, unless nil, counts the records as they are read.
@@ -56,7 +56,7 @@ type Output struct {
 	Staged []sink.Staged
 }
 
-// State is what dedups and joins start an attempt with.
+// State is what steps with state start an attempt with.
 type State struct {
 	Store    flow.Store
 	Metadata json.RawMessage
@@ -68,7 +68,7 @@ type Result struct {
 	Tally
 	// Transforms is nil for a job without any. Its changes to the state are yet to be committed.
 	Transforms flow.Attempt
-	// State is nil unless dedups or joins have taken the batch.
+	// State is nil unless steps with state have taken the batch.
 	State *flow.Result
 }
 

@@ -154,7 +154,7 @@ func (p *Pipeline) Feeds(input, sink int) bool {
 	return input < 0 || sink == flow.Shared || p.plan == nil || p.plan.Feeds(input, sink)
 }
 
-// Stateful reports whether an input's rows reach a dedup or a join.
+// Stateful reports whether an input's rows reach a step with state.
 func (p *Pipeline) Stateful(input int) bool { return p.plan != nil && p.plan.Stateful(input) }
 
 // HasState reports whether any input's rows do.

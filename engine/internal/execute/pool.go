@@ -13,7 +13,7 @@ import (
 
 // Config has the settings of a [Pool].
 type Config struct {
-	// Workers is the most that read at once, and SortMemory what dedups and joins may sort in.
+	// Workers is the most that read at once, and SortMemory what steps with state may sort in.
 	Workers    int
 	SortMemory int64
 	Deadline   deadline.Deadline

@@ -29,7 +29,7 @@ type Config struct {
 	// DeadLetter and Checkpoint may be nil.
 	DeadLetter sink.Sink
 	Checkpoint *checkpoint.Log
-	// State is nil unless the checkpoint holds the state of a dedup or a join.
+	// State is nil unless the checkpoint holds the state of some step.
 	State    StateChecker
 	Trigger  plan.Trigger
 	Deadline deadline.Deadline
@@ -39,7 +39,7 @@ type Config struct {
 	Force bool
 }
 
-// A StateChecker is the state of a job's dedups and joins.
+// A StateChecker is the state of a job's steps.
 type StateChecker interface {
 	// Check fails if the state has been deleted since it was opened.
 	Check(ctx context.Context) error

@@ -17,6 +17,8 @@ type Proposer struct {
 	MaxRecords int64
 	// WantsRun reports whether the job's actions need a run to begin, which may be its first.
 	WantsRun func(first bool) bool
+	// Releases, unless nil, reports whether a batch at that time would release rows that wait in the state.
+	Releases func(time.Time) bool
 	// CountRecords reads a batch only to count its records.
 	CountRecords func(context.Context, plan.Batch) (int64, error)
 }
@@ -115,7 +117,7 @@ func (p *Proposer) complete(b Proposal) (Proposal, error) {
 	if b.GoesBack() && (b.Remaining > 0 || b.Replay) {
 		b.Last = false // the batch has read nothing
 	}
-	b.Due = len(b.Moves) > 0 || h.log.pending != nil || h.owesLetters()
+	b.Due = len(b.Moves) > 0 || h.log.pending != nil || h.owesLetters() || p.Releases != nil && p.Releases(next.Time)
 
 	finishedBackfill := h.Backfill() && plan.Started(h.at) && !b.Due
 	if !plan.InRun(h.at) && !finishedBackfill && (p.WantsRun(h.at.Run == 0) || (b.Due && p.MaxRecords > 0)) {

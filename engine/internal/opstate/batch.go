@@ -1,8 +1,10 @@
 package opstate
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
+	"time"
 
 	"github.com/weir/weir/engine/flow"
 	"github.com/weir/weir/engine/internal/execute"
@@ -15,7 +17,7 @@ func (s *State) Outlook(views []plan.View, to *plan.Positions) *plan.Outlook {
 	if !s.IsOpen() {
 		return nil
 	}
-	o := &plan.Outlook{Version: plan.OutlookVersion, Watermark: s.stamp.Watermark}
+	o := &plan.Outlook{Version: plan.OutlookVersion, Watermark: s.stamp.Watermark, Surveyed: len(views) > 0}
 	for i, v := range views {
 		if s.config.Pipeline.Stateful(i) {
 			o.AddBacklog(v, to)
@@ -26,17 +28,35 @@ func (s *State) Outlook(views []plan.View, to *plan.Positions) *plan.Outlook {
 	return o
 }
 
-// Begin gives what the dedups and joins start a batch with. The outlook is the
+// Releases reports whether a batch at that time would release waiting rows even
+// without records, as it may after an idleTimeout.
+func (s *State) Releases(now time.Time) bool {
+	if !s.IsOpen() {
+		return false
+	}
+	if !bytes.Equal(s.wake.steps, s.stamp.Steps) {
+		s.wake = wake{s.stamp.Steps, s.config.Pipeline.Plan().Wake(s.stamp.Steps)}
+	}
+	return !s.wake.at.IsZero() && !now.Before(s.wake.at)
+}
+
+// A wake is when the state with some metadata releases rows, or zero.
+type wake struct {
+	steps json.RawMessage
+	at    time.Time
+}
+
+// Begin gives what the steps with state start a batch with. The outlook is the
 // logged one, and nil for a batch that was planned without state.
 func (s *State) Begin(o *plan.Outlook) execute.State {
 	start := execute.State{Store: s.store, Metadata: s.stamp.Steps}
 	if o != nil {
-		start.Outlook = flow.Outlook{Backlog: o.BacklogKeys(), Final: o.Final, Version1: o.Version < plan.OutlookVersion}
+		start.Outlook = flow.Outlook{Backlog: o.BacklogKeys(), Surveyed: o.Surveyed, Final: o.Final, Version1: o.Version < plan.OutlookVersion}
 	}
 	return start
 }
 
-// Commit stores what the dedups and joins made of the batch that ends at to.
+// Commit stores what the steps with state made of the batch that ends at to.
 func (s *State) Commit(ctx context.Context, to *plan.Positions, r execute.Result) error {
 	before := s.stamp.Watermark
 	s.stamp = stampOf(to, *r.State)
@@ -48,7 +68,7 @@ func (s *State) Commit(ctx context.Context, to *plan.Positions, r execute.Result
 		return err
 	}
 	if r.State.Late > 0 {
-		s.config.Logger.Warn("rows came late for a dedup or a join, which may have forgotten their repeats and partners; a longer lateness keeps those",
+		s.config.Logger.Warn("rows came late for a step that may have forgotten their repeats, partners or windows; a longer lateness or watermark delay keeps those",
 			"batch", to.BatchID, "late", r.State.Late, "watermark", before)
 	}
 	if r.State.Rewound {

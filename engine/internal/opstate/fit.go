@@ -84,10 +84,10 @@ func (s *State) mismatch(stamp *Stamp, want *plan.Positions) error {
 }
 
 // checkHeldRows stops a job without state whose last batch may have left rows
-// waiting in a join. They count as written, and nothing would write them.
+// waiting in a step. They count as written, and nothing would write them.
 func (s *State) checkHeldRows(h *history.History) error {
 	if o := h.Log().Outlook(h.At().BatchID); o != nil && o.HoldsRows && !s.config.Force {
-		return errors.New("the job no longer has its join, in which left rows may still wait; undo the edit, " +
+		return errors.New("the job no longer has its join or aggregate, in which rows may still wait; undo the edit, " +
 			"after which weir status shows them, or pass --force to give them up")
 	}
 	return nil

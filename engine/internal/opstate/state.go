@@ -1,4 +1,4 @@
-// Package opstate owns the state of a job's dedups and joins: the lock on its
+// Package opstate owns the state of a job's steps: the lock on its
 // store, the stamp that says which batch it took last, and the rules by which it
 // fits the job's history.
 //
@@ -37,12 +37,13 @@ type Config struct {
 	Logger *slog.Logger
 }
 
-// A State is that of one job. A job without a dedup or a join has one that never opens.
+// A State is that of one job. A job whose steps keep none has one that never opens.
 type State struct {
 	config Config
 	// store is nil unless the state is open.
 	store flow.Store
 	stamp Stamp
+	wake  wake
 	// savedNames counts the joins' column names that the checkpoint has.
 	savedNames int
 }
@@ -91,7 +92,7 @@ func (s *State) Open(ctx context.Context, h *history.History) error {
 			return err
 		}
 		if h.Log().Outlook(committed.BatchID) != nil {
-			s.config.Logger.Warn("the job no longer has a dedup or a join, so it gives up their state; weir/state in its checkpoint can be deleted")
+			s.config.Logger.Warn("the job no longer has a step with state, so it gives that state up; weir/state in its checkpoint can be deleted")
 		}
 		return nil
 	}
@@ -111,7 +112,7 @@ func (s *State) Open(ctx context.Context, h *history.History) error {
 		return nil
 	}
 	if plan.Started(committed) {
-		s.config.Logger.Warn("the job has had no state so far, so its dedups and joins know only the records from here on", "batch", committed.BatchID+1)
+		s.config.Logger.Warn("the job has had no state so far, so its steps with state know only the records from here on", "batch", committed.BatchID+1)
 	}
 	return s.openEmpty(ctx, committed)
 }

@@ -43,7 +43,7 @@ func (d dedup) Compile([]flow.Input, int, flow.History) (flow.Plan, error) { ret
 func (dedup) Schema(int) *arrow.Schema                                     { return nil }
 func (dedup) JoinNames() []flow.JoinName                                   { return nil }
 func (dedup) Stateful(int) bool                                            { return true }
-func (d dedup) WithKeys([][]string) flow.Transforms                        { return d }
+func (d dedup) WithSinks([]flow.Sink) flow.Transforms                      { return d }
 func (dedup) Output(int) flow.Output                                       { return flow.Output{Mode: sink.Append} }
 func (dedup) CheckDeletes(int) error                                       { return nil }
 

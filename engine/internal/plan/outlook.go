@@ -20,9 +20,11 @@ type Outlook struct {
 	Watermark time.Time `json:"watermark,omitzero"`
 	// Backlog lists, by source and topic, the partitions with more to read.
 	Backlog map[string]map[string][]int32 `json:"backlog,omitempty"`
+	// Surveyed says that any other partition has been read to its end, and so may be idle.
+	Surveyed bool `json:"surveyed,omitempty"`
 	// Final says that no record will follow.
 	Final bool `json:"final,omitempty"`
-	// HoldsRows says that left rows may wait in a join after the batch.
+	// HoldsRows says that rows may wait in a join or an aggregate after the batch.
 	HoldsRows bool `json:"holdsRows,omitempty"`
 }
 

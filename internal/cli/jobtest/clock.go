@@ -12,8 +12,8 @@ type fixedClock struct {
 	now time.Time
 }
 
-func (c fixedClock) WithKeys(keys [][]string) flow.Transforms {
-	return fixedClock{c.Transforms.WithKeys(keys), c.now}
+func (c fixedClock) WithSinks(sinks []flow.Sink) flow.Transforms {
+	return fixedClock{c.Transforms.WithSinks(sinks), c.now}
 }
 
 func (c fixedClock) Compile(inputs []flow.Input, sinks int, past flow.History) (flow.Plan, error) {

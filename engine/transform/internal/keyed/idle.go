@@ -42,7 +42,7 @@ func ownSpan(spec *Spec, m *stepMetadata) span {
 	}
 	s := span{timers[len(timers)-1].Newest, timers[len(timers)-1].Newest}
 	if m.FirstTimer != nil {
-		s.first = *m.FirstTimer
+		s = span{*m.FirstTimer, max(s.last, *m.FirstTimer)}
 	}
 	return nothing.with(s, spec.Operator.delay(spec.Within.Microseconds(), spec.Lateness.Microseconds())+1)
 }

@@ -127,14 +127,14 @@ func Fits(text json.RawMessage, steps []*Spec) error {
 
 // StoredColumns gives the columns of the newest rows that the metadata tells of on each
 // side of a join. For a side without rows, it gives those that are passed.
-func StoredColumns(text json.RawMessage, id string, columns [2][]arrow.Field) [2][]arrow.Field {
+func StoredColumns(text json.RawMessage, spec *Spec, columns [2][]arrow.Field) [2][]arrow.Field {
 	m, err := parseMetadata(text)
 	if err != nil {
 		return columns // [Fits] reports it
 	}
-	for _, s := range m.Steps {
+	if s := m.assign([]*Spec{spec})[0]; s != nil {
 		for side, forms := range s.Forms {
-			if s.ID != id || len(forms) == 0 {
+			if len(forms) == 0 {
 				continue
 			}
 			if schema, err := ddl.Parse(forms[len(forms)-1].Columns); err == nil {
