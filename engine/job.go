@@ -112,8 +112,8 @@ func (q Query) executeInputs() (inputs []execute.Input) {
 		inputs = append(inputs, execute.Input{
 			ID: id, Source: in.Source, Format: in.Format,
 			SkipTombstones: in.SkipTombstones, OnBadRecord: deadletter.Policy(in.OnBadRecord), MaxBadRecords: in.MaxBadRecords,
-			KeepLate: q.DeadLetter != nil,
-			Tasks:    plan.TaskLimits{Input: id, MinTasks: in.MinPartitions, MaxOffsets: in.MaxRecordsPerPartition},
+			KeepLate: q.DeadLetter != nil, Ends: q.Trigger == Batch(),
+			Tasks: plan.TaskLimits{Input: id, MinTasks: in.MinPartitions, MaxOffsets: in.MaxRecordsPerPartition},
 		})
 	}
 	return inputs

@@ -67,6 +67,8 @@ type Input struct {
 	// KeepLate says that the job has dead letters. A row must then carry the same
 	// as far as any aggregate that it may come late for.
 	KeepLate bool
+	// Ends says that the job reads a fixed range, so that its last batch is [Outlook.Final].
+	Ends bool
 }
 
 // Shared stands, in place of a sink's index, for what comes before all sinks.

@@ -19,6 +19,8 @@ type compiler struct {
 	*plan
 	inputs []flow.Input
 	past   flow.History
+	// aggregates wait for their output modes.
+	aggregates []*aggregateStep
 }
 
 // Compile implements flow.Transforms.
@@ -43,6 +45,9 @@ func (t transforms) Compile(inputs []flow.Input, sinks int, past flow.History) (
 	for _, s := range streams {
 		c.refuse(c.mistakes == nil && sinks > 0 && len(s.tail.outlets) == 0, "from",
 			"no sink takes the rows of source %s; name it in a sink's from, or remove it", c.name(s))
+	}
+	if c.mistakes == nil {
+		settleModes(&c.checker, c.aggregates, c.outputs, slices.ContainsFunc(inputs, func(in flow.Input) bool { return in.Ends }))
 	}
 	if c.mistakes != nil {
 		return nil, errors.Join(c.mistakes...)
@@ -141,7 +146,11 @@ func (c *compiler) route(sink int, r Route, streams []*stream) {
 		for _, i := range s.inputs {
 			c.feeds[sink][i] = true
 		}
-		if s.lineage != nil {
+		switch {
+		case s.lineage == nil:
+		case updatesGroups(s.lineage, r):
+			endGroups(&c.checker, s, r)
+		default:
 			endRoute(&c.checker, s, r.Upsert)
 		}
 		s.tail.writes = true

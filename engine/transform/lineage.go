@@ -23,6 +23,9 @@ type lineage struct {
 	conditions []*condition
 	passages   []passage
 	reach      *reach
+	// grouped says that the rows are an aggregate's. The first groupKeys of first tell them apart.
+	grouped   bool
+	groupKeys int
 }
 
 // A reach counts the sinks that the rows of some steps get to without a passage

@@ -29,6 +29,8 @@ type Input struct {
 	OnBadRecord    deadletter.Policy
 	// KeepLate says that the job has a dead-letter sink, which then gets late rows.
 	KeepLate bool
+	// Ends says that the job reads a fixed range.
+	Ends bool
 	// MaxBadRecords may be nil.
 	MaxBadRecords *deadletter.Limit
 	Tasks         plan.TaskLimits
@@ -62,7 +64,7 @@ func (p *Pipeline) compile() error {
 	}
 	inputs := make([]flow.Input, len(p.inputs))
 	for i, in := range p.inputs {
-		inputs[i] = flow.Input{ID: in.ID, Schema: in.Format.Schema(), KeepRaw: in.OnBadRecord == deadletter.Keep, KeepLate: in.KeepLate}
+		inputs[i] = flow.Input{ID: in.ID, Schema: in.Format.Schema(), KeepRaw: in.OnBadRecord == deadletter.Keep, KeepLate: in.KeepLate, Ends: in.Ends}
 	}
 	compiled, err := p.transforms.Compile(inputs, len(p.schemas), p.past)
 	if err != nil {

@@ -122,7 +122,7 @@ func (c *Column) Append(to []byte, row int) []byte {
 }
 
 // AppendKey adds bytes that are equal for values that SQL groups together:
-// integers of any width, both zeros, and every NaN. They cannot be decoded.
+// integers of any width, both zeros, and every NaN. A [KeyDecoder] reads them.
 func (c *Column) AppendKey(to []byte, row int) []byte {
 	if c.IsNull(row) {
 		return append(to, 0)

@@ -140,6 +140,7 @@ func (a *Attempt) Finish(ctx context.Context) (r flow.Result, err error) {
 			lowest = min(lowest, s.meta.Time)
 		}
 		r.Late, r.Waiting = r.Late+s.late, r.Waiting+s.meta.Waiting
+		r.Groups, r.GroupsUpdated, r.GroupsRemoved = r.Groups+s.groups.held, r.GroupsUpdated+s.groups.updated, r.GroupsRemoved+s.groups.removed
 		r.Rewound = r.Rewound || s.rewound
 		if s.meta.Waiting > 0 {
 			r.Waits = append(r.Waits, s.wait())

@@ -4,8 +4,6 @@ import (
 	"encoding/binary"
 	"math/bits"
 
-	"github.com/zeebo/xxh3"
-
 	"github.com/weir/weir/engine/flow"
 	"github.com/weir/weir/internal/rows/rowcodec"
 	"github.com/weir/weir/source"
@@ -31,8 +29,7 @@ func appendGroup(to []byte, scratch *[]byte, keys []rowcodec.Column, row int) (_
 		key, hasNull = keys[i].AppendKey(key, row), hasNull || keys[i].IsNull(row)
 	}
 	*scratch = key
-	to = binary.BigEndian.AppendUint64(to, xxh3.Hash(key))
-	return append(binary.AppendUvarint(to[:len(to)-8+hashBytes], uint64(len(key))), key...), hasNull
+	return appendHashed(to, key), hasNull
 }
 
 // groupOf gives the group that a key starts with.

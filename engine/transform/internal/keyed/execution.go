@@ -24,6 +24,7 @@ type execution struct {
 	rewound    bool
 	perWorker  []*workerState
 	late       int64
+	groups     groupCounts
 }
 
 // A workerState is one worker's counts and buffers in an execution.
@@ -75,7 +76,10 @@ func (e *execution) finish(ctx context.Context) error {
 		e.late, e.meta.Waiting = e.late+w.late, e.meta.Waiting+w.waiting
 	}
 	for kind, before := range e.now.expiry() {
-		e.expire(kind, before)
+		// An aggregate deletes its own entries.
+		if e.meta.Aggregate == nil {
+			e.expire(kind, before)
+		}
 	}
 	return e.noteFirstTimer()
 }

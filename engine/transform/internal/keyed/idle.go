@@ -36,6 +36,9 @@ func holdsRows(spec *Spec, m *stepMetadata) bool { return m.Waiting > 0 || spec.
 
 // ownSpan is that of the rows which wait in a step.
 func ownSpan(spec *Spec, m *stepMetadata) span {
+	if m.Aggregate != nil && m.FirstTimer != nil {
+		return span{*m.FirstTimer, m.Aggregate.LastEnd}
+	}
 	timers := m.Ages[timerSpace]
 	if !holdsRows(spec, m) || len(timers) == 0 || timers[len(timers)-1].Newest < m.Released {
 		return nothing

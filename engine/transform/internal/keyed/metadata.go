@@ -59,6 +59,8 @@ type stepMetadata struct {
 	Forms [2][]form    `json:"forms"`
 	// Passes has the sweep that is under way in each space.
 	Passes [spaces]pass `json:"passes,omitzero"`
+	// Aggregate is nil for any other step.
+	Aggregate *aggregateMetadata `json:"aggregate,omitempty"`
 }
 
 // A form is a schema that stored rows have.
