@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/zeebo/xxh3"
 
@@ -15,12 +14,15 @@ import (
 
 // A compiler builds the plan: it leads the streams through the steps to the sinks.
 type compiler struct {
-	binder
-	*plan
-	inputs []flow.Input
-	past   flow.History
+	keyedCompiler
 	// aggregates wait for their output modes.
 	aggregates []*aggregateStep
+}
+
+// A keyedCompiler compiles the steps that match rows by key: dedups and joins.
+type keyedCompiler struct {
+	wiring
+	past flow.History
 }
 
 // Compile implements flow.Transforms.
@@ -28,7 +30,8 @@ func (t transforms) Compile(inputs []flow.Input, sinks int, past flow.History) (
 	if len(t.Routes) > sinks {
 		return nil, fmt.Errorf("the transforms have %d routes for %d sinks", len(t.Routes), sinks)
 	}
-	c := &compiler{plan: &plan{keepsState: make([]bool, len(inputs))}, binder: binder{options: t.options()}, inputs: inputs}
+	c := &compiler{}
+	c.wiring = wiring{plan: &plan{keepsState: make([]bool, len(inputs))}, binder: binder{options: t.options()}, inputs: inputs}
 	c.past, c.joinNames = past, slices.Clone(past.JoinNames)
 	c.lookups = newLookups(t.Tables)
 	var streams []*stream
@@ -53,13 +56,11 @@ func (t transforms) Compile(inputs []flow.Input, sinks int, past flow.History) (
 		return nil, errors.Join(c.mistakes...)
 	}
 	for i, head := range c.heads {
-		keepRaw(head, inputs[i], map[*chain]bool{})
+		c.trace(head, inputs[i], map[*chain]bool{})
 	}
 	c.finishLookups()
 	return c.plan, nil
 }
-
-func (c *compiler) name(s *stream) string { return c.inputs[s.inputs[0]].ID }
 
 // compileSteps returns the streams after the steps. It returns nil after a step
 // with a mistake, since nobody knows the columns from there on.
@@ -74,7 +75,7 @@ func (c *compiler) compileSteps(sink int, r Route, streams []*stream) []*stream 
 		case s.Dedup != nil:
 			c.dedup(s.Dedup, s.From, taken)
 		case s.Watermark != nil:
-			c.watermark(s.Watermark, taken, c.inputs)
+			c.watermark(s.Watermark, taken)
 		case len(s.Drop) > 0:
 			c.drop(s.Drop, taken)
 		default:
@@ -89,31 +90,6 @@ func (c *compiler) compileSteps(sink int, r Route, streams []*stream) []*stream 
 		}
 	}
 	return streams
-}
-
-// pick returns the streams that hold the inputs with the ids, or nil after a mistake.
-func (c *compiler) pick(key string, ids []string, streams []*stream) (picked []*stream) {
-	if len(ids) == 0 {
-		return streams
-	}
-	var known []string
-	for _, s := range streams {
-		for _, i := range s.inputs {
-			known = union(known, []string{c.inputs[i].ID})
-		}
-	}
-	for i, id := range ids {
-		if !slices.Contains(known, id) {
-			c.report(key, i, fmt.Errorf("there is no source %q here; choose from %s", id, strings.Join(known, ", ")))
-			return nil
-		}
-	}
-	for _, s := range streams {
-		if slices.ContainsFunc(s.inputs, func(i int) bool { return slices.Contains(ids, c.inputs[i].ID) }) {
-			picked = append(picked, s)
-		}
-	}
-	return picked
 }
 
 // route leads the streams that a sink takes through its own steps, and unions them.

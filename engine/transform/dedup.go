@@ -10,7 +10,7 @@ import (
 )
 
 // dedup compiles the step for streams that then share one set of keys.
-func (c *compiler) dedup(d *Dedup, from []string, streams []*stream) {
+func (c *keyedCompiler) dedup(d *Dedup, from []string, streams []*stream) {
 	texts := d.Key
 	if d.EventTime != "" {
 		texts = append(slices.Clone(texts), d.EventTime)
@@ -45,7 +45,7 @@ func (c *compiler) dedup(d *Dedup, from []string, streams []*stream) {
 
 // distinct passes on only the first row with each set of values, for ever. The
 // streams have the same columns. Mistakes are reported at the key.
-func (c *compiler) distinct(key string, streams []*stream) {
+func (c *keyedCompiler) distinct(key string, streams []*stream) {
 	spec := &keyed.Spec{ID: "DISTINCT", Operator: &keyed.Dedup{}, Timeless: true}
 	var all []int
 	for column := range streams[0].schema.NumFields() {
@@ -61,7 +61,7 @@ func (c *compiler) distinct(key string, streams []*stream) {
 }
 
 // leaveDedup leads a stream and its lineage through a dedup.
-func (c *compiler) leaveDedup(s *stream, g *gate) {
+func (c *keyedCompiler) leaveDedup(s *stream, g *gate) {
 	before := s.tail
 	c.leave(s, g.spec, g.input)
 	if l := s.lineage; l != nil {

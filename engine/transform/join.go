@@ -24,7 +24,7 @@ type joinSide struct {
 }
 
 // join returns the streams with the joined one in place of its sides.
-func (c *compiler) join(j *Join, streams []*stream) []*stream {
+func (c *keyedCompiler) join(j *Join, streams []*stream) []*stream {
 	left, right := c.pick("join.left", []string{j.Left}, streams), c.pick("join.right", []string{j.Right}, streams)
 	if left == nil || right == nil {
 		return nil
@@ -86,11 +86,15 @@ func (c *compiler) join(j *Join, streams []*stream) []*stream {
 }
 
 // leaveJoin makes the left stream that of the joined rows, which start a lineage of their own.
-func (c *compiler) leaveJoin(key string, sides [2]*stream, spec *keyed.Spec, operator *keyed.Join) *stream {
+func (c *keyedCompiler) leaveJoin(key string, sides [2]*stream, spec *keyed.Spec, operator *keyed.Join) *stream {
 	c.joins = append(c.joins, operator)
 	joined, source := sides[0], endLineages(sides[:])
 	joined.inputs, joined.schema = union(joined.inputs, sides[1].inputs), operator.Schema
-	joined.joins = append(slices.Clone(spec.After), spec)
+	joined.joins = slices.Clone(spec.After)
+	// A join that keeps rows for ever would hold every later watermark at its start.
+	if r := operator.Range; r == nil || r.Longest() < unbounded {
+		joined.joins = append(joined.joins, spec)
+	}
 	joined.watermarked = anyWatermarked(sides[:])
 	c.leave(joined, spec, 0)
 	if source != nil {
@@ -123,7 +127,7 @@ func joinedTimes(spec *keyed.Spec, join *keyed.Join, sides [2]*stream) (times []
 
 // nameColumns lists the left's columns and the right's, except for its keys.
 // All may be null, since rows that waited may be older than a column.
-func (c *compiler) nameColumns(spec *keyed.Spec, join *keyed.Join, sides [2]*joinSide) {
+func (c *keyedCompiler) nameColumns(spec *keyed.Spec, join *keyed.Join, sides [2]*joinSide) {
 	n := newJoinNamer(sides, spec.Owner.Sink, c.joinNames)
 	columns := [2][]arrow.Field{sides[0].schema.Fields(), sides[1].schema.Fields()}
 	if len(n.taken) == 0 && c.past.Metadata != nil {

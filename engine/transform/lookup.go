@@ -134,11 +134,11 @@ func (c *compiler) probe(s *stream, side *tableSide, j lookupJoin, types []arrow
 }
 
 // lookupKeyType gives the type in which Spark compares two columns.
-func (b *binder) lookupKeyType(key string, left, right arrow.Field) arrow.DataType {
+func (c *compiler) lookupKeyType(key string, left, right arrow.Field) arrow.DataType {
 	both := arrow.NewSchema([]arrow.Field{{Name: "a", Type: left.Type, Nullable: true}, {Name: "b", Type: right.Type, Nullable: true}}, nil)
-	p, err := expr.Compile(both, []expr.Item{{Text: "coalesce(a, b)"}, {Text: "a = b"}}, b.options)
+	p, err := expr.Compile(both, []expr.Item{{Text: "coalesce(a, b)"}, {Text: "a = b"}}, c.options)
 	if err != nil {
-		b.refuse(true, key, "the join cannot compare %s, which is %s, with the table's %s, which is %s; CAST one of them",
+		c.refuse(true, key, "the join cannot compare %s, which is %s, with the table's %s, which is %s; CAST one of them",
 			left.Name, ddl.FormatType(left.Type), right.Name, ddl.FormatType(right.Type))
 		return nil
 	}
@@ -146,7 +146,7 @@ func (b *binder) lookupKeyType(key string, left, right arrow.Field) arrow.DataTy
 }
 
 // castLookupKeys adds a column for each key that lacks its type, and returns where the keys are then.
-func (b *binder) castLookupKeys(key string, s *stream, keys []int, types []arrow.DataType) []int {
+func (c *compiler) castLookupKeys(key string, s *stream, keys []int, types []arrow.DataType) []int {
 	keys, fields := slices.Clone(keys), s.schema.Fields()
 	// Columns may share a name, so the casts see each key under one of its own.
 	named := s.schema.Fields()
@@ -171,7 +171,7 @@ func (b *binder) castLookupKeys(key string, s *stream, keys []int, types []arrow
 	if items == nil {
 		return keys
 	}
-	if p.program = b.compile(&stream{schema: arrow.NewSchema(named, nil)}, items, func(int) (string, int) { return key, noItem }); p.program == nil {
+	if p.program = c.compile(&stream{schema: arrow.NewSchema(named, nil)}, items, func(int) (string, int) { return key, noItem }); p.program == nil {
 		return keys
 	}
 	for i, f := range p.program.Schema().Fields() {

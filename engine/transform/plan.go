@@ -171,20 +171,29 @@ func (w *worker) end(c *chain) push {
 	}
 }
 
-// keepRaw goes through the chains that an input's rows reach, and notes which feed
+// trace goes through the chains that an input's rows reach, and notes which feed
 // state. It marks the steps whose stored rows may still become dead letters, and
 // reports whether that goes for the chain's rows. seen has the answers so far.
-func keepRaw(c *chain, in flow.Input, seen map[*chain]bool) bool {
+func (p *plan) trace(c *chain, in flow.Input, seen map[*chain]bool) bool {
 	if keeps, known := seen[c]; known {
 		return keeps
 	}
+	for _, o := range c.ops {
+		// A watermark that some step follows is state, whatever becomes of these rows.
+		if k, isTimekeeper := o.(timekeeper); isTimekeeper && slices.Contains(p.specs, k.spec) {
+			c.feedsState = true
+			for _, i := range k.inputs {
+				p.keepsState[i] = true
+			}
+		}
+	}
 	keeps := in.KeepRaw
 	for _, next := range slices.Concat(c.next, c.outlets) {
-		keeps = keepRaw(next, in, seen) || keeps
+		keeps = p.trace(next, in, seen) || keeps
 		c.feedsState = c.feedsState || next.feedsState
 	}
 	if g := c.gate; g != nil {
-		if g.next != nil && keepRaw(g.next, in, seen) {
+		if g.next != nil && p.trace(g.next, in, seen) {
 			g.spec.Inputs[g.input].KeepRaw = true
 		}
 		keeps = keeps || g.spec.DeadLetterLate || g.spec.DropLate && in.KeepLate || g.spec.Inputs[g.input].KeepRaw

@@ -38,7 +38,7 @@ type rangeJoin struct {
 //
 // As in Spark, a late row goes no further, and a side's rows are kept for ever
 // unless the other's time has a watermark and the range a bound.
-func (c *compiler) rangeJoin(left, right []*stream, j rangeJoin) *stream {
+func (c *keyedCompiler) rangeJoin(left, right []*stream, j rangeJoin) *stream {
 	sides := [2]*stream{c.merge(j.key, left), c.merge(j.key, right)}
 	if sides[0] == nil || sides[1] == nil {
 		return nil
@@ -91,7 +91,7 @@ func (j rangeJoin) operator(sides [2]*stream) *keyed.Join {
 	return operator
 }
 
-func (c *compiler) describeSide(s *stream, keys []int) string {
+func (c *keyedCompiler) describeSide(s *stream, keys []int) string {
 	var names []string
 	for _, column := range keys {
 		names = append(names, s.schema.Field(column).Name)

@@ -39,7 +39,7 @@ func plain(texts []string) string {
 
 // register completes a step's id, which ties it to its state. The id has only
 // what decides the form of that state, so other edits keep it.
-func (c *compiler) register(spec *keyed.Spec, rest string) {
+func (c *wiring) register(spec *keyed.Spec, rest string) {
 	spec.ID, spec.Sink = spec.ID+rest, c.sink
 	for _, clock := range spec.Follows {
 		if !slices.Contains(c.specs, clock.Step) {
@@ -64,7 +64,7 @@ func (p *plan) enlist(spec *keyed.Spec) {
 }
 
 // compileGate returns a gate whose keys and time are expressions, or nil after a mistake.
-func (b *binder) compileGate(s *stream, kind string, spec *keyed.Spec, keys []string, eventTime string, where func(int) (string, int)) *gate {
+func (c *wiring) compileGate(s *stream, kind string, spec *keyed.Spec, keys []string, eventTime string, where func(int) (string, int)) *gate {
 	g := &gate{kind: kind, spec: spec}
 	var items []expr.Item
 	for i, key := range keys {
@@ -74,7 +74,7 @@ func (b *binder) compileGate(s *stream, kind string, spec *keyed.Spec, keys []st
 		items = append(items, expr.Item{Text: eventTime, Name: "eventTime", Type: arrow.FixedWidthTypes.Timestamp_us})
 		g.time, g.timing = ^len(keys), byPick
 	}
-	if g.program = b.compile(s, items, where); g.program == nil {
+	if g.program = c.compile(s, items, where); g.program == nil {
 		return nil
 	}
 	return g
@@ -86,7 +86,7 @@ func anyWatermarked(streams []*stream) bool {
 
 // defaultTime settles the time of one stream into a step without an eventTime: its
 // watermark's column if any of the step's streams has had one, or else its record's.
-func (c *compiler) defaultTime(g *gate, s *stream, all []*stream) bool {
+func (c *wiring) defaultTime(g *gate, s *stream, all []*stream) bool {
 	switch column := s.timeColumn(); {
 	case column >= 0:
 		g.time, g.timing = column, byPick
@@ -106,7 +106,7 @@ func (c *compiler) defaultTime(g *gate, s *stream, all []*stream) bool {
 
 // enterAt ends a stream's chain at a step whose keys and time are columns. The
 // time may be noTime. Mistakes are reported at kind.
-func (c *compiler) enterAt(s *stream, kind string, spec *keyed.Spec, keys []int, time int) *gate {
+func (c *wiring) enterAt(s *stream, kind string, spec *keyed.Spec, keys []int, time int) *gate {
 	g := &gate{kind: kind, spec: spec, keys: keys}
 	if time != noTime {
 		g.time, g.timing = time, byPick
@@ -117,7 +117,7 @@ func (c *compiler) enterAt(s *stream, kind string, spec *keyed.Spec, keys []int,
 
 // enter ends a stream's chain at a gate. If the gate's time is a column that
 // carries event time, the step follows that column's watermark.
-func (c *compiler) enter(s *stream, g *gate) {
+func (c *wiring) enter(s *stream, g *gate) {
 	c.refuseForeignTypes(g.kind, s)
 	for _, i := range s.inputs {
 		c.keepsState[i] = true
@@ -126,28 +126,28 @@ func (c *compiler) enter(s *stream, g *gate) {
 		g.spec.Follows = union(g.spec.Follows, t.clocks)
 	}
 	s.tail.gate, g.input = g, len(g.spec.Inputs)
-	attach(g.spec, s, c.inputs)
+	c.attach(g.spec, s)
 }
 
 // attach makes a stream one of a step's inputs.
-func attach(spec *keyed.Spec, s *stream, inputs []flow.Input) {
+func (c *wiring) attach(spec *keyed.Spec, s *stream) {
 	spec.After = union(spec.After, s.joins)
 	spec.Inputs = append(spec.Inputs, keyed.Input{Schema: s.schema, Aggregated: s.aggregated})
 	for _, i := range s.leads {
-		spec.Sources = union(spec.Sources, []string{inputs[i].ID})
+		spec.Sources = union(spec.Sources, []string{c.inputs[i].ID})
 	}
 }
 
 // leave starts a stream's next chain at one of a step's outputs. The caller then
 // gives the stream whatever the step changes, such as its schema and its times.
-func (c *compiler) leave(s *stream, spec *keyed.Spec, output int) {
+func (c *wiring) leave(s *stream, spec *keyed.Spec, output int) {
 	next, p := &chain{sink: c.sink}, c.plan
 	spec.Inputs[output].Next = func(worker int, rows flow.Rows) error { return p.workers[worker].push(next, rows) }
 	s.tail.gate.next, s.tail = next, next
 }
 
 // keyTypes spells the types of a gate's keys so that those that compare are equal.
-func (b *binder) keyTypes(g *gate, key string) string {
+func (c *wiring) keyTypes(g *gate, key string) string {
 	names := make([]string, len(g.keys))
 	for i, pick := range g.keys {
 		switch t := g.field(pick).Type; {
@@ -157,7 +157,7 @@ func (b *binder) keyTypes(g *gate, key string) string {
 			names[i] = "floating point"
 		default:
 			names[i] = strings.ReplaceAll(ddl.FormatType(t), " NOT NULL", "")
-			b.refuse(strings.Contains(names[i], "MAP<"), key, "a map cannot be a key, since its entries have no order; use some of its values")
+			c.refuse(strings.Contains(names[i], "MAP<"), key, "a map cannot be a key, since its entries have no order; use some of its values")
 		}
 	}
 	return strings.Join(names, ", ")

@@ -1,10 +1,13 @@
 package transform
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/apache/arrow/go/v17/arrow"
 
+	"github.com/weir/weir/engine/flow"
 	"github.com/weir/weir/engine/transform/internal/keyed"
 	"github.com/weir/weir/internal/rows/reshape"
 )
@@ -55,9 +58,44 @@ func (s *stream) fork() *stream {
 	return other
 }
 
+// A wiring lays the streams into the plan's chains: it merges them, and leads them
+// into and out of any step with state.
+type wiring struct {
+	binder
+	*plan
+	inputs []flow.Input
+}
+
+func (c *wiring) name(s *stream) string { return c.inputs[s.inputs[0]].ID }
+
+// pick returns the streams that hold the inputs with the ids, or nil after a mistake.
+func (c *wiring) pick(key string, ids []string, streams []*stream) (picked []*stream) {
+	if len(ids) == 0 {
+		return streams
+	}
+	var known []string
+	for _, s := range streams {
+		for _, i := range s.inputs {
+			known = union(known, []string{c.inputs[i].ID})
+		}
+	}
+	for i, id := range ids {
+		if !slices.Contains(known, id) {
+			c.report(key, i, fmt.Errorf("there is no source %q here; choose from %s", id, strings.Join(known, ", ")))
+			return nil
+		}
+	}
+	for _, s := range streams {
+		if slices.ContainsFunc(s.inputs, func(i int) bool { return slices.Contains(ids, c.inputs[i].ID) }) {
+			picked = append(picked, s)
+		}
+	}
+	return picked
+}
+
 // unite gives the streams the columns of them all, matched by name. It reports
 // whether they fit each other.
-func (c *compiler) unite(key string, streams []*stream) bool {
+func (c *wiring) unite(key string, streams []*stream) bool {
 	schema := streams[0].schema
 	for _, s := range streams[1:] {
 		var err error
@@ -78,7 +116,7 @@ func (c *compiler) unite(key string, streams []*stream) bool {
 
 // merge returns one stream with the rows of several, which end there. Columns
 // match by name. It is nil after a mistake, which is reported at the key.
-func (c *compiler) merge(key string, streams []*stream) *stream {
+func (c *wiring) merge(key string, streams []*stream) *stream {
 	if len(streams) == 1 {
 		return streams[0]
 	}

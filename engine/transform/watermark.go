@@ -14,9 +14,9 @@ import (
 
 // watermark makes a column the event time of the streams that have it. They share
 // one clock, which becomes a step with state only once a later step follows it.
-func (b *binder) watermark(w *Watermark, streams []*stream, inputs []flow.Input) {
+func (c *wiring) watermark(w *Watermark, streams []*stream) {
 	name := unquoted(w.Column)
-	spec := &keyed.Spec{Operator: &keyed.Timekeeper{}, Sink: b.sink, Lateness: w.Delay, IdleTimeout: w.IdleTimeout}
+	spec := &keyed.Spec{Operator: &keyed.Timekeeper{}, Sink: c.sink, Lateness: w.Delay, IdleTimeout: w.IdleTimeout}
 	t := timeAfter(spec, 0)
 	var known []string
 	found := false
@@ -27,34 +27,34 @@ func (b *binder) watermark(w *Watermark, streams []*stream, inputs []flow.Input)
 			continue
 		}
 		found = true
-		if !b.checkEventTime(s.schema.Field(column)) {
+		if !c.checkEventTime(s.schema.Field(column)) {
 			return
 		}
 		if own := s.timeAt(column); own != nil && s.aggregated {
-			s.setTime(column, b.delayed(own, w))
+			s.setTime(column, c.delayed(own, w))
 			continue
 		}
-		s.tail.ops = append(s.tail.ops, timekeeper{spec: spec, column: column})
-		attach(spec, s, inputs)
+		s.tail.ops = append(s.tail.ops, timekeeper{spec: spec, column: column, inputs: s.inputs})
+		c.attach(spec, s)
 		s.times = nil
 		s.setTime(column, t)
 	}
-	b.refuse(!found, "watermark.column", "there is no column %s; name one of %s, or compute it in a derive before this step",
+	c.refuse(!found, "watermark.column", "there is no column %s; name one of %s, or compute it in a derive before this step",
 		name, strings.Join(known[:min(len(known), 30)], ", "))
 	spec.ID = fmt.Sprintf("watermark of %s", strings.Join(slices.Sorted(slices.Values(spec.Sources)), ", "))
 }
 
-func (b *binder) checkEventTime(f arrow.Field) bool {
+func (c *wiring) checkEventTime(f arrow.Field) bool {
 	t, isTimestamp := f.Type.(*arrow.TimestampType)
 	sound := isTime(f.Type) && (!isTimestamp || t.TimeZone != "")
-	b.refuse(!sound, "watermark.column", "%s is %s, and an event time must be a TIMESTAMP; make one in a derive before this step, "+
+	c.refuse(!sound, "watermark.column", "%s is %s, and an event time must be a TIMESTAMP; make one in a derive before this step, "+
 		"with CAST, to_timestamp or timestamp_millis", f.Name, ddl.FormatType(f.Type))
 	return sound
 }
 
 // delayed is for an aggregate's window, whose time has come as far as the aggregate has.
-func (b *binder) delayed(t *eventTime, w *Watermark) *eventTime {
-	b.refuse(w.IdleTimeout > 0, "watermark.idleTimeout", "an aggregate's windows follow the watermark before it; set this key there")
+func (c *wiring) delayed(t *eventTime, w *Watermark) *eventTime {
+	c.refuse(w.IdleTimeout > 0, "watermark.idleTimeout", "an aggregate's windows follow the watermark before it; set this key there")
 	clocks := slices.Clone(t.clocks)
 	for i := range clocks {
 		clocks[i].Lag += w.Delay.Microseconds()
@@ -67,6 +67,8 @@ func (b *binder) delayed(t *eventTime, w *Watermark) *eventTime {
 type timekeeper struct {
 	spec   *keyed.Spec
 	column int
+	// inputs are those of the rows.
+	inputs []int
 }
 
 func (k timekeeper) start(p place, next push) push {

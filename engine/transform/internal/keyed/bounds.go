@@ -5,6 +5,7 @@ import (
 
 	"github.com/weir/weir/engine/flow"
 	"github.com/weir/weir/engine/transform/internal/watermark"
+	"github.com/weir/weir/sink"
 )
 
 // bounds say which entries still count. They follow the watermark, and fall only
@@ -96,4 +97,44 @@ func (e *execution) evidence() watermark.Batch {
 		b.CeilingFell = b.CeilingFell || upstream.rewound
 	}
 	return b
+}
+
+// passIdleTime notes whether the step's sources are quiet, and if they have been
+// for long enough moves its watermark on.
+func (e *execution) passIdleTime() {
+	now, m := e.Time.UnixMicro(), e.meta
+	own := func(k sink.Key) bool { return slices.Contains(e.spec.Sources, k.Source) }
+	if m.Heard == 0 || slices.ContainsFunc(e.Partitions, own) || slices.ContainsFunc(e.Backlog, own) {
+		m.Heard = now
+		return
+	}
+	if e.spec.IdleTimeout == 0 || !e.Surveyed || now-m.Heard < e.spec.IdleTimeout.Microseconds() {
+		return
+	}
+	lag, ceiling := idleLimits(e.spec, func(s *Spec) *stepMetadata { return e.executions[s].meta })
+	m.Time = max(m.Time, min(e.awaited[e.spec].last, now-lag, ceiling))
+}
+
+// noteFirstTimer finds the oldest timer that the batch leaves.
+func (e *execution) noteFirstTimer() error {
+	e.meta.FirstTimer = nil
+	if !holdsRows(e.spec, e.meta) || e.Store == nil {
+		return nil
+	}
+	space := e.meta.space(timerSpace)
+	cursor, err := e.Store.NewCursor(space)
+	if err != nil {
+		return err
+	}
+	first := int64(forever)
+	if cursor.From(appendTime(space[:], e.now.Released)) {
+		first = readTime(cursor.Key()[flow.SpaceBytes:])
+	}
+	for _, w := range e.perWorker {
+		first = min(first, w.firstTimer)
+	}
+	if first != forever {
+		e.meta.FirstTimer = &first
+	}
+	return cursor.Close()
 }

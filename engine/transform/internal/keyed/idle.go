@@ -4,9 +4,6 @@ import (
 	"encoding/json"
 	"slices"
 	"time"
-
-	"github.com/weir/weir/engine/flow"
-	"github.com/weir/weir/sink"
 )
 
 // A step with an IdleTimeout moves its watermark towards the batch's time once its
@@ -59,7 +56,7 @@ func clocksOf(spec *Spec) []Clock {
 	for _, join := range spec.After {
 		lag := join.Within.Microseconds()
 		if j, isJoin := join.Operator.(*Join); isJoin && j.Range != nil {
-			lag = j.Range.longest()
+			lag = j.Range.Longest()
 		}
 		clocks = append(clocks, Clock{join, lag + join.Lateness.Microseconds()})
 	}
@@ -85,9 +82,7 @@ func awaited(specs []*Spec, stored []*stepMetadata) map[*Spec]span {
 			}
 		}
 		for _, c := range clocksOf(spec) {
-			if c.Lag < Unbounded {
-				spans[c.Step] = spans[c.Step].with(wanted, c.Lag)
-			}
+			spans[c.Step] = spans[c.Step].with(wanted, c.Lag)
 		}
 	}
 	return spans
@@ -106,46 +101,6 @@ func idleLimits(spec *Spec, metadataOf func(*Spec) *stepMetadata) (lag, ceiling 
 		}
 	}
 	return lag, ceiling
-}
-
-// passIdleTime notes whether the step's sources are quiet, and if they have been
-// for long enough moves its watermark on.
-func (e *execution) passIdleTime() {
-	now, m := e.Time.UnixMicro(), e.meta
-	own := func(k sink.Key) bool { return slices.Contains(e.spec.Sources, k.Source) }
-	if m.Heard == 0 || slices.ContainsFunc(e.Partitions, own) || slices.ContainsFunc(e.Backlog, own) {
-		m.Heard = now
-		return
-	}
-	if e.spec.IdleTimeout == 0 || !e.Surveyed || now-m.Heard < e.spec.IdleTimeout.Microseconds() {
-		return
-	}
-	lag, ceiling := idleLimits(e.spec, func(s *Spec) *stepMetadata { return e.executions[s].meta })
-	m.Time = max(m.Time, min(e.awaited[e.spec].last, now-lag, ceiling))
-}
-
-// noteFirstTimer finds the oldest timer that the batch leaves.
-func (e *execution) noteFirstTimer() error {
-	e.meta.FirstTimer = nil
-	if !holdsRows(e.spec, e.meta) || e.Store == nil {
-		return nil
-	}
-	space := e.meta.space(timerSpace)
-	cursor, err := e.Store.NewCursor(space)
-	if err != nil {
-		return err
-	}
-	first := int64(forever)
-	if cursor.From(appendTime(space[:], e.now.Released)) {
-		first = readTime(cursor.Key()[flow.SpaceBytes:])
-	}
-	for _, w := range e.perWorker {
-		first = min(first, w.firstTimer)
-	}
-	if first != forever {
-		e.meta.FirstTimer = &first
-	}
-	return cursor.Close()
 }
 
 // Wake gives the time from which a batch without records would release rows, or zero.

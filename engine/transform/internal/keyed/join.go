@@ -52,8 +52,8 @@ func (r *Range) Holds(side int) int64 {
 	return -r.Lower
 }
 
-// longest is how far the horizon is behind the watermark.
-func (r *Range) longest() int64 { return max(r.Holds(leftSpace), r.Holds(rightSpace), 0) }
+// Longest is how far the horizon is behind the watermark.
+func (r *Range) Longest() int64 { return max(r.Holds(leftSpace), r.Holds(rightSpace), 0) }
 
 // A joinState is what a join has between open and close.
 type joinState struct {
@@ -83,7 +83,7 @@ func (j *Join) open(e *execution) {
 	j.reach = Range{Lower: -e.within, Upper: e.within, Watched: [2]bool{true, true}}
 	if j.Range != nil {
 		j.reach = *j.Range
-		e.within = j.reach.longest()
+		e.within = j.reach.Longest()
 	}
 	for side := range j.sorted {
 		j.sorted[side] = e.newShuffle(len(e.Workers), e.buffer)
