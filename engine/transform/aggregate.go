@@ -166,8 +166,8 @@ func (a aggregation) reads() []int {
 
 // guard stops the changes that lack a value which the step needs.
 func (a aggregation) guard(s *stream) {
-	if l := s.lineage; l != nil && l.source.Unchanged != "" {
-		s.tail.ops = append(s.tail.ops, guard{l.needs(l.picked("the aggregate", s.tail.gate, a.reads()))})
+	if l := s.lineage; l != nil {
+		s.tail.ops = append(s.tail.ops, l.endMarks(l.needs(l.picked("the aggregate", s.tail.gate, a.reads())))...)
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/apache/arrow/go/v17/arrow"
 
+	"github.com/weir/weir/engine/flow"
 	"github.com/weir/weir/engine/transform/internal/keyed"
 	"github.com/weir/weir/internal/spark/ddl"
 	"github.com/weir/weir/internal/spark/expr"
@@ -45,8 +46,10 @@ func (c *keyedCompiler) rangeJoin(left, right []*stream, j rangeJoin) *stream {
 	}
 	before := len(c.mistakes)
 	operator := j.operator(sides)
-	c.refuse(j.outer && operator.Range.Holds(0) == unbounded, j.key, "a LEFT JOIN of two streams must know when a row can find no more partners; "+
-		"put a watermark step on the right's time before it, and bound that time in ON, as in b.ts <= a.ts + INTERVAL 1 HOUR")
+	ends := slices.ContainsFunc(c.inputs, func(in flow.Input) bool { return in.Ends })
+	c.refuse(j.outer && !ends && operator.Range.Holds(0) == unbounded, j.key,
+		"a LEFT JOIN of two streams must know when a row can find no more partners; put a watermark step on the right's time "+
+			"before it and bound that time in ON, as in b.ts <= a.ts + INTERVAL 1 HOUR, or use trigger: batch")
 	if j.condition != nil {
 		if operator.Condition = j.condition(operator.Schema); operator.Condition == nil {
 			return nil

@@ -120,11 +120,13 @@ func (m *matcher) matchAll(fired bool) {
 			}
 		}
 		before := m.count
-		if left.fresh {
+		switch {
+		case left.value[0]&unkeyed != 0:
+		case left.fresh:
 			for i := w.first; i < len(w.rows); i++ {
 				m.pair(&w.rows[i])
 			}
-		} else {
+		default:
 			for _, i := range w.fresh {
 				m.pair(&w.rows[i])
 			}
