@@ -90,9 +90,11 @@ type output struct {
 }
 
 func (b *binder) item(item Item) (outputs []output, err error) {
-	tree, err := syntax.Parse(item.Text)
-	if err != nil {
-		return nil, err
+	tree := item.Tree
+	if tree == nil {
+		if tree, err = syntax.Parse(item.Text); err != nil {
+			return nil, err
+		}
 	}
 	defer func() {
 		if r := recover(); r != nil {
@@ -196,9 +198,14 @@ func (b *binder) bind(tree *syntax.Node) *node {
 	outer, try, hushed := b.at, b.try, b.hushed
 	b.at, b.try, b.hushed = tree, false, false
 	defer func() { b.at, b.try, b.hushed = outer, try, hushed }()
+	if tree.Column > 0 {
+		return b.resolved(b.scope, tree.Column-1)
+	}
 	switch tree.Kind {
 	case syntax.Name:
 		return b.name(tree.Text)
+	case syntax.Computed:
+		return b.bind(tree.Args[0])
 	case syntax.Field:
 		return b.member(b.operand(tree.Args[0]), tree.Text)
 	case syntax.Cast, syntax.TryCast:

@@ -26,9 +26,19 @@ type Options struct {
 	Dir string
 }
 
+func (o Options) withDefaults() Options {
+	if o.TimeZone == nil {
+		o.TimeZone = time.UTC
+	}
+	return o
+}
+
 // An Item is one expression to compile.
 type Item struct {
 	Text string
+	// Tree, if set, is compiled in place of Text, in which its positions count.
+	// Its names that have a Column stand for that column of the input.
+	Tree *syntax.Node
 	// Name, if set, names the column. Text is then one value, without an alias.
 	Name string
 	// Type, if set, is the type that the caller needs. The value is cast to it
@@ -67,9 +77,7 @@ type Program struct {
 //
 // The error joins one [*Error] for each item that has a mistake.
 func Compile(input *arrow.Schema, items []Item, o Options) (*Program, error) {
-	if o.TimeZone == nil {
-		o.TimeZone = time.UTC
-	}
+	o = o.withDefaults()
 	b := newBinder(input, o)
 	p := &Program{input: input, zone: o.TimeZone}
 	var fields []arrow.Field

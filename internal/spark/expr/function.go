@@ -99,7 +99,7 @@ var refusals = map[string]string{
 	"rand random randn randstr uniform uuid shuffle monotonically_increasing_id spark_partition_id input_file_name": "gives other values " +
 		"when a batch is replayed; derive a value from the record, as with xxhash64(kafka_topic, kafka_partition, kafka_offset)",
 	"count sum avg mean min max first last collect_list collect_set row_number rank lag lead window": "works across rows, " +
-		"and an expression sees one row; within a row, use greatest, least, array_max or aggregate",
+		"and an expression sees one row; use a query step with GROUP BY, or within a row greatest, least, array_max or aggregate",
 	"explode explode_outer posexplode inline json_tuple stack": "makes several rows or columns; use the explode step, or from_json",
 }
 

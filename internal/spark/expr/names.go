@@ -49,7 +49,7 @@ var forms = map[string]string{
 	"IN": "(0 IN (…))", "BETWEEN": "between(…)", "LIKE": "0 LIKE 1", "like": "0 LIKE 1", "ILIKE": "ilike(…)", "RLIKE": "RLIKE(…)",
 	"LIKE ANY": "likeany(0)", "LIKE ALL": "likeall(0)", "ILIKE ANY": "likeany(lower(0))", "ILIKE ALL": "likeall(lower(0))",
 	"curdate": "current_date()", "datepart": "datepart(0 FROM 1)", "extract": "extract(0 FROM 1)",
-	"if": "(IF(…))", "ROW": "struct(…)", "from_json": "from_json(0)", "from_csv": "from_csv(0)", "to_json": "to_json(0)",
+	"if": "(IF(…))", "ROW": "struct(…)", Duration: "0", "from_json": "from_json(0)", "from_csv": "from_csv(0)", "to_json": "to_json(0)",
 }
 
 var capitalised = strings.Fields(`acos asin atan atan2 cbrt ceil cos cosh degrees e exp expm1 floor hypot log log10 log1p log2

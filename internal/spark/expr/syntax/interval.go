@@ -79,7 +79,7 @@ func (p *parser) interval() *Node {
 	}
 	switch {
 	case words == nil:
-		words = strings.Fields(strings.TrimPrefix(strings.ToUpper(p.next().text), "INTERVAL "))
+		words = spanWords(p.next().text)
 	case len(words) == 2 && p.accept("TO"):
 		words = rangeWords(words[0], words[1], p.name())
 	}
@@ -87,6 +87,16 @@ func (p *parser) interval() *Node {
 		p.fail(n.Pos, "%s", reason)
 	}
 	return n
+}
+
+// ParseSpan reads an interval's text, such as 1 hour 30 minutes.
+func ParseSpan(text string) (s Span, ok bool) {
+	reason := s.sum(spanWords(text))
+	return s, reason == ""
+}
+
+func spanWords(text string) []string {
+	return strings.Fields(strings.TrimPrefix(strings.ToUpper(strings.TrimSpace(text)), "INTERVAL "))
 }
 
 // rangeWords spells '1 02:03' DAY TO MINUTE as 1 DAY 02 HOUR 03 MINUTE, or gives nil.

@@ -101,6 +101,8 @@ func (p *parser) skipBlanks(pos int) int {
 		switch {
 		case strings.HasPrefix(rest, "--"):
 			_, rest, _ = strings.Cut(rest, "\n")
+		case strings.HasPrefix(rest, "/*") && p.queries > 0:
+			rest, closed = afterComment(rest)
 		case strings.HasPrefix(rest, "/*"):
 			_, rest, closed = strings.Cut(rest[2:], "*/")
 		default:
@@ -111,6 +113,24 @@ func (p *parser) skipBlanks(pos int) int {
 		}
 		pos = len(p.text) - len(rest)
 	}
+}
+
+// afterComment passes over a comment in which others may nest. As in Spark, a hint opens none.
+func afterComment(s string) (rest string, closed bool) {
+	open := 1
+	for i := 2; i+1 < len(s); i++ {
+		switch {
+		case s[i:i+2] == "/*" && !strings.HasPrefix(s[i+2:], "+"):
+			open++
+			i++
+		case s[i:i+2] == "*/" && open == 1:
+			return s[i+2:], true
+		case s[i:i+2] == "*/":
+			open--
+			i++
+		}
+	}
+	return "", false
 }
 
 // enclosed reads up to the closing quote. Two quotes stand for one.

@@ -9,35 +9,49 @@ import (
 // Parse reads one expression, which may end in an alias. A mistake is reported
 // as an [*Error].
 func Parse(text string) (n *Node, err error) {
+	p := &parser{text: text}
+	err = p.run("expression", func() {
+		n = p.aliased()
+		if p.peek(0).kind != end {
+			p.unexpected("an operator or the end of the expression")
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	return n, nil
+}
+
+// A parser stops at the first mistake, by a panic that run recovers.
+type parser struct {
+	text   string
+	tokens []token // those not yet read
+	depth  int
+	// queries counts those that are open. It is zero for a lone expression.
+	queries int
+	params  []string
+}
+
+// run applies a rule to the text, which what names.
+func (p *parser) run(what string, rule func()) (err error) {
 	defer func() {
 		if r := recover(); r != nil {
 			mistake, ok := r.(*Error)
 			if !ok {
 				panic(r)
 			}
-			n, err = nil, mistake
+			err = mistake
 		}
 	}()
-	p := &parser{text: text}
-	if len(text) > MaxLength {
-		p.fail(0, "the expression has %d bytes, and the limit is %d; split it into steps", len(text), MaxLength)
+	if len(p.text) > MaxLength {
+		p.fail(0, "the %s has %d bytes, and the limit is %d; split it into steps", what, len(p.text), MaxLength)
 	}
-	if !utf8.ValidString(text) {
+	if !utf8.ValidString(p.text) {
 		p.fail(0, "the text is not valid UTF-8; save it in that encoding")
 	}
 	p.scan()
-	n = p.aliased()
-	if p.peek(0).kind != end {
-		p.unexpected("an operator or the end of the expression")
-	}
-	return n, nil
-}
-
-// A parser stops at the first mistake, by a panic that Parse recovers.
-type parser struct {
-	text   string
-	tokens []token // those not yet read
-	depth  int
+	rule()
+	return nil
 }
 
 func (p *parser) fail(pos int, format string, args ...any) {
@@ -55,7 +69,10 @@ var advice = map[string]string{
 
 func (p *parser) unexpected(want string) {
 	t := p.peek(0)
-	if hint := advice[strings.ToUpper(t.text)]; hint != "" && t.is(t.text) && (t.text != "," || p.depth == 0) {
+	if why := refusals[strings.ToUpper(t.text)]; why != "" && p.queries > 0 && t.is(t.text) {
+		p.fail(t.pos, "%s", why)
+	}
+	if hint := advice[strings.ToUpper(t.text)]; hint != "" && t.is(t.text) && (t.text != "," || p.depth+p.queries == 0) {
 		p.fail(t.pos, "unexpected %s; %s", t, hint)
 	}
 	p.fail(t.pos, "expected %s, found %s", want, t)
@@ -236,6 +253,7 @@ func (p *parser) predicate(n *Node) *Node {
 // list reads one or more expressions in parentheses.
 func (p *parser) list() []*Node {
 	p.expect("(")
+	p.refuseSubquery()
 	return p.restOfList(p.argument())
 }
 

@@ -17,7 +17,9 @@ func (p *parser) primary() *Node {
 	case p.accept("NULL", "TRUE", "FALSE"):
 		return p.node(Keyword, t.pos, upper)
 	case p.accept(":"):
-		return p.node(Param, t.pos, p.name())
+		n := p.node(Param, t.pos, p.name())
+		p.params = append(p.params, n.Text)
+		return n
 	case p.accept("*"):
 		return p.star(t.pos)
 	case t.is("("):
@@ -33,8 +35,10 @@ func (p *parser) primary() *Node {
 		return p.interval()
 	case p.accept("CASE"):
 		return p.cases(t.pos)
-	case !p.atName() && (!t.is("LIKE") || !p.peek(1).is("(")):
+	case !p.atName() && (!t.is("LIKE") || !p.peek(1).is("(")), p.queries > 0 && p.atClause():
 		p.unexpected("a value, a column or a function")
+	case p.peek(1).is("(") && p.queries > 0:
+		return p.modifiers(p.call())
 	case p.peek(1).is("("):
 		return p.call()
 	}
@@ -142,6 +146,7 @@ func (p *parser) call() *Node {
 	at := p.peek(0).pos
 	name := strings.ToLower(p.name())
 	p.expect("(")
+	p.refuseSubquery()
 	call := func(name string, args ...*Node) *Node { return p.node(Call, at, name, p.restOfList(args...)...) }
 	switch {
 	case name == "cast" || name == "try_cast":
@@ -167,7 +172,9 @@ func (p *parser) call() *Node {
 		}
 		return call(name, part)
 	}
+	distinct := p.queries > 0 && p.quantifier()
 	args := []*Node{p.argument()}
+	ignoreNulls := p.queries > 0 && p.ignoresNulls()
 	if name == "overlay" && p.accept("PLACING") {
 		args = append(args, p.expression())
 	}
@@ -176,7 +183,9 @@ func (p *parser) call() *Node {
 			args = append(args, p.expression())
 		}
 	}
-	return call(name, args...)
+	n := call(name, args...)
+	n.Distinct, n.IgnoreNulls = distinct, ignoreNulls
+	return n
 }
 
 var trimSides = map[string]string{"BOTH": "trim", "LEADING": "ltrim", "TRAILING": "rtrim"}

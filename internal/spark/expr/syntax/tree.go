@@ -1,5 +1,5 @@
-// Package syntax parses Spark SQL expressions. It knows nothing of columns,
-// types or functions.
+// Package syntax parses Spark SQL expressions and queries. It knows nothing of
+// columns, types or functions.
 package syntax
 
 import (
@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	// MaxLength is the most bytes in an expression.
+	// MaxLength is the most bytes in an expression or a query.
 	MaxLength = 256 << 10
 	// MaxDepth is how deep operations may nest. Each link of a chain such as
 	// a OR b OR c is one level.
@@ -35,6 +35,7 @@ const (
 	TryCast              // Text is the type
 	Lambda               // Names and, in Args, the body
 	Alias                // Text, for Args[0]
+	Computed             // Text spells a value, which is in Column or else is Args[0]
 )
 
 // A Node is an expression.
@@ -51,6 +52,12 @@ type Node struct {
 	Args  []*Node
 	Names []string
 	Span  Span
+
+	// Distinct, IgnoreNulls and Filter are for the call of an aggregate in a query.
+	Distinct, IgnoreNulls bool
+	Filter                *Node
+	// Column is set by whoever resolves a Name. It counts from 1.
+	Column int
 
 	height int
 }
