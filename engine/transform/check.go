@@ -9,6 +9,7 @@ import (
 
 	"github.com/weir/weir/engine/flow"
 	"github.com/weir/weir/internal/spark/expr/syntax"
+	"github.com/weir/weir/internal/spark/query"
 )
 
 const (
@@ -50,14 +51,18 @@ func (k *checker) steps(sink int, steps []Step) {
 	for i, s := range steps {
 		k.sink, k.step = sink, i
 		kinds := []bool{s.Filter != "", len(s.Derive) > 0, len(s.Select) > 0, len(s.Drop) > 0, s.Explode != nil, s.Dedup != nil, s.Join != nil,
-			s.Watermark != nil}
+			s.Watermark != nil, s.Query != ""}
 		if len(slices.DeleteFunc(kinds, func(set bool) bool { return !set })) != 1 {
-			k.report("", noItem, errors.New("a step needs exactly one of filter, derive, select, drop, explode, watermark, dedup and join"))
+			k.report("", noItem, errors.New("a step needs exactly one of filter, derive, select, drop, explode, watermark, dedup, join and query"))
 			continue
 		}
 		switch {
 		case s.Filter != "":
 			k.parse("filter", s.Filter)
+		case s.Query != "":
+			if _, err := query.Parse(s.Query); err != nil {
+				k.report(queryKey, noItem, err)
+			}
 		case s.Explode != nil:
 			k.parse("explode.column", s.Explode.Column)
 			k.refuse(slices.Contains(s.Explode.As, ""), "explode.as", "a name is empty")

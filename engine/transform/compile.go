@@ -17,6 +17,8 @@ type compiler struct {
 	keyedCompiler
 	// aggregates wait for their output modes.
 	aggregates []*aggregateStep
+	// routes has an entry for each sink.
+	routes []Route
 }
 
 // A keyedCompiler compiles the steps that match rows by key: dedups and joins.
@@ -33,6 +35,7 @@ func (t transforms) Compile(inputs []flow.Input, sinks int, past flow.History) (
 	c := &compiler{}
 	c.wiring = wiring{plan: &plan{keepsState: make([]bool, len(inputs))}, binder: binder{options: t.options()}, inputs: inputs}
 	c.past, c.joinNames = past, slices.Clone(past.JoinNames)
+	c.routes = append(slices.Clone(t.Routes), make([]Route, sinks-len(t.Routes))...)
 	c.lookups = newLookups(t.Tables)
 	var streams []*stream
 	for i, in := range inputs {
@@ -41,7 +44,7 @@ func (t transforms) Compile(inputs []flow.Input, sinks int, past flow.History) (
 	}
 	t.followChanges(streams)
 	if streams = c.compileSteps(flow.Shared, Route{Steps: t.Steps}, streams); streams != nil {
-		for sink, r := range append(slices.Clone(t.Routes), make([]Route, sinks-len(t.Routes))...) {
+		for sink, r := range c.routes {
 			c.route(sink, r, streams)
 		}
 	}
@@ -72,6 +75,8 @@ func (c *compiler) compileSteps(sink int, r Route, streams []*stream) []*stream 
 		case taken == nil:
 		case s.Join != nil:
 			streams = c.join(s.Join, streams)
+		case s.Query != "":
+			streams = lowerQuery(c, s.Query, taken, streams)
 		case s.Dedup != nil:
 			c.dedup(s.Dedup, s.From, taken)
 		case s.Watermark != nil:

@@ -44,6 +44,8 @@ func (s *Step) droppingKind() string {
 		return "dedup"
 	case s.Join != nil:
 		return "join"
+	case s.Query != "":
+		return queryKey
 	}
 	return ""
 }

@@ -17,6 +17,8 @@ type aggregateStep struct {
 	operator *keyed.Aggregate
 	// rows is the chain that its groups start in.
 	rows *chain
+	// place, if set, puts mistakes down to their place in a query.
+	place func(mistakes []error)
 }
 
 // takers are the ends of the chains that a step's rows reach.
@@ -58,7 +60,7 @@ func remembersRows(o keyed.Operator) bool {
 func settleModes(k *checker, steps []*aggregateStep, outputs []flow.Output, ends bool) {
 	for _, s := range steps {
 		k.sink, k.step = s.sink, s.step
-		t := takersOf(s.rows)
+		t, before := takersOf(s.rows), len(k.mistakes)
 		mode, agreed := s.modeOf(k, t, outputs)
 		if agreed {
 			s.check(k, t, mode, ends)
@@ -71,6 +73,9 @@ func settleModes(k *checker, steps []*aggregateStep, outputs []flow.Output, ends
 		s.spec.Holds = mode == sink.Append
 		for _, g := range t.steps {
 			s.checkComplete(k, g, outputs)
+		}
+		if s.place != nil {
+			s.place(k.mistakes[before:])
 		}
 	}
 }

@@ -178,16 +178,21 @@ func (l *lineage) marking() marking { return marking{reach: l.reach, knowsDelete
 // filterChanges adds a filter that has compiled as a whole. Its parts are judged
 // apart, since one may be about the record and the next about the row.
 func (b *binder) filterChanges(text string, s *stream) {
-	l := s.lineage
 	for _, part := range conjuncts(text) {
 		program := b.compile(s, []expr.Item{conditionItem(part)}, at("filter"))
 		if program == nil {
 			return
 		}
-		own := &condition{site: site{b.sink, b.step}, origin: resultOf(program, 0, l.columns), program: program}
-		l.conditions = append(l.conditions, own)
-		s.tail.ops = append(s.tail.ops, markingFilter{own, l.marking()})
+		b.addCondition(program, s)
 	}
+}
+
+// addCondition adds one part of a filter to a stream that has a lineage.
+func (b *binder) addCondition(program *expr.Program, s *stream) {
+	l := s.lineage
+	own := &condition{site: site{b.sink, b.step}, origin: resultOf(program, 0, l.columns), program: program}
+	l.conditions = append(l.conditions, own)
+	s.tail.ops = append(s.tail.ops, markingFilter{own, l.marking()})
 }
 
 // conjuncts cuts a condition at each AND that is outside any bracket, unless the

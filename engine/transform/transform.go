@@ -74,6 +74,8 @@ type Step struct {
 	Join    *Join    `json:"join,omitempty"`
 
 	Watermark *Watermark `json:"watermark,omitempty"`
+	// Query is one Spark SQL SELECT, which docs/queries.md describes.
+	Query string `json:"query,omitempty"`
 }
 
 // A Column is a name and the expression for its values.

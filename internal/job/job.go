@@ -161,6 +161,7 @@ func (f *File) decode(o Options) (*loader, error) {
 	l.job.TimeZone = l.spec.TimeZone.location
 	l.env = &env{reader: r, Options: o, zone: l.job.TimeZone, closers: &l.job.closers}
 	l.routes = routes{reader: r, spec: &l.spec}
+	l.routes.loadQueries()
 	l.connections = &connections{env: l.env, own: &l.spec.Connections}
 	return l, l.connections.list()
 }

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/weir/weir/internal/spark/expr"
+	"github.com/weir/weir/internal/spark/query"
 )
 
 // recordFields are the parts of a record that are columns in Spark, and that
@@ -15,7 +15,7 @@ var recordFields = []string{"topic", "partition", "offset", "timestamp", "key", 
 
 // metadataHint ends the message about an unknown column that a record's metadata could supply.
 func (r routes) metadataHint(err error) string {
-	mistake, ok := errors.AsType[*expr.Error](err)
+	mistake, ok := errors.AsType[*query.Error](query.Placed(err))
 	if !ok {
 		return ""
 	}

@@ -12,7 +12,10 @@ import (
 )
 
 // stepKinds lists the kinds of step, in the order of the reference.
-var stepKinds = []stepKind{&filterStep{}, &deriveStep{}, &selectStep{}, &dropStep{}, &explodeStep{}, &watermarkStep{}, &dedupStep{}, &joinStep{}}
+var stepKinds = []stepKind{
+	&filterStep{}, &deriveStep{}, &selectStep{}, &dropStep{}, &explodeStep{}, &watermarkStep{}, &dedupStep{}, &joinStep{},
+	&queryStep{}, &queryFileStep{},
+}
 
 // A stepKind is a struct with one key, which names the kind in an entry of
 // transforms. Its methods are called only if that key is given.
@@ -32,6 +35,10 @@ type stepTraits struct {
 	deadLetters bool
 	// joins is set if the rows of one source become part of another's.
 	joins *joinedSources
+	// aggregates says that its rows may be those of groups, and not of records.
+	aggregates bool
+	// reads, unless nil, has the ids of the only sources that it reads, in lower case.
+	reads []string
 }
 
 type joinedSources struct{ left, right string }
@@ -107,11 +114,22 @@ func (b *stepBuilder) report(err error) {
 		if m, ok := errors.AsType[*flow.Mistake](cause); ok && m.Sink != flow.Shared && m.Step == len((*b.sinks)[m.Sink].Transforms) {
 			b.reportDeleteWhen((*b.sinks)[m.Sink].traits(b.reader).upsert, m.Err)
 		} else if ok {
-			b.Errorf(b.fieldOf(m), "%v%s", m.Err, b.routes.metadataHint(m.Err))
+			b.reportAtStep(m)
 		} else {
 			b.Errorf(b.sinks, "%v", cause)
 		}
 	}
+}
+
+func (b *stepBuilder) reportAtStep(m *flow.Mistake) {
+	hint := b.routes.metadataHint(m.Err)
+	if step, isStep := b.fieldOf(&flow.Mistake{Sink: m.Sink, Step: m.Step}).(*stepSpec); isStep {
+		if k, isQuery := step.query(b.reader); isQuery {
+			k.report(b.reader, m.Err, hint)
+			return
+		}
+	}
+	b.Errorf(b.fieldOf(m), "%v%s", m.Err, hint)
 }
 
 func (b *stepBuilder) fieldOf(m *flow.Mistake) (field any) {

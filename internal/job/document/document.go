@@ -64,12 +64,23 @@ type Node struct {
 	Text string
 	// Bare says that a scalar has no quotes, or that a null is YAML's.
 	Bare bool
+	// Block is set for a scalar that YAML has on the lines below its key.
+	Block Block
 	// Inline says that a YAML list or mapping is written in brackets.
 	Inline bool
 	Items  []*Node
 	// Pairs keeps the file's order and any repeated keys. Merged pairs come last.
 	Pairs []Pair
 }
+
+// A Block is a way to write a text on several lines.
+type Block uint8
+
+// A Literal block, written |, keeps its line breaks, and a Folded one, written >, loses them.
+const (
+	Literal Block = iota + 1
+	Folded
+)
 
 // A Pair is one entry of a mapping. Its position is the key's.
 type Pair struct {

@@ -108,6 +108,7 @@ func (c *converter) convert(y *yaml.Node, depth int) (*Node, error) {
 		return c.convert(y.Alias, depth)
 	case y.Kind == yaml.ScalarNode:
 		n.Text, n.Bare = y.Value, y.Style == 0
+		n.Block = map[yaml.Style]Block{yaml.LiteralStyle: Literal, yaml.FoldedStyle: Folded}[y.Style]
 		if y.ShortTag() != "!!null" {
 			n.Kind = Scalar
 		}

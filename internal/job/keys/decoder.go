@@ -97,9 +97,14 @@ func (d *Decoder) Sound(fields ...any) bool {
 // Errorf reports a mistake in a field, after its key. A field gets one
 // message, since any later one would follow from the first.
 func (d *Decoder) Errorf(field any, format string, args ...any) {
+	d.ErrorAt(field, d.Origin(field).Position, format, args...)
+}
+
+// ErrorAt is Errorf for a mistake on another line than the key's.
+func (d *Decoder) ErrorAt(field any, at document.Position, format string, args ...any) {
 	if o := d.origins[field]; o != nil && !o.faulty {
 		o.faulty = true
-		d.Report(o.Position, "%s: %s", o.Key, fmt.Sprintf(format, args...))
+		d.Report(at, "%s: %s", o.Key, fmt.Sprintf(format, args...))
 	}
 }
 

@@ -188,6 +188,8 @@ func (b *binder) list(trees []*syntax.Node) (nodes []*node, names []string) {
 			name, tree = tree.Text, tree.Args[0]
 		case syntax.Name, syntax.Field:
 			name = tree.Text
+		case syntax.Computed:
+			name = strings.Join(tree.Names, "")
 		}
 		nodes, names = append(nodes, b.bind(tree)), append(names, name)
 	}

@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"cmp"
 	"errors"
 	"strings"
 
@@ -77,10 +78,7 @@ func withNode(input *arrow.Schema, item Item, o Options, use func(*binder, *node
 
 // ColumnName gives the name that Spark gives the column of an expression without an alias.
 func ColumnName(tree *syntax.Node) string {
-	if isPath(tree) {
-		return tree.Text
-	}
-	return columnName(tree)
+	return cmp.Or(tree.Alone, columnName(tree))
 }
 
 // Spell gives an expression as Spark writes it inside the name of a column.

@@ -42,10 +42,10 @@ func (p *parser) joinType() (kind JoinType) {
 		p.fail(at, "FULL JOIN is not supported; use a LEFT JOIN, and UNION ALL it with the rows of the opposite LEFT JOIN that found no partner")
 	case t.is("NATURAL"):
 		p.fail(at, "NATURAL JOIN is not supported; name the columns with USING (…)")
-	case t.is("SEMI"):
-		p.fail(at, "SEMI JOIN is not supported; use a JOIN to rows whose key is unique")
-	case t.is("ANTI"):
-		p.fail(at, "ANTI JOIN is not supported; use a LEFT JOIN, and keep the rows WHERE the right side's key IS NULL")
+	case kind != Right && p.accept("SEMI"):
+		kind = Semi
+	case kind != Right && p.accept("ANTI"):
+		kind = Anti
 	}
 	p.expect("JOIN")
 	return kind
@@ -74,7 +74,7 @@ func (p *parser) lateral(of *Table, kind JoinType) *Table {
 	t := &Table{Pos: p.next().pos}
 	t.View = &View{Of: of, Generator: p.call(), Outer: kind == Left}
 	p.alias(t)
-	if kind == Right || p.accept("ON") && !p.accept("TRUE") {
+	if kind > Left || p.accept("ON") && !p.accept("TRUE") {
 		p.fail(t.Pos, "a generator is joined without a condition; use LATERAL VIEW, and put the condition in WHERE")
 	}
 	return t

@@ -101,6 +101,7 @@ func (p *parser) skipBlanks(pos int) int {
 		switch {
 		case strings.HasPrefix(rest, "--"):
 			_, rest, _ = strings.Cut(rest, "\n")
+			p.lineComment = true
 		case strings.HasPrefix(rest, "/*") && p.queries > 0:
 			rest, closed = afterComment(rest)
 		case strings.HasPrefix(rest, "/*"):

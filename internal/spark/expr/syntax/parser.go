@@ -28,8 +28,9 @@ type parser struct {
 	tokens []token // those not yet read
 	depth  int
 	// queries counts those that are open. It is zero for a lone expression.
-	queries int
-	params  []string
+	queries     int
+	params      []string
+	lineComment bool
 }
 
 // run applies a rule to the text, which what names.

@@ -19,8 +19,9 @@ type Query struct {
 	// Limit and Offset may be nil.
 	Limit, Offset *Node
 
-	// Params lists the parameters of the whole text. Only the outermost query has it.
-	Params []string
+	// Params and LineComment are about the whole text, so only the outermost query has them.
+	Params      []string
+	LineComment bool
 }
 
 // An Order is one entry of ORDER BY.
@@ -57,7 +58,7 @@ type Table struct {
 	Columns []string
 }
 
-// A JoinType says which side's rows are kept without a partner.
+// A JoinType says which rows a join gives.
 type JoinType uint8
 
 // The types of join.
@@ -65,6 +66,9 @@ const (
 	Inner JoinType = iota
 	Left
 	Right
+	// Semi gives the left rows that have a partner, and Anti the others.
+	Semi
+	Anti
 )
 
 // A Join has at most one of On and Using.

@@ -5,7 +5,7 @@ const (
 	noStatement    = "a query is one SELECT; the job's sinks say where its rows go, and its preActions run other statements"
 	noOver         = "window functions (OVER) are not supported; GROUP BY window(time, '1 minute') for totals over time, " +
 		"max_by for a key's newest row, or a dedup step for its first"
-	noExcept  = "EXCEPT is not supported; use a LEFT JOIN, and keep the rows WHERE the right side's key IS NULL"
+	noExcept  = "EXCEPT is not supported; use a LEFT ANTI JOIN to a table, or a LEFT JOIN of two streams and IS NULL"
 	noSorting = "SORT BY, CLUSTER BY and DISTRIBUTE BY are not supported; remove the clause, or use ORDER BY or the sink's partitionBy"
 	noHistory = "a table is read as it is now; remove the version or time"
 )
@@ -31,6 +31,6 @@ var refusals = map[string]string{
 // refuseSubquery follows an opening parenthesis in an expression.
 func (p *parser) refuseSubquery() {
 	if t := p.peek(0); p.queries > 0 && (t.is("SELECT") || t.is("WITH") && p.peek(2).is("AS")) {
-		p.fail(t.pos, "a subquery can stand only in FROM; for IN or EXISTS use a JOIN, and for NOT IN a LEFT JOIN and IS NULL")
+		p.fail(t.pos, "a subquery can stand only in FROM; for IN or EXISTS use a LEFT SEMI JOIN to the table, and for NOT EXISTS a LEFT ANTI JOIN")
 	}
 }

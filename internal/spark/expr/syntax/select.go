@@ -22,7 +22,7 @@ func ParseQuery(text string) (q *Query, err error) {
 	if err != nil {
 		return nil, err
 	}
-	q.Params = p.params
+	q.Params, q.LineComment = p.params, p.lineComment
 	return q, nil
 }
 

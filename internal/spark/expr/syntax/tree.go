@@ -35,7 +35,7 @@ const (
 	TryCast              // Text is the type
 	Lambda               // Names and, in Args, the body
 	Alias                // Text, for Args[0]
-	Computed             // Text spells a value, which is in Column or else is Args[0]
+	Computed             // Text spells a value, which is in Column or else is Args[0]; Names may have its name as a field
 )
 
 // A Node is an expression.
@@ -58,6 +58,8 @@ type Node struct {
 	Filter                *Node
 	// Column is set by whoever resolves a Name. It counts from 1.
 	Column int
+	// Alone, if set, is the name of a Computed that is a whole item of a select list.
+	Alone string
 
 	height int
 }
