@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/weir/weir/engine/internal/admin"
-	"github.com/weir/weir/engine/internal/execute"
 	"github.com/weir/weir/sink/audit"
 	"github.com/weir/weir/source"
 )
@@ -48,12 +47,12 @@ type Target struct {
 type Move struct {
 	Change
 	apply func(context.Context) error
-	pool  *execute.Pool
+	close func()
 }
 
 // Apply makes the move. It may be called once, while the query's sources and sinks are open.
 func (m Move) Apply(ctx context.Context) error {
-	defer m.pool.Close()
+	defer m.close()
 	return m.apply(ctx)
 }
 
@@ -102,7 +101,7 @@ func PlanReset(ctx context.Context, q Query, to Target) (Move, error) {
 		if err != nil {
 			return Move{}, err
 		}
-		return Move{r.Change, r.Apply, j.pool}, nil
+		return Move{r.Change, r.Apply, j.close}, nil
 	})
 }
 
@@ -129,7 +128,7 @@ func PlanAdopt(ctx context.Context, q Query) (Move, error) {
 		if err != nil {
 			return Move{}, err
 		}
-		return Move{a.Change, a.Apply, j.pool}, nil
+		return Move{a.Change, a.Apply, j.close}, nil
 	})
 }
 

@@ -53,6 +53,7 @@ func (s BackfillSteps) Plan(ctx context.Context, tasks int) (BackfillPlan, error
 	if err != nil {
 		return BackfillPlan{}, err
 	}
+	defer j.close()
 	return b.Plan(ctx, j.proposer, tasks)
 }
 
@@ -75,7 +76,7 @@ func (s BackfillSteps) RunTask(ctx context.Context, task int) (Summary, error) {
 	if err != nil {
 		return Summary{}, err
 	}
-	defer j.pool.Close()
+	defer j.close()
 	totals, err := b.RunTask(ctx, task)
 	if totals == nil {
 		return Summary{}, err

@@ -13,6 +13,7 @@ import (
 	"github.com/weir/weir/engine/internal/history"
 	"github.com/weir/weir/engine/internal/opstate"
 	"github.com/weir/weir/engine/internal/plan"
+	"github.com/weir/weir/engine/internal/tables"
 )
 
 // A job is a valid query, taken apart among the packages that own its state.
@@ -24,10 +25,11 @@ type job struct {
 	pipeline  *execute.Pipeline
 	pool      *execute.Pool
 	state     *opstate.State
+	tables    *tables.Tables
 	committer *commit.Committer
 }
 
-// newJob has yet to read the job's history. The caller closes the job's pool.
+// newJob has yet to read the job's history. The caller closes the job.
 func newJob(q Query, d deadline.Deadline) (*job, error) {
 	q, err := q.withDefaults()
 	if err != nil {
@@ -51,24 +53,35 @@ func newJob(q Query, d deadline.Deadline) (*job, error) {
 	if j.pipeline.HasState() {
 		writerMemory /= 2 // steps with state sort in the other quarter
 	}
+	sortMemory := q.MemoryLimit / 4
+	if len(j.pipeline.Tables()) > 0 {
+		writerMemory, sortMemory = writerMemory/2, sortMemory/2 // the tables take a quarter
+	}
 	j.state = opstate.New(opstate.Config{
 		Place: q.State, Checkpoint: q.Checkpoint, Pipeline: j.pipeline, Columns: columns,
 		Memory: q.MemoryLimit / 5, Force: q.Force, Logger: q.Logger,
 	})
 	j.pool = execute.NewPool(j.pipeline, execute.Config{
-		Workers: q.Workers, SortMemory: q.MemoryLimit / 4, Deadline: d, Loss: loss,
+		Workers: q.Workers, SortMemory: sortMemory, Deadline: d, Loss: loss,
 		SinkNames: q.sinkNames(), Upserts: q.upserts(), Logger: q.Logger, OnReject: q.OnReject,
 	})
+	j.tables = j.newTables()
 	j.history = history.New(j.historyConfig())
 	j.proposer = &history.Proposer{
 		History: j.history, Loss: loss, MaxRecords: q.StopWhen.Records, WantsRun: q.hookWantsRun, CountRecords: j.pool.CountRecords,
 		Releases: j.state.Releases,
 	}
 	j.committer = &commit.Committer{
-		History: j.history, Pipeline: j.pipeline, Pool: j.pool, State: j.state, Hook: q.Hook,
+		History: j.history, Pipeline: j.pipeline, Pool: j.pool, State: j.state, Tables: j.tables, Hook: q.Hook,
 		Loss: loss, WriterMemory: writerMemory, Force: q.Force, Logger: q.Logger,
 	}
 	return j, nil
+}
+
+// close releases the readers and the lookup tables. The job may be used again.
+func (j *job) close() {
+	j.pool.Close()
+	j.tables.Close()
 }
 
 // withJob lends out the job with its history, for anything but a run.
@@ -77,7 +90,7 @@ func withJob[T any](ctx context.Context, q Query, use func(*job) (T, error)) (no
 	if err != nil {
 		return none, err
 	}
-	defer j.pool.Close()
+	defer j.close()
 	if err := j.history.Read(ctx); err != nil {
 		return none, err
 	}

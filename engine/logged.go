@@ -28,8 +28,14 @@ func (s *loggedScheduler) start(ctx context.Context) (over bool, err error) {
 	if err := s.state.Open(ctx, s.history); err != nil {
 		return false, err
 	}
+	if s.history.Edited() {
+		s.tables.Tidy()
+	}
 	endedRun, err := s.recover(ctx)
 	if err != nil {
+		return false, err
+	}
+	if err := s.tables.Drop(ctx, s.history.Log().Committed().BatchID); err != nil {
 		return false, err
 	}
 	s.mirror(ctx)
@@ -132,6 +138,9 @@ func (s *loggedScheduler) commit(ctx context.Context, b plan.Batch, views []plan
 	s.lap.Write = s.lap.split()
 
 	if err := h.LogCommit(ctx); err != nil {
+		return err
+	}
+	if err := s.tables.Drop(ctx, b.To.BatchID); err != nil {
 		return err
 	}
 	s.lap.LogCommit = s.lap.split()

@@ -24,7 +24,7 @@ func Run(ctx context.Context, q Query) (Summary, error) {
 	if err != nil {
 		return Summary{}, err
 	}
-	defer j.pool.Close()
+	defer j.close()
 	// Waiting for a source is not part of a batch, so Stop may cut it short.
 	waiting, cancel := untilStopped(ctx, q.Stop)
 	defer cancel()

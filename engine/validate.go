@@ -171,5 +171,5 @@ func (q Query) checkPipeline(p *execute.Pipeline) error {
 	case p.Plan() != nil && p.Plan().DeadLettersLate() && q.DeadLetter == nil:
 		return errors.New("a transform dead-letters its late rows, but the job has no dead-letter sink")
 	}
-	return nil
+	return q.checkLookups(p)
 }

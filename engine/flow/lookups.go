@@ -16,8 +16,8 @@ type Lookups interface {
 	Tables() []Table
 	// Load makes a table's lookups answer from some content, at a batch's time.
 	// It does nothing if they do so already. memory is the budget of all the
-	// plan's tables, in bytes.
-	Load(ctx context.Context, table string, c Content, now time.Time, memory int64) error
+	// plan's tables, in bytes. It reports whether the table has just outgrown that.
+	Load(ctx context.Context, table string, c Content, now time.Time, memory int64) (spilled bool, _ error)
 	// Close frees the memory and the disk of what has been loaded.
 	Close()
 }

@@ -43,15 +43,6 @@ func checkTables(tables map[string]Table) (found []error) {
 	return found
 }
 
-// describeTables gives what [transforms.String] has of them.
-func describeTables(tables map[string]Table) map[string]string {
-	described := map[string]string{}
-	for name, t := range tables {
-		described[name] = t.Table.String()
-	}
-	return described
-}
-
 // lookups holds a plan's joins to tables. It implements flow.Lookups.
 type lookups struct {
 	tables map[string]Table
@@ -84,17 +75,19 @@ func (l *lookups) list() {
 
 func (l *lookups) Tables() []flow.Table { return l.read }
 
-func (l *lookups) Load(ctx context.Context, table string, c flow.Content, now time.Time, memory int64) error {
+func (l *lookups) Load(ctx context.Context, table string, c flow.Content, now time.Time, memory int64) (spilled bool, _ error) {
 	for _, side := range l.used {
 		if side.table != table || side.answersFrom(c, now) {
 			continue
 		}
+		wasInFile := side.index != nil && side.index.InFile()
 		side.close()
 		if err := side.build(ctx, c, now, l.roomFor(side, memory)); err != nil {
-			return err
+			return false, err
 		}
+		spilled = spilled || side.index.InFile() && !wasInFile
 	}
-	return nil
+	return spilled, nil
 }
 
 // roomFor gives a side what the others leave of the memory. Each that is yet to

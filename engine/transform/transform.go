@@ -174,8 +174,7 @@ func (t transforms) String() string {
 		Routes   []Route           `json:"routes,omitempty"`
 		TimeZone string            `json:"timeZone,omitempty"`
 		Params   map[string]string `json:"params,omitempty"`
-		Tables   map[string]string `json:"tables,omitempty"`
-	}{Steps: t.Steps, Params: t.Params, Tables: describeTables(t.Tables)}
+	}{Steps: t.Steps, Params: t.Params}
 	for _, r := range t.Routes {
 		// Adding a sink that takes every row is no edit.
 		if len(r.From)+len(r.Steps)+len(r.OutputMode) > 0 {

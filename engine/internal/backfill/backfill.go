@@ -8,6 +8,7 @@
 //     files only if it has written no result, or has read another's.
 //  3. The plan's identity is fresh, so a sink that has any receipt under it has the batch.
 //  4. The files of attempts that were killed go once the sink has the batch.
+//  5. The lookup tables are copied before the plan is created, and every task reads that copy.
 package backfill
 
 import (
@@ -19,6 +20,7 @@ import (
 	"github.com/weir/weir/engine/internal/commit"
 	"github.com/weir/weir/engine/internal/history"
 	"github.com/weir/weir/engine/internal/plan"
+	"github.com/weir/weir/engine/internal/tables"
 	"github.com/weir/weir/internal/spark/ddl"
 	"github.com/weir/weir/internal/storage"
 	"github.com/weir/weir/sink"
@@ -34,6 +36,7 @@ type Backfill struct {
 
 // New does no I/O. The committer's history must be unread.
 func New(c *commit.Committer, store storage.Store) *Backfill {
+	c.Tables.CopyAllTo(&tables.Copies{Store: store, Dir: "tables"})
 	return &Backfill{committer: c, history: c.History, store: store}
 }
 

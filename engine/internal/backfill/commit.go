@@ -64,6 +64,9 @@ func (b *Backfill) Commit(ctx context.Context) (_ Totals, committed bool, err er
 		}
 		totals[t] = sink.Outcome{Rows: t.Held().Rows, Counts: t.Held().Totals}
 	}
+	if err := b.committer.Tables.Clear(ctx); err != nil {
+		return nil, false, fmt.Errorf("the backfill is committed, but the copy of its lookup tables is not cleared; commit again: %w", err)
+	}
 	b.history.Sources().Mirror(ctx, b.history.At())
 	return totals, committed, nil
 }

@@ -65,6 +65,9 @@ func (b *Backfill) writePlan(ctx context.Context, p *history.Proposer, tasks int
 		}
 		own.Sinks = append(own.Sinks, plannedSink{t.String(), layout})
 	}
+	if err := b.copyTables(ctx, whole.To); err != nil {
+		return false, err
+	}
 	if err := b.create(ctx, planName, own); err != nil && !errors.Is(err, fs.ErrExist) {
 		return false, err
 	}
@@ -73,6 +76,15 @@ func (b *Backfill) writePlan(ctx context.Context, p *history.Proposer, tasks int
 		err = fmt.Errorf("%s was deleted as soon as it was written", b.store.Path(planName))
 	}
 	return err == nil && b.plan.End.Job != own.End.Job, err
+}
+
+// copyTables keeps the lookup tables as they are now, for the plan that ends at some positions.
+func (b *Backfill) copyTables(ctx context.Context, end *plan.Positions) error {
+	c := b.committer
+	if err := c.Retry(ctx, func() error { return c.Tables.Refresh(ctx) }); err != nil {
+		return err
+	}
+	return c.Tables.Keep(ctx, end.BatchID, end.Writer)
 }
 
 // propose resolves the backfill's only batch, once the sinks are known to take it.

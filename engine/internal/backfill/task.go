@@ -11,6 +11,7 @@ import (
 	"github.com/weir/weir/engine/internal/execute"
 	"github.com/weir/weir/engine/internal/history"
 	"github.com/weir/weir/engine/internal/plan"
+	"github.com/weir/weir/engine/internal/tables"
 	"github.com/weir/weir/sink"
 )
 
@@ -60,6 +61,11 @@ var errResultInDoubt = errors.New("the task's result may not have been stored; r
 // attemptTask returns the task's result if it is this attempt's.
 func (b *Backfill) attemptTask(ctx context.Context, task int) (*taskResult, error) {
 	c, whole := b.committer, b.plan.whole()
+	if err := c.Tables.Restore(ctx, whole.To.BatchID, []string{whole.To.Writer}); errors.Is(err, tables.ErrNoCopy) {
+		return nil, fmt.Errorf("the plan cannot be run, since %w; plan again in a new folder", err)
+	} else if err != nil {
+		return nil, err
+	}
 	part := whole
 	part.Ranges = b.plan.ranges(task)
 	d := b.share(part)

@@ -23,6 +23,9 @@ type Txn struct {
 // attempt writes the batch to the targets that lack it. With an error from a
 // sink's Begin or Commit, it also returns that sink.
 func (d *Delivery) attempt(ctx context.Context) (culprit *history.Target, err error) {
+	if err := d.loadTables(ctx); err != nil {
+		return nil, err
+	}
 	tasks := d.newTasks()
 	var open []*Txn
 	defer func() { d.c.Abort(ctx, open) }()
@@ -34,6 +37,9 @@ func (d *Delivery) attempt(ctx context.Context) (culprit *history.Target, err er
 		open = append(open, txn)
 	}
 	if err := d.stageWithHook(ctx, tasks, open); err != nil {
+		return nil, err
+	}
+	if err := d.keepTables(ctx); err != nil {
 		return nil, err
 	}
 	for open = d.commitOrder(open); len(open) > 0; open = open[1:] {

@@ -12,6 +12,7 @@ import (
 	"github.com/weir/weir/engine/internal/history"
 	"github.com/weir/weir/engine/internal/opstate"
 	"github.com/weir/weir/engine/internal/plan"
+	"github.com/weir/weir/engine/internal/tables"
 	"github.com/weir/weir/sink"
 )
 
@@ -21,6 +22,7 @@ type Committer struct {
 	Pipeline *execute.Pipeline
 	Pool     *execute.Pool
 	State    *opstate.State
+	Tables   *tables.Tables
 	// Hook may be nil.
 	Hook Hook
 	Loss plan.LossPolicy
@@ -59,7 +61,7 @@ func (c *Committer) CatchUp(ctx context.Context, group []*history.Target) (*Deli
 func (c *Committer) CatchUpForReset(ctx context.Context, group []*history.Target, skipLost bool) error {
 	d := c.newCatchUp(group)
 	defer d.Close()
-	d.acceptLoss = skipLost
+	d.acceptLoss, d.forReset = skipLost, true
 	return d.deliver(ctx)
 }
 

@@ -32,6 +32,10 @@ type Delivery struct {
 	// withState says that the state is at the batch's start. Without it, steps
 	// with state start empty and keep nothing.
 	withState bool
+	// forReset says that a reset has asked for it.
+	forReset bool
+	// tablesChosen says that the lookup tables have the batch's content, and tablesKept that a replay will too.
+	tablesChosen, tablesKept bool
 
 	// sinkBatch is the batch as the sinks see it, less each one's schema and memory.
 	sinkBatch sink.Batch

@@ -31,6 +31,10 @@ func (d *Delivery) SinkBatch() sink.Batch { return d.sinkBatch }
 func (d *Delivery) StageOnly(ctx context.Context, counters map[string]*deadletter.Counter,
 	begin func(*history.Target) (*Txn, error),
 ) (open []*Txn, err error) {
+	d.tablesChosen = true // all the processes restore one copy
+	if err := d.loadTables(ctx); err != nil {
+		return nil, err
+	}
 	tasks := d.newTasks()
 	for _, t := range d.targets {
 		txn, err := begin(t)

@@ -103,6 +103,14 @@ func (p *Pipeline) Index(id string) int {
 // Plan is nil for a job without transforms.
 func (p *Pipeline) Plan() flow.Plan { return p.plan }
 
+// Tables lists those that the transforms look rows up in.
+func (p *Pipeline) Tables() []flow.Table {
+	if p.plan == nil {
+		return nil
+	}
+	return p.plan.Lookups().Tables()
+}
+
 // Schemas has that of the rows for each sink.
 func (p *Pipeline) Schemas() []*arrow.Schema { return p.schemas }
 

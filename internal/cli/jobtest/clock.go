@@ -1,6 +1,7 @@
 package jobtest
 
 import (
+	"context"
 	"time"
 
 	"github.com/weir/weir/engine/flow"
@@ -29,7 +30,18 @@ type fixedClockPlan struct {
 	now time.Time
 }
 
+func (p fixedClockPlan) Lookups() flow.Lookups { return fixedClockLookups{p.Plan.Lookups(), p.now} }
+
 func (p fixedClockPlan) Begin(b flow.Batch) (flow.Attempt, error) {
 	b.Time = p.now
 	return p.Plan.Begin(b)
+}
+
+type fixedClockLookups struct {
+	flow.Lookups
+	now time.Time
+}
+
+func (l fixedClockLookups) Load(ctx context.Context, table string, c flow.Content, _ time.Time, memory int64) (bool, error) {
+	return l.Lookups.Load(ctx, table, c, l.now, memory)
 }

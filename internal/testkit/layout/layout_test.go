@@ -38,10 +38,11 @@ func TestImportsRunFromImplementationsToContracts(t *testing.T) {
 		"sink":                   {"source"},
 		"checkpoint":             {"source"},
 		"sink/audit":             {"source", "sink"},
-		"engine/flow":            {"source", "sink"},
-		"engine":                 {"source", "sink", "sink/audit", "checkpoint", "engine/flow"},
-		"engine/transform":       {"source", "sink", "sink/audit", "checkpoint", "engine/flow", "engine", "source/decode/avro", "source/decode/protobuf", "source/decode/json", "source/decode/csv", "source/decode/registry"},
-		"checkpoint/state":       {"source", "sink", "sink/audit", "checkpoint", "engine/flow", "engine"},
+		"engine/flow":            {"source", "sink", "lookup"},
+		"engine":                 {"source", "sink", "lookup", "sink/audit", "checkpoint", "engine/flow"},
+		"engine/transform":       {"source", "sink", "lookup", "sink/audit", "checkpoint", "engine/flow", "engine", "source/decode/avro", "source/decode/protobuf", "source/decode/json", "source/decode/csv", "source/decode/registry"},
+		"checkpoint/state":       {"source", "sink", "lookup", "sink/audit", "checkpoint", "engine/flow", "engine"},
+		"lookup":                 nil,
 		"source/kafka":           {"source"},
 		"source/decode/avro":     {"source", "source/decode/registry"},
 		"source/decode/protobuf": {"source", "source/decode/registry"},
@@ -54,7 +55,7 @@ func TestImportsRunFromImplementationsToContracts(t *testing.T) {
 		"sink/delta":             {"source", "sink", "sink/audit"},
 		"sink/console":           {"source", "sink"},
 		"sink/sql":               {"source", "sink", "sink/audit"},
-		"preaction":              {"source", "sink", "sink/audit", "checkpoint", "engine/flow", "engine", "sink/sql"},
+		"preaction":              {"source", "sink", "lookup", "sink/audit", "checkpoint", "engine/flow", "engine", "sink/sql"},
 	} {
 		for _, dep := range dependencies(t, pkg) {
 			name, ours := strings.CutPrefix(dep, module)
@@ -87,7 +88,7 @@ func TestTheEnginesPackagesImportOneWay(t *testing.T) {
 		{"plan", "deadline", "fake"},
 		{"deadletter"},
 		{"execute", "history"},
-		{"opstate"},
+		{"opstate", "tables"},
 		{"commit"},
 		{"admin", "backfill"},
 	}

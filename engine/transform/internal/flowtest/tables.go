@@ -21,7 +21,7 @@ func Table(t testing.TB, columns, objects string) lookup.Table {
 // LoadTables reads a plan's tables, as the engine does before an attempt.
 func LoadTables(ctx context.Context, p flow.Plan, now time.Time, memory int64) error {
 	for _, t := range p.Lookups().Tables() {
-		if err := p.Lookups().Load(ctx, t.Name, content{t, uuid.NewString()}, now, memory); err != nil {
+		if _, err := p.Lookups().Load(ctx, t.Name, content{t, uuid.NewString()}, now, memory); err != nil {
 			return err
 		}
 	}

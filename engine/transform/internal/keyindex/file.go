@@ -103,6 +103,7 @@ func (x *fileIndex) write(ctx context.Context, sorted *spill.Stream, buckets int
 }
 
 func (x *fileIndex) Size() int64     { return 8 * int64(cap(x.starts)) }
+func (x *fileIndex) InFile() bool    { return true }
 func (x *fileIndex) NewProbe() Probe { return &fileProbe{index: x} }
 
 func (x *fileIndex) Close() {

@@ -13,6 +13,7 @@ type Index interface {
 	NewProbe() Probe
 	// Size is the memory that it holds, in bytes.
 	Size() int64
+	InFile() bool
 	// Close follows the last use of any of its probes.
 	Close()
 }

@@ -28,8 +28,9 @@ type heldIndex struct {
 	references []uint64
 }
 
-func (x *heldIndex) Size() int64 { return x.bytes + bytesPerEntry*int64(x.entries) }
-func (x *heldIndex) Close()      { *x = heldIndex{} }
+func (x *heldIndex) Size() int64  { return x.bytes + bytesPerEntry*int64(x.entries) }
+func (x *heldIndex) InFile() bool { return false }
+func (x *heldIndex) Close()       { *x = heldIndex{} }
 
 // full reports whether one more entry might be beyond a reference's reach.
 func (x *heldIndex) full() bool { return x.entries == math.MaxInt32 || len(x.blocks) == 1<<blockBits }
