@@ -100,3 +100,18 @@ func TestASinksOwnJoinCountsForThatSinkAlone(t *testing.T) {
 	f.want(f.other, "id", "0 1")
 	f.wantTotals(f.b, sink.Counts{Written: 2, Filtered: 2})
 }
+
+func TestAReplayWithoutItsSinkMovesAWatermarkByEverySourceThatItSees(t *testing.T) {
+	f := newFlowing(t, 1, "left", "right")
+	dedup := dedupStep(window(10, 0), "k")
+	dedup.From = []string{"left"}
+	f.routed([]transform.Step{
+		{Derive: []transform.Column{{Name: "ts", Expr: "timestamp_seconds(t)"}}}, {Watermark: &transform.Watermark{Column: "ts"}}, dedup,
+	}, nil)
+	f.event("left", 0, 1, 200)
+	f.event("right", 0, 1, 100)
+	f.crashAt(f.b, 0)
+	f.run()
+	f.event("left", 0, 2, 150)
+	wantEqual(t, "late rows", f.run().Late, 0)
+}

@@ -27,6 +27,8 @@ type fixture struct {
 	batch    int64
 	// next has each input's next offset.
 	next [2]int64
+	// adjust, unless nil, changes each batch before it begins.
+	adjust func(*flow.Batch)
 
 	// worker and result are those of the last attempt.
 	worker *flowtest.Worker
@@ -90,6 +92,9 @@ func (f *fixture) attempt(commit bool, objects ...string) {
 	b := flow.Batch{ID: f.batch, Time: batchTime, Store: f.store, Metadata: f.metadata, Workers: []flow.Worker{f.worker}, Memory: 1 << 20}
 	for _, in := range f.inputs {
 		b.Partitions = append(b.Partitions, flowtest.Key(in.ID))
+	}
+	if f.adjust != nil {
+		f.adjust(&b)
 	}
 	a, err := f.plan.Begin(b)
 	f.must(err)

@@ -33,6 +33,8 @@ func TestAMistakeHasItsPlace(t *testing.T) {
 	join := func(on ...string) transform.Config {
 		return steps(transform.Step{Join: &transform.Join{Left: "a", Right: "b", On: on, Window: tenSeconds}})
 	}
+	backwards := dedup("id")
+	backwards.Dedup.Within = -1
 	for phrase, c := range map[string]struct {
 		config transform.Config
 		place  place
@@ -48,7 +50,7 @@ func TestAMistakeHasItsPlace(t *testing.T) {
 		`no source "c"`:               {routes(transform.Route{}, transform.Route{From: []string{"a", "c"}}), place{1, -1, "from", 1}},
 		"no sink takes the rows":      {routes(transform.Route{From: []string{"a"}}), place{0, -1, "from", -1}},
 		"does not fit the sources":    {steps(transform.Step{From: []string{"b"}, Select: []string{"array(id) AS x"}}), place{0, -1, "", -1}},
-		"must be above zero":          {steps(transform.Step{Dedup: &transform.Dedup{Key: []string{"id"}, Window: transform.Window{Within: -1}}}), place{shared, 0, "dedup.within", -1}},
+		"must be above zero":          {steps(backwards), place{shared, 0, "dedup.within", -1}},
 		"a map cannot be a key":       {steps(dedup("map(1, id)")), place{shared, 0, "dedup.key", -1}},
 		"matches equal keys only":     {join("id", "id < t"), place{shared, 0, "join.on", 1}},
 		"in source b, ":               {join("id", "x"), place{shared, 0, "join.on", 1}},

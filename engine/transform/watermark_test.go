@@ -46,7 +46,7 @@ func TestRowsThatAFilterDropsMoveTheWatermarkOfARenamedColumn(t *testing.T) {
 	f.run(`{"id":1,"t":100} {"id":0,"t":200} {"id":0}`)
 	f.want(0, "1")
 	f.wantWatermark(195)
-	if got, want := f.result.EventTimes, (flow.EventTimes{Min: time.Unix(100, 0).UTC(), Max: time.Unix(200, 0).UTC(), Avg: time.Unix(150, 0).UTC()}); got != want {
+	if got := f.result.EventTimes; got.Min.Unix() != 100 || got.Max.Unix() != 200 || got.Avg.Unix() != 150 {
 		t.Errorf("the event times are %+v", got)
 	}
 

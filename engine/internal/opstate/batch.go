@@ -68,7 +68,8 @@ func (s *State) Commit(ctx context.Context, to *plan.Positions, r execute.Result
 		return err
 	}
 	if r.State.Late > 0 {
-		s.config.Logger.Warn("rows came late for a step that may have forgotten their repeats, partners or windows; a longer lateness or watermark delay keeps those",
+		s.config.Logger.Warn("rows came late for a step that may have forgotten their repeats, partners or windows; "+
+			"a longer lateness or watermark delay keeps those",
 			"batch", to.BatchID, "late", r.State.Late, "watermark", before)
 	}
 	if r.State.Rewound {
