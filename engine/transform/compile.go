@@ -132,6 +132,7 @@ func (c *compiler) route(sink int, r Route, streams []*stream) {
 		case updatesGroups(s.lineage, r):
 			endGroups(&c.checker, s, r)
 		default:
+			checkWholeGroups(&c.checker, s, r)
 			endRoute(&c.checker, s, r.Upsert)
 		}
 		s.tail.writes = true

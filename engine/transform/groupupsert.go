@@ -57,17 +57,14 @@ type groupUpsert struct{ *upsert }
 
 // endGroups adds that op, and refuses what would keep the table from equalling the query's result.
 func endGroups(k *checker, s *stream, r Route) {
-	u := r.Upsert
-	if u == nil {
-		u = &Upsert{Key: r.upsertKey()}
-	}
+	u := r.upsertOrKey()
 	o := groupUpsert{newUpsert(s.lineage, s.schema, u)}
 	s.lineage.reach.add(true)
 	s.tail.ops = append(s.tail.ops, o)
 	if len(o.keyPaths) < len(u.Key) {
 		return // the sink reports a name that the columns lack
 	}
-	key, keys, results := strings.Join(u.Key, ", "), o.first[:o.groupKeys], o.first[o.groupKeys:]
+	key, results := strings.Join(u.Key, ", "), o.first[o.groupKeys:]
 	if varying := o.key.find(clock, lookedUp); varying != nil {
 		k.refuse(true, "", "the upsert's key (%s) is made from %s, so a group would not find its row once that has changed; "+
 			"make the key from what the query groups by", key, varying.name)
@@ -76,15 +73,32 @@ func endGroups(k *checker, s *stream, r Route) {
 		k.refuse(true, "", "the upsert's key (%s) is made from %s, which changes, so a group's earlier rows would stay; "+
 			"make the key from what the query groups by", key, result.name)
 	}
-	for _, part := range keys {
-		// With a sequence the table is meant to keep only the last of several groups.
-		k.refuse(!slices.Contains(o.key.all, part) && !slices.Contains(o.sequence.all, part), "",
-			"the query groups by %s, and the upsert's key (%s) leaves that out, so groups would overwrite each other; "+
-				"select it and add it to the key, or take it out of the GROUP BY", part.name, key)
-	}
+	o.checkGroupsApart(k, u)
 	k.refuse(slices.ContainsFunc(o.passages, func(p passage) bool { return p.kind == "explode" }), "",
 		"an upsert in update mode cannot follow an explode of an aggregate's rows, since no row tells which elements are gone; "+
 			"store the array whole, or use outputMode: append or complete")
+}
+
+// checkGroupsApart refuses a key under which two groups would have one row.
+func (u groupUpsert) checkGroupsApart(k *checker, of *Upsert) {
+	for _, part := range u.first[:u.groupKeys] {
+		// With a sequence the table is meant to keep only the last of several groups.
+		k.refuse(!slices.Contains(u.key.all, part) && !slices.Contains(u.sequence.all, part), "",
+			"the query groups by %s, and the upsert's key (%s) leaves that out, so groups would overwrite each other; "+
+				"select it and add it to the key, or take it out of the GROUP BY", part.name, strings.Join(of.Key, ", "))
+	}
+}
+
+// checkWholeGroups is for an upsert in append or complete mode. The groups of one
+// batch come in no order, so which of them kept a shared row would be chance.
+func checkWholeGroups(k *checker, s *stream, r Route) {
+	if !s.lineage.grouped || len(r.upsertKey()) == 0 || len(s.lineage.passages) > 0 {
+		return
+	}
+	u := r.upsertOrKey()
+	if o := (groupUpsert{newUpsert(s.lineage, s.schema, u)}); len(o.keyPaths) == len(u.Key) {
+		o.checkGroupsApart(k, u)
+	}
 }
 
 func (u groupUpsert) start(p place, next push) push {

@@ -24,6 +24,14 @@ func (r Route) upsertKey() []string {
 	return r.sinkKey
 }
 
+// upsertOrKey is the route's Upsert, or else as much of one as its sink has told.
+func (r Route) upsertOrKey() *Upsert {
+	if r.Upsert != nil {
+		return r.Upsert
+	}
+	return &Upsert{Key: r.upsertKey()}
+}
+
 // mode gives the route's output mode, or its default.
 func (r Route) mode() sink.OutputMode {
 	switch {

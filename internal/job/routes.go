@@ -72,7 +72,10 @@ func (r routes) makesDeadLetters() bool {
 			return true
 		}
 	}
-	makes := func(s *stepSpec) bool { return s.traits(r.reader).deadLetters }
+	makes := func(s *stepSpec) bool {
+		t := s.traits(r.reader)
+		return t.deadLetters || t.aggregates
+	}
 	return !r.Sound(&r.spec.Sources, &r.spec.Transforms) || slices.ContainsFunc(r.steps(), makes)
 }
 

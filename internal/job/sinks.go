@@ -150,7 +150,7 @@ func (b *sinkBuilder) buildDeadLetter(others []sink.Sink) sink.Sink {
 	for _, field := range b.given(&s.From, &s.Transforms, &s.OutputMode) {
 		b.Errorf(field, "the dead-letter sink takes every dead letter as it is; remove this key")
 	}
-	b.onlyWith(b.letters, b.routes.makesDeadLetters(), "onBadRecord: deadLetter in a source")
+	b.onlyWith(b.letters, b.routes.makesDeadLetters(), "onBadRecord: deadLetter in a source, or a step with late rows to set aside")
 	traits := s.traits(b.reader)
 	if traits.upsert.isOn() {
 		b.Errorf(traits.upsert.mode, "an upsert could replace one dead letter by another; remove this key")

@@ -17,7 +17,7 @@ type jobSpec struct {
 	Transforms  []stepSpec     `key:"transforms" like:"transformations,steps,pipeline" doc:"Steps that change the rows, in order; see [transforms](transforms.md)."`
 	PreActions  []actionSpec   `key:"preActions" doc:"SQL to run, in order, before rows are written."`
 	Sinks       []sinkSpec     `key:"sinks,required,named" like:"output,outputs" doc:"Where to write. Each sink gets every row unless it says from, and they commit in this order."`
-	DeadLetter  *sinkSpec      `key:"deadLetter,named" like:"dlq,deadLetters,deadLetterQueue,badRecordsPath" doc:"One sink for the bad records of sources with onBadRecord: deadLetter, and the late rows of steps with onLate: deadLetter."`
+	DeadLetter  *sinkSpec      `key:"deadLetter,named" like:"dlq,deadLetters,deadLetterQueue,badRecordsPath" doc:"One sink for the bad records of sources with onBadRecord: deadLetter, and the late rows of aggregates and of steps with onLate: deadLetter."`
 	PostActions []actionSpec   `key:"postActions" doc:"SQL to run, in order, after rows are written."`
 	Trigger     trigger        `key:"trigger" default:"0s" like:"processingTime,interval" doc:"The interval between a stream's batches; or availableNow, which reads what is there and ends; once, which does so in one batch; or batch, a backfill."`
 	Checkpoint  string         `key:"checkpoint" like:"checkpointLocation,checkpointDir" doc:"The folder of the job's offset and commit logs, on a disk or in S3. Required, unless the trigger is batch or the only sink is the console. A job with groupMode: balance has none."`

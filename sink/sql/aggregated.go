@@ -33,8 +33,8 @@ func (s *tableSink) CheckOutputMode(m sink.OutputMode) error {
 	switch {
 	case m == sink.Update && s.config.Mode != Upsert:
 		return errors.New("an append would keep a row for each change of a group; set mode: upsert, with the groups' columns as its key, or use complete")
-	case m != sink.Append && s.config.SequenceBy != "":
-		return errors.New("sequenceBy could keep an old total in place of a group's current one; remove it")
+	case m == sink.Complete && s.config.SequenceBy != "":
+		return errors.New("complete replaces the stored rows whatever their sequence; remove sequenceBy, or use update")
 	}
 	return nil
 }

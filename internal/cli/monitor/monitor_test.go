@@ -55,6 +55,25 @@ func TestMetricsAndStatusFollowAJob(t *testing.T) {
 	}
 }
 
+// hourly leaves an open window for each of the two good records of [orders].
+const hourly = `transforms:
+  - derive: {ts: timestamp_seconds(n)}
+  - watermark: {column: ts, delay: 1s}
+  - query: SELECT n, count(*) AS c FROM input GROUP BY window(ts, '1 hour'), n
+`
+
+func TestMetricsAndStatusShowAnAggregatesState(t *testing.T) {
+	f := serve(t, "")
+	f.run(orders(t, 2), hourly)
+	f.await("state_groups", 2, 2)
+	f.await("state_bytes", 1, 1<<20)
+	f.await("watermark_timestamp_seconds", 2, 2)
+	wantDocumented(f)
+	if _, body := f.do("GET /v1/status"); !strings.Contains(body, `"outputMode":"append"`) {
+		t.Errorf("the status lacks the sink's mode: %s", body)
+	}
+}
+
 func wantDocumented(f *fixture) {
 	docs, err := os.ReadFile("../../../docs/monitoring.md")
 	if err != nil {

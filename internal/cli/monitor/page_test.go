@@ -56,8 +56,8 @@ func howMany(selector string) string {
 func TestThePage(t *testing.T) {
 	b := testserver.NewBrowser(t)
 	c, f := orders(t, 2000), serve(t, "")
-	f.run(c, "trigger: 3650d")
-	f.await("rows_written_total", 2, 2)
+	f.run(c, hourly+"trigger: 3650d")
+	f.await("state_groups", 2, 2)
 	var backlog []kafkatest.Record
 	for i := range int32(600) {
 		backlog = append(backlog, anHourAgo(i*i%1999), anHourAgo(1234))
@@ -74,6 +74,8 @@ func TestThePage(t *testing.T) {
 	b.Await(howMany("#rate path.line, #lag path.line, #stages .bar.write"), "3")
 	b.Await(text("#tiles div:nth-child(2) .figure"), "1.2K")
 	b.Await(text("#batches tbody td"), "0")
+	b.Await(text("#stateTiles div:nth-child(1)"), "Groups2held by aggregates")
+	b.Await(text("#stateTiles div:nth-child(3)"), "Watermark00:00:02UTC on 1970-01-01")
 
 	// Of 2,000 partitions it maps all, and lists the worst first.
 	b.Await(howMany("#heat i"), "2000")
