@@ -83,7 +83,9 @@ func (f *Func) fold(c Call, form string, start func() folder) error {
 		return nil
 	}
 	f.form, f.distinct = form+" distinct "+formOf(f.inputs...), true
-	f.start = func() accumulator { return &distinct{counted: start(), whole: start()} }
+	f.start = func() accumulator {
+		return &distinct{sets: sets{limit: collectLimit}, counted: start(), whole: start()}
+	}
 	return canCompare(c, f.inputs...)
 }
 

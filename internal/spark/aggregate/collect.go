@@ -165,35 +165,7 @@ func (l *listed) result(b *column.Builder, group int32) error {
 // collected collects each group's distinct values that are not null, in rising order.
 type collected struct {
 	sets
-	limit limit
-	// dropped marks the groups that were stored as too large.
-	dropped []bool
 	decoder decoder
-}
-
-func (c *collected) resize(n int) {
-	c.sets.resize(n)
-	c.dropped = resized(c.dropped, n)
-}
-
-func (c *collected) tooLarge(group int32) bool {
-	return c.dropped[group] || c.limit.passed(c.count(group), c.groups[group].bytes)
-}
-
-// store writes 1 for a group that is too large, or else 0 and the set.
-func (c *collected) store(to []byte, group int32) []byte {
-	if c.tooLarge(group) {
-		return append(to, 1)
-	}
-	return c.sets.store(append(to, 0), group)
-}
-
-func (c *collected) merge(group int32, r *reader) {
-	if r.upTo(1) == 1 {
-		c.dropped[group] = true
-	} else {
-		c.sets.merge(group, r)
-	}
 }
 
 func (c *collected) result(b *column.Builder, group int32) error {

@@ -64,6 +64,9 @@ func (d *distinct) merge(group int32, r *reader) {
 }
 
 func (d *distinct) result(b *column.Builder, group int32) error {
+	if d.sets.tooLarge(group) {
+		return d.sets.limit.error()
+	}
 	if d.sets.count(group) == 0 {
 		return d.counted.result(b, group)
 	}

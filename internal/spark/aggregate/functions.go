@@ -184,7 +184,7 @@ func bindCollect(f *Func, c Call) error {
 		f.name = "collect_list"
 	}
 	if c.Name == "collect_set" || c.Distinct {
-		f.form, f.start = "set "+formOf(t), func() accumulator { return &collected{limit: collectLimit} }
+		f.form, f.start = "set "+formOf(t), func() accumulator { return &collected{sets: sets{limit: collectLimit}} }
 		return canCompare(c, t)
 	}
 	f.form, f.start = "list "+formOf(t), func() accumulator { return &listed{limit: collectLimit} }

@@ -10,6 +10,8 @@ import (
 
 // sets holds a set of encoded values for each group, in one hash table.
 type sets struct {
+	// limit applies to a set that is stored or gives a result, and not to one that is removed before.
+	limit  limit
 	groups []set
 	// members are numbered from 1, and their bytes follow each other in content.
 	members []member
@@ -26,6 +28,8 @@ type sets struct {
 type set struct {
 	last, count int32
 	bytes       int
+	// dropped says that the set was stored as too large.
+	dropped bool
 }
 
 type member struct {
@@ -48,7 +52,7 @@ func (s *sets) size() int {
 	if len(s.groups) == 0 {
 		return 0
 	}
-	return 16*(len(s.groups)+len(s.members)) + 8*len(s.slots) + len(s.content)
+	return 24*len(s.groups) + 16*len(s.members) + 8*len(s.slots) + len(s.content)
 }
 
 func (s *sets) count(group int32) int { return int(s.groups[group].count) }
@@ -80,7 +84,7 @@ func (s *sets) add(group int32, value []byte) {
 	g, number := &s.groups[group], int32(len(s.members))
 	s.content = append(s.content, value...)
 	s.members = append(s.members, member{group, g.last, len(s.content)})
-	*g = set{number, g.count + 1, g.bytes + len(value)}
+	g.last, g.count, g.bytes = number, g.count+1, g.bytes+len(value)
 	s.slots[at] = hash<<32 | uint64(number)
 	if 2*len(s.members) > len(s.slots) {
 		s.rehash()
@@ -124,9 +128,18 @@ func (s *sets) remove(group int32) {
 	s.groups[group] = set{}
 }
 
-// store writes the number of members, and then each after its length.
+func (s *sets) tooLarge(group int32) bool {
+	g := &s.groups[group]
+	return g.dropped || s.limit.passed(int(g.count), g.bytes)
+}
+
+// store writes 1 for a set that is too large. Otherwise it writes 0, the number
+// of members, and each after its length.
 func (s *sets) store(to []byte, group int32) []byte {
-	to = appendCount(to, s.count(group))
+	if s.tooLarge(group) {
+		return append(to, 1)
+	}
+	to = appendCount(append(to, 0), s.count(group))
 	for _, value := range s.list(group) {
 		to = appendSized(to, value)
 	}
@@ -134,6 +147,10 @@ func (s *sets) store(to []byte, group int32) []byte {
 }
 
 func (s *sets) merge(group int32, r *reader) {
+	if r.upTo(1) == 1 {
+		s.groups[group].dropped = true
+		return
+	}
 	for range r.length() {
 		s.add(group, r.sized())
 	}

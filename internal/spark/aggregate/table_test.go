@@ -157,7 +157,10 @@ func TestMembersThatTheCallerKeepsCountOnceAndTakeNoRoom(t *testing.T) {
 func TestAGroupPastTheLimitFailsAloneAndIsNotStored(t *testing.T) {
 	for name, start := range map[string]func(limit) accumulator{
 		"collect_list": func(l limit) accumulator { return &listed{limit: l} },
-		"collect_set":  func(l limit) accumulator { return &collected{limit: l} },
+		"collect_set":  func(l limit) accumulator { return &collected{sets: sets{limit: l}} },
+		"count DISTINCT": func(l limit) accumulator {
+			return &distinct{sets: sets{limit: l}, counted: &counts{}, whole: &counts{}}
+		},
 	} {
 		// Each value takes 13 bytes.
 		for _, l := range []limit{{values: 20, bytes: 1 << 20}, {values: 1000, bytes: 20 * 13}} {
@@ -172,7 +175,7 @@ func TestAGroupPastTheLimitFailsAloneAndIsNotStored(t *testing.T) {
 			if got := f.text(again, 0); !strings.Contains(got, "in one group; group by more keys") || len(stored) > 3 {
 				t.Errorf("%s of 21 values is %s, in %d bytes", name, got, len(stored))
 			}
-			if got := f.text(merged, 1); strings.Count(got, ",") != 19 {
+			if got := f.text(merged, 1); got != "20" && strings.Count(got, ",") != 19 {
 				t.Errorf("%s of 20 values is %s", name, got)
 			}
 		}
