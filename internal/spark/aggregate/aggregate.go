@@ -83,8 +83,8 @@ type Column struct {
 const NoFilter = -1
 
 // A Turn is a row's place in the order that first, last, collect_list and the
-// ties of min_by and max_by go by. Its fields count in the order given, and no
-// two rows of a group have the same turn.
+// ties of min_by and max_by go by. Its fields count in the order given.
+// Rows that share a turn go by their values.
 type Turn struct {
 	Batch int64
 	// Partition ranks the row's source, topic and partition within the batch.

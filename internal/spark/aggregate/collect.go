@@ -68,23 +68,28 @@ func (l *listed) add(group int32, entries []byte, added listedGroup) {
 		*g = listedGroup{tooLarge: true}
 		l.entries.setLen(group, 0)
 	case added.values > 0:
-		g.unsorted = g.unsorted || g.values > 0 && bytes.Compare(turnOf(old[g.last:]), turnOf(entries)) > 0
+		g.unsorted = g.unsorted || g.values > 0 && before(entries, old[g.last:])
 		g.values, g.bytes, g.last = g.values+added.values, g.bytes+added.bytes, len(old)+added.last
 		l.entries.add(group, entries...)
 	}
 }
 
-func turnOf(entries []byte) []byte {
-	r := reader{data: entries}
-	return r.sized()
+// before reports whether the first entry of a goes before that of b. Should two
+// rows share a turn, their values decide, so that the order of merges cannot.
+func before(a, b []byte) bool {
+	x, y := reader{data: a}, reader{data: b}
+	if order := bytes.Compare(x.sized(), y.sized()); order != 0 {
+		return order < 0
+	}
+	return bytes.Compare(x.sized(), y.sized()) < 0
 }
 
-// cutEntry gives the first entry, and its turn.
-func cutEntry(entries []byte) (turn, entry, rest []byte) {
+// cutEntry gives the first entry, and the others.
+func cutEntry(entries []byte) (entry, rest []byte) {
 	r := reader{data: entries}
-	turn = r.sized()
 	r.sized()
-	return turn, entries[:len(entries)-len(r.data)], r.data
+	r.sized()
+	return entries[:len(entries)-len(r.data)], r.data
 }
 
 // sorted gives a group's entries in order. They come as a few rising runs, and
@@ -99,11 +104,11 @@ func (l *listed) sorted(group int32) []byte {
 			rest = rest[len(a)+len(b):]
 			g.unsorted = g.unsorted || len(rest) > 0
 			for len(a)+len(b) > 0 {
-				if len(a) == 0 || len(b) > 0 && bytes.Compare(turnOf(b), turnOf(a)) < 0 {
+				if len(a) == 0 || len(b) > 0 && before(b, a) {
 					a, b = b, a
 				}
 				var entry []byte
-				_, entry, a = cutEntry(a)
+				entry, a = cutEntry(a)
 				g.last, l.scratch = len(l.scratch), append(l.scratch, entry...)
 			}
 		}
@@ -112,17 +117,13 @@ func (l *listed) sorted(group int32) []byte {
 	return entries
 }
 
-// firstRun gives the first entries, as far as their turns do not fall.
+// firstRun gives the first entries, as far as they are in order.
 func firstRun(entries []byte) []byte {
-	var before []byte
-	for rest := entries; len(rest) > 0; {
-		turn, _, next := cutEntry(rest)
-		if bytes.Compare(turn, before) < 0 {
-			return entries[:len(entries)-len(rest)]
-		}
-		before, rest = turn, next
+	last, rest := cutEntry(entries)
+	for len(rest) > 0 && !before(rest, last) {
+		last, rest = cutEntry(rest)
 	}
-	return entries
+	return entries[:len(entries)-len(rest)]
 }
 
 // store writes 1 for a group that is too large and else 0, and then the entries after their length.

@@ -1,7 +1,6 @@
 package aggregate
 
 import (
-	"cmp"
 	"encoding/binary"
 	"math"
 	"slices"
@@ -23,14 +22,17 @@ import (
 // unlike a DDSketch it answers with a value that occurred, also for timestamps.
 type percentiles struct {
 	percentages []float64
-	// accuracy is Spark's, and limit the most buckets of a compacted group.
+	// accuracy is Spark's, and limit the most buckets of a group.
 	accuracy, limit int
 	buckets         lists[bucket]
 	groups          []histogram
+	// pending has the keys that are in no bucket yet.
+	pending lists[uint64]
 
-	nulls  nullFilter
-	values []float64
-	calc   decimal.Calc
+	added, merged []bucket
+	nulls         nullFilter
+	values        []float64
+	calc          decimal.Calc
 }
 
 // A bucket counts values, of which low and high are the outermost keys.
@@ -45,8 +47,6 @@ func (b *bucket) absorb(other bucket) {
 
 type histogram struct {
 	rows int64
-	// sorted is how many of the first buckets are in order.
-	sorted int32
 	// shift is the number of ignored bits.
 	shift uint8
 }
@@ -56,61 +56,57 @@ const minBuckets, maxBuckets = 4096, 1 << 20
 
 func (p *percentiles) resize(n int) {
 	p.buckets.resize(n)
+	p.pending.resize(n)
 	p.groups = resized(p.groups, n)
 }
 
-func (p *percentiles) size() int { return p.buckets.size() + 16*len(p.groups) }
+func (p *percentiles) size() int { return p.buckets.size() + p.pending.size() + 16*len(p.groups) }
 
 func (p *percentiles) update(groups []int32, args []arrow.Array, _ []Turn) {
 	p.values = appendFloats(p.values[:0], args[0], &p.calc)
 	for row, g := range p.nulls.apply(groups, args[0]) {
 		if g >= 0 {
-			key := floatKey(p.values[row])
 			p.groups[g].rows++
-			p.add(g, bucket{key, key, 1})
+			p.pending.add(g, floatKey(p.values[row]))
+			// With as many keys as buckets, a key pays for one step of the merge.
+			if len(p.pending.get(g)) >= max(256, len(p.buckets.get(g))) {
+				p.settle(g)
+			}
 		}
 	}
 }
 
-func (p *percentiles) add(group int32, b bucket) {
-	h, buckets := &p.groups[group], p.buckets.get(group)
-	if at, found := find(buckets[:h.sorted], b.low, h.shift); found {
-		buckets[at].absorb(b)
-		return
-	} else if at == len(buckets) {
-		h.sorted++
+// settle puts a group's pending keys into its buckets, and gives those.
+func (p *percentiles) settle(group int32) []bucket {
+	if keys := p.pending.get(group); len(keys) > 0 {
+		slices.Sort(keys)
+		p.added = p.added[:0]
+		for _, key := range keys {
+			p.added = append(p.added, bucket{key, key, 1})
+		}
+		p.pending.setLen(group, 0)
+		p.add(group, p.added)
 	}
-	p.buckets.add(group, b)
-	// Leaving half of the room free makes compacting rare.
-	if n := len(buckets) + 1; n >= 16 && n == cap(p.buckets.get(group)) {
-		p.buckets.reserve(group, 2*len(p.compact(group)))
-	}
+	return p.buckets.get(group)
 }
 
-// find gives the place of a key's bucket among sorted ones.
-func find(buckets []bucket, key uint64, shift uint8) (at int, found bool) {
-	floor := key >> shift << shift
-	for end := len(buckets); at < end; {
-		if middle := (at + end) / 2; buckets[middle].low < floor {
-			at = middle + 1
+// add merges buckets that are in order into a group's, and keeps those within the limit.
+func (p *percentiles) add(group int32, added []bucket) {
+	h, old, merged := &p.groups[group], p.buckets.get(group), p.merged[:0]
+	for len(old) > 0 && len(added) > 0 {
+		if added[0].low < old[0].low {
+			merged, added = append(merged, added[0]), added[1:]
 		} else {
-			end = middle
+			merged, old = append(merged, old[0]), old[1:]
 		}
 	}
-	return at, at < len(buckets) && buckets[at].low>>shift == key>>shift
-}
-
-// compact gives a group's buckets in order, and within the limit.
-func (p *percentiles) compact(group int32) []bucket {
-	h, buckets := &p.groups[group], p.buckets.get(group)
-	if int(h.sorted) < len(buckets) {
-		slices.SortFunc(buckets, func(a, b bucket) int { return cmp.Compare(a.low, b.low) })
-	}
-	for buckets = combine(buckets, h.shift); len(buckets) > p.limit; buckets = combine(buckets, h.shift) {
+	p.merged = append(append(merged, old...), added...)
+	merged = combine(p.merged, h.shift)
+	for len(merged) > p.limit {
 		h.shift++
+		merged = combine(merged, h.shift)
 	}
-	h.sorted = int32(len(buckets))
-	return p.buckets.setLen(group, len(buckets))
+	copy(p.buckets.setLen(group, len(merged)), merged)
 }
 
 // combine makes one bucket of the neighbours that differ only in ignored bits.
@@ -129,7 +125,7 @@ func combine(buckets []bucket, shift uint8) []bucket {
 // store writes the shift and the number of buckets. Each then has its rows, its
 // distance from the one before and, unless the shift is 0, its width.
 func (p *percentiles) store(to []byte, group int32) []byte {
-	buckets := p.compact(group)
+	buckets := p.settle(group)
 	shift := p.groups[group].shift
 	to = appendCount(append(to, shift), len(buckets))
 	var before uint64
@@ -146,6 +142,7 @@ func (p *percentiles) store(to []byte, group int32) []byte {
 func (p *percentiles) merge(group int32, r *reader) {
 	h, shift := &p.groups[group], uint8(r.upTo(63))
 	h.shift = max(h.shift, shift)
+	p.added = p.added[:0]
 	var b bucket
 	for range r.length() {
 		b.rows = r.addCount(&h.rows)
@@ -158,12 +155,13 @@ func (p *percentiles) merge(group int32, r *reader) {
 			r.fail()
 			return
 		}
-		p.add(group, b)
+		p.added = append(p.added, b)
 	}
+	p.add(group, p.added)
 }
 
 func (p *percentiles) result(b *column.Builder, group int32) error {
-	buckets, rows := p.compact(group), p.groups[group].rows
+	buckets, rows := p.settle(group), p.groups[group].rows
 	if rows == 0 || len(p.percentages) == 0 {
 		b.AppendNull()
 		return nil

@@ -63,6 +63,9 @@ func (r *reader) uint64() uint64 {
 
 // upTo reads a uvarint that is at most limit.
 func (r *reader) upTo(limit uint64) uint64 {
+	if len(r.data) > 0 && uint64(r.data[0]) <= min(limit, 0x7f) {
+		return uint64(r.byte())
+	}
 	n, used := binary.Uvarint(r.data)
 	if used <= 0 || n > limit {
 		r.fail()

@@ -54,6 +54,9 @@ func TestNothingDependsOnWhichTableSawWhichRow(t *testing.T) {
 			// Group 0 has most rows, and the last has none.
 			groups[i] = int32(min(random.IntN(n)-1, random.IntN(2)*n))
 		}
+		for range rows / 4 {
+			f.turns[random.IntN(rows)] = f.turns[random.IntN(rows)]
+		}
 		whole := f.table(n)
 		whole.Update(f.rows, groups, f.turns)
 		merged := f.scattered(random, groups, n)
