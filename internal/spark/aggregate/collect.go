@@ -170,10 +170,11 @@ type collected struct {
 }
 
 func (c *collected) result(b *column.Builder, group int32) error {
-	if c.tooLarge(group) {
+	members, ok := c.listWithinLimit(group)
+	if !ok {
 		return c.limit.error()
 	}
-	for _, value := range c.list(group) {
+	for _, value := range members {
 		if err := c.decoder.decode(b.Children()[0], value); err != nil {
 			return err
 		}

@@ -64,10 +64,11 @@ func (d *distinct) merge(group int32, r *reader) {
 }
 
 func (d *distinct) result(b *column.Builder, group int32) error {
-	if d.sets.tooLarge(group) {
+	members, ok := d.sets.listWithinLimit(group)
+	if !ok {
 		return d.sets.limit.error()
 	}
-	if d.sets.count(group) == 0 {
+	if len(members) == 0 {
 		return d.counted.result(b, group)
 	}
 	d.whole.resize(0)
@@ -75,8 +76,8 @@ func (d *distinct) result(b *column.Builder, group int32) error {
 	d.scratch = d.counted.store(d.scratch[:0], group)
 	d.reader = reader{data: d.scratch}
 	d.whole.merge(0, &d.reader)
-	for number := d.sets.groups[group].last; number != 0; number = d.sets.members[number].previous {
-		if err := d.foldInto(d.whole, 0, d.sets.bytesOf(number)); err != nil {
+	for _, m := range members {
+		if err := d.foldInto(d.whole, 0, m); err != nil {
 			return err
 		}
 	}

@@ -18,16 +18,19 @@ type sets struct {
 	content []byte
 	// slots hold half of a member's hash above its number.
 	slots []uint64
+	// runs has, for a few groups, a large set as it was stored. Merging a batch's
+	// members with it in order takes a fraction of the time that hashing it would.
+	runs     map[int32][]byte
+	runBytes int
 
-	nulls   nullFilter
-	scratch []byte
-	sorted  [][]byte
+	nulls          nullFilter
+	scratch        []byte
+	sorted, merged [][]byte
 }
 
 // A set lists its members from the newest back.
 type set struct {
 	last, count int32
-	bytes       int
 	// dropped says that the set was stored as too large.
 	dropped bool
 }
@@ -38,13 +41,18 @@ type member struct {
 	end             int
 }
 
-const firstSlots = 16
+const (
+	firstSlots = 16
+	// minRun is the fewest stored members that are kept as a run.
+	minRun = 64
+)
 
 func (s *sets) resize(n int) {
 	s.groups = resized(s.groups, n)
 	if n == 0 || s.slots == nil {
 		s.members, s.content = append(s.members[:0], member{}), s.content[:0]
 		s.slots = resized(s.slots[:0], firstSlots)
+		s.runs, s.runBytes = nil, 0
 	}
 }
 
@@ -52,10 +60,8 @@ func (s *sets) size() int {
 	if len(s.groups) == 0 {
 		return 0
 	}
-	return 24*len(s.groups) + 16*len(s.members) + 8*len(s.slots) + len(s.content)
+	return 12*len(s.groups) + 16*len(s.members) + 8*len(s.slots) + len(s.content) + s.runBytes
 }
-
-func (s *sets) count(group int32) int { return int(s.groups[group].count) }
 
 func (s *sets) bytesOf(number int32) []byte {
 	return s.content[s.members[number-1].end:s.members[number].end]
@@ -84,7 +90,7 @@ func (s *sets) add(group int32, value []byte) {
 	g, number := &s.groups[group], int32(len(s.members))
 	s.content = append(s.content, value...)
 	s.members = append(s.members, member{group, g.last, len(s.content)})
-	g.last, g.count, g.bytes = number, g.count+1, g.bytes+len(value)
+	g.last, g.count = number, g.count+1
 	s.slots[at] = hash<<32 | uint64(number)
 	if 2*len(s.members) > len(s.slots) {
 		s.rehash()
@@ -112,13 +118,28 @@ func (s *sets) rehash() {
 
 // list gives a group's members in rising order, until the next call.
 func (s *sets) list(group int32) [][]byte {
-	s.sorted = resized(s.sorted, s.count(group))
+	s.sorted = resized(s.sorted, int(s.groups[group].count))
 	number := s.groups[group].last
 	for i := range slices.Backward(s.sorted) {
 		s.sorted[i], number = s.bytesOf(number), s.members[number].previous
 	}
 	slices.SortFunc(s.sorted, bytes.Compare)
-	return s.sorted
+	run, added := reader{data: s.runs[group]}, s.sorted
+	if len(run.data) == 0 {
+		return added
+	}
+	s.merged = s.merged[:0]
+	for len(run.data) > 0 {
+		value := run.sized()
+		for ; len(added) > 0 && bytes.Compare(added[0], value) <= 0; added = added[1:] {
+			if !bytes.Equal(added[0], value) {
+				s.merged = append(s.merged, added[0])
+			}
+		}
+		s.merged = append(s.merged, value)
+	}
+	s.merged = append(s.merged, added...)
+	return s.merged
 }
 
 func (s *sets) remove(group int32) {
@@ -126,21 +147,28 @@ func (s *sets) remove(group int32) {
 		s.members[number].group = -1
 	}
 	s.groups[group] = set{}
+	delete(s.runs, group)
 }
 
-func (s *sets) tooLarge(group int32) bool {
-	g := &s.groups[group]
-	return g.dropped || s.limit.passed(int(g.count), g.bytes)
+// listWithinLimit is list, unless the set is too large.
+func (s *sets) listWithinLimit(group int32) (members [][]byte, ok bool) {
+	members = s.list(group)
+	size := 0
+	for _, value := range members {
+		size += len(value)
+	}
+	return members, !s.groups[group].dropped && !s.limit.passed(len(members), size)
 }
 
 // store writes 1 for a set that is too large. Otherwise it writes 0, the number
-// of members, and each after its length.
+// of members, and each after its length, in rising order.
 func (s *sets) store(to []byte, group int32) []byte {
-	if s.tooLarge(group) {
+	members, ok := s.listWithinLimit(group)
+	if !ok {
 		return append(to, 1)
 	}
-	to = appendCount(append(to, 0), s.count(group))
-	for _, value := range s.list(group) {
+	to = appendCount(append(to, 0), len(members))
+	for _, value := range members {
 		to = appendSized(to, value)
 	}
 	return to
@@ -151,7 +179,25 @@ func (s *sets) merge(group int32, r *reader) {
 		s.groups[group].dropped = true
 		return
 	}
-	for range r.length() {
-		s.add(group, r.sized())
+	n := r.length()
+	run, asRun := r.data, n >= minRun && s.runs[group] == nil
+	var last []byte
+	for range n {
+		value := r.sized()
+		if bytes.Compare(last, value) >= 0 {
+			r.fail()
+			return
+		}
+		if !asRun {
+			s.add(group, value)
+		}
+		last = value
+	}
+	if asRun {
+		if s.runs == nil {
+			s.runs = map[int32][]byte{}
+		}
+		s.runs[group] = bytes.Clone(run[:len(run)-len(r.data)])
+		s.runBytes += len(s.runs[group])
 	}
 }

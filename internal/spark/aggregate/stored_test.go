@@ -24,7 +24,7 @@ func forms(t testing.TB) (fixtures []*fixture) {
 	} {
 		fixtures = append(fixtures, newFixture(t, 6, words...))
 	}
-	return append(fixtures, newFixture(t, 1000, "approx_count_distinct", "i", "0.2"))
+	return append(fixtures, newFixture(t, 1000, "approx_count_distinct", "i", "0.2"), newFixture(t, minRun, "collect_set", "i"))
 }
 
 // State holds these forms, so a change needs a new storedVersion.

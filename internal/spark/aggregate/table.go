@@ -152,11 +152,6 @@ func (t *Table) TakeMembers(column int, group int32, visit func(member []byte) e
 	return t.accumulators[column].(*distinct).take(group, visit)
 }
 
-// Members tells how many members [Table.TakeMembers] would visit.
-func (t *Table) Members(column int, group int32) int {
-	return t.accumulators[column].(*distinct).sets.count(group)
-}
-
 // CountMember folds in a member that [Table.TakeMembers] gave, and does not keep it.
 func (t *Table) CountMember(column int, group int32, member []byte) error {
 	return t.accumulators[column].(*distinct).fold(group, member)

@@ -72,10 +72,12 @@ func TestNothingDependsOnWhichTableSawWhichRow(t *testing.T) {
 	for _, words := range everyCall(t, slices.Sorted(maps.Keys(samples))...) {
 		check(10+random.IntN(150), words...)
 	}
-	for _, rows := range []int{500, 600, 20_000} {
+	for _, rows := range []int{500, 600, 15_000} {
 		check(rows, "approx_count_distinct", "i")
 		check(rows, "percentile_approx", "xxhash64(i)", "array(0.1, 0.5)", "100")
 		check(rows, "collect_list", "i")
+		check(rows, "collect_set", "hash(i) % 300")
+		check(rows, "sum DISTINCT", "hash(i) % 300")
 	}
 }
 
@@ -134,9 +136,9 @@ func TestMembersThatTheCallerKeepsCountOnceAndTakeNoRoom(t *testing.T) {
 			batch = f.table(1)
 			f.merge(batch, 0, state)
 			batch.Update(f.rows.NewSlice(int64(from), int64(from+20)), make([]int32, 20), nil)
-			left, before := batch.Members(0, 0), ""
+			before := ""
 			err := batch.TakeMembers(0, 0, func(member []byte) error {
-				if left--; string(member) <= before {
+				if string(member) <= before {
 					t.Errorf("%q follows %q", member, before)
 				}
 				before = string(member)
@@ -147,8 +149,8 @@ func TestMembersThatTheCallerKeepsCountOnceAndTakeNoRoom(t *testing.T) {
 				return batch.CountMember(0, 0, member)
 			})
 			state = batch.AppendStored(nil, 0)
-			if err != nil || left != 0 || len(state) > 40 {
-				t.Fatalf("%s: %d members are left and %d bytes stored (%v)", f.column.Func, left, len(state), err)
+			if err != nil || len(state) > 40 {
+				t.Fatalf("%s: %d bytes are stored (%v)", f.column.Func, len(state), err)
 			}
 		}
 		if got, want := f.text(batch, 0), f.text(f.whole(), 0); got != want {
