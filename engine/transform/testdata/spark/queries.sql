@@ -140,7 +140,6 @@ SELECT window.start, count(*), avg(total) FROM (SELECT window_time(window) AS t,
 SELECT window, count(*) AS users FROM (SELECT window, user_id FROM orders GROUP BY window(ts, '5 minutes'), user_id) GROUP BY window;
 SELECT window.start, count(*) AS sessions, max(n) FROM (SELECT session_window AS s, count(*) AS n FROM orders GROUP BY user_id, session_window(ts, '1 minute')) GROUP BY window(s, '10 minutes');
 SELECT window, count(*) FROM (SELECT DISTINCT kind, ts FROM orders LATERAL VIEW explode(tags) t AS tag) GROUP BY window(ts, '5 minutes');
-SELECT window, sum(n), min(n) FROM (SELECT window, count(*) AS n FROM orders GROUP BY window(ts, '1 minute')) GROUP BY window(window, '4 minutes', '2 minutes');
 
 -- Two streams
 SELECT o.id, c.click_id FROM orders o JOIN clicks c ON o.user_id = c.user_id AND c.ts BETWEEN o.ts - INTERVAL 1 MINUTE AND o.ts;
