@@ -78,8 +78,8 @@ Exit codes: 0 done, 1 failed, 2 bad job file or usage, 3 data loss,
 	root.PersistentFlags().Var(&a.logFormat, "log-format", "the `format` of the log on standard error: text or json")
 	cobra.EnableCommandSorting = false
 	root.AddCommand(a.demoCommand(), a.runCommand(), a.checkCommand(), a.testCommand(), a.detectCommand(), a.planCommand(),
-		a.statusCommand(), a.stopCommand(), a.verifyCommand(), a.resetCommand(), a.adoptCommand(), a.backfillCommand(),
-		a.importCommand(), a.versionCommand())
+		a.statusCommand(), a.stopCommand(), a.verifyCommand(), a.resetCommand(), a.adoptCommand(), a.maintainCommand(),
+		a.backfillCommand(), a.importCommand(), a.versionCommand())
 	addCompletions(root)
 	return root
 }

@@ -2,6 +2,7 @@ package units
 
 import (
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -42,4 +43,16 @@ func Rounded(d time.Duration) time.Duration {
 	default:
 		return d.Round(10 * time.Microsecond)
 	}
+}
+
+// Size spells a number of bytes in the largest binary unit that it reaches.
+func Size(bytes int64) string {
+	size, unit := float64(bytes), "B"
+	for _, larger := range []string{"KiB", "MiB", "GiB", "TiB"} {
+		if size < 1024 {
+			break
+		}
+		size, unit = size/1024, larger
+	}
+	return strings.TrimSuffix(strconv.FormatFloat(size, 'f', 1, 64), ".0") + " " + unit
 }

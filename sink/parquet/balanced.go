@@ -1,6 +1,7 @@
 package parquet
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -19,7 +20,8 @@ import (
 //
 // Invariants:
 //  1. The batch holds itself against every manifest from that slot on, and
-//     gives up at the first that has moved one of its positions.
+//     gives up at the first that has moved one of its positions. It may pass
+//     over archived ones, unless the job has gone back in any log since.
 //  2. So only the first manifest to move the claimed position can list its
 //     files. That manifest decides their fate, and no clock or group does.
 type claim struct {
@@ -62,13 +64,14 @@ func shortHash(format string, args ...any) string {
 	return fmt.Sprintf("%x", sum[:8])
 }
 
-func (c claim) holdsIn(r *sink.Receipt) bool {
-	for k, p := range r.Positions {
+// holdsIn takes the claim to have held in the manifest before.
+func (c claim) holdsIn(m *manifest) bool {
+	for k, p := range m.Receipt.Positions {
 		if hashKey(k) == c.key {
 			return hashPosition(p) == c.position
 		}
 	}
-	return c.position == noPosition
+	return m.ChangedOnly || c.position == noPosition
 }
 
 // stake gives a balanced batch its claim.
@@ -97,35 +100,57 @@ func (t *txn) stagedName(unique string) string {
 // commitBalanced takes the first slot that is free. A lost race costs the
 // reading of the winner's manifest, and the staged files stay as they are.
 func (t *txn) commitBalanced(ctx context.Context, o sink.Outcome, m *manifest) (err error) {
-	c := t.chain
 	if err := t.prepare(ctx, m); err != nil {
 		return errors.Join(t.follow(ctx, nil), err)
 	}
-	for {
-		// A network file system may report its own repeated request as a clash.
-		if err := t.follow(ctx, m.Files); errors.Is(err, errOwnManifest) {
-			break
-		} else if err != nil {
-			return err
-		}
-		if c.published != c.length {
-			if err := t.sink.sweep(ctx, c); err != nil {
-				return err
-			}
-		}
-		if m.Receipt, err = t.batch.Next(t.before, o); err != nil {
-			return err
-		}
-		t.offered = true
-		if err = c.extend(ctx, t.slot.number, m); err == nil {
-			break
-		} else if !errors.Is(err, fs.ErrExist) {
+	for err = t.offer(ctx, o, m); err != nil; err = t.offer(ctx, o, m) {
+		if !errors.Is(err, fs.ErrExist) && !errors.Is(err, errArchived) {
 			return err
 		}
 	}
 	// This commit may have decided the files of a worker that has died.
-	c.litter = true
-	return t.publish(ctx)
+	t.chain.litter = true
+	if err := t.publish(ctx, m); err != nil {
+		return err
+	}
+	t.sink.pruneIfDue(ctx, t.chain)
+	return nil
+}
+
+// offer tries for the slot after the head.
+func (t *txn) offer(ctx context.Context, o sink.Outcome, m *manifest) (err error) {
+	c := t.chain
+	// A network file system may report its own repeated request as a clash.
+	if err := t.follow(ctx, m.Files); errors.Is(err, errOwnManifest) {
+		return c.confirm(ctx, t.slot.number-1)
+	} else if err != nil {
+		return err
+	}
+	if c.published != c.length {
+		if err := t.sink.sweep(ctx, c); err != nil {
+			return err
+		}
+	}
+	if m.Receipt, err = t.batch.Next(t.before, o); err != nil {
+		return err
+	}
+	t.offered = true
+	return c.extend(ctx, t.slot.number, m, t.before)
+}
+
+// rejoin moves the attempt's slot to the head, from one that the archive has passed.
+func (t *txn) rejoin(ctx context.Context) error {
+	c := t.chain
+	c.forget()
+	if err := c.refresh(ctx); err != nil {
+		return err
+	}
+	was, now := cmp.Or(t.before, &sink.Receipt{}), c.receipt()
+	if now == nil || now.Rewound != was.Rewound || now.Replaced != was.Replaced {
+		return t.fenced()
+	}
+	t.slot.number, t.before = c.length, now
+	return t.batch.Check(now)
 }
 
 var errOwnManifest = errors.New("the manifest is this attempt's")
@@ -135,10 +160,11 @@ func (t *txn) follow(ctx context.Context, own []dataFile) error {
 	for ctx.Err() == nil {
 		m, err := readManifest(ctx, t.sink.store, manifestName(t.slot.chain, t.slot.number))
 		if errors.Is(err, fs.ErrNotExist) {
-			return nil
+			return t.rejoinIfArchived(ctx)
 		} else if err != nil {
 			return err
 		}
+		m = m.completed(t.before)
 		t.slot.number++
 		t.before, t.chain.length, t.chain.head = m.Receipt, t.slot.number, m
 		if len(own) > 0 && slices.EqualFunc(m.Files, own, func(a, b dataFile) bool { return a.Staged == b.Staged }) {
@@ -155,6 +181,13 @@ func (t *txn) follow(ctx context.Context, own []dataFile) error {
 	return ctx.Err()
 }
 
+func (t *txn) rejoinIfArchived(ctx context.Context) error {
+	if gone, err := t.chain.isArchived(ctx, t.slot.number); !gone {
+		return err
+	}
+	return t.rejoin(ctx)
+}
+
 // settleClaims settles those of the staged files whose claims the job's
 // manifests have decided, as far as the head. It reports whether any are left.
 func (s *folderSink) settleClaims(ctx context.Context, names []string, own *chain) (open bool, err error) {
@@ -165,23 +198,39 @@ func (s *folderSink) settleClaims(ctx context.Context, names []string, own *chai
 		}
 	}
 	for c, staged := range claims {
-		if c.number >= own.length || c.holdsIn(own.receipt()) {
+		if c.number >= own.length || c.holdsIn(own.head) {
 			open = true
 			continue
 		}
-		at := c.slot
-		for ; at.number < own.length-1; at.number++ {
-			m, err := readManifest(ctx, s.store, manifestName(at.chain, at.number))
-			if err != nil {
-				return false, err
-			}
-			if !c.holdsIn(m.Receipt) {
-				break
-			}
+		at, found, err := own.decider(ctx, c)
+		if found {
+			_, err = s.settle(ctx, at, staged, own)
 		}
-		if _, err := s.settle(ctx, at, staged, own); err != nil {
+		if err != nil {
 			return false, err
 		}
+		open = open || !found
 	}
 	return open, nil
+}
+
+// decider finds the slot that decides a claim which the head no longer holds. If
+// that is archived, so that its files have their names, it gives the first that is
+// not. It finds none if the archive grows meanwhile.
+func (c *chain) decider(ctx context.Context, of claim) (at slot, found bool, err error) {
+	if gone, err := c.isArchived(ctx, c.length-1); gone || err != nil {
+		return at, false, err
+	}
+	first := max(of.number, c.archived)
+	for at = (slot{c.name, first}); at.number < c.length-1; at.number++ {
+		var m *manifest
+		m, err = readManifest(ctx, c.store, manifestName(c.name, at.number))
+		if err != nil || !of.holdsIn(m) {
+			break
+		}
+	}
+	if gone, lookErr := c.isArchived(ctx, first); gone || lookErr != nil {
+		return at, false, lookErr
+	}
+	return at, err == nil, err
 }

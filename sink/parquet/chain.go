@@ -4,7 +4,9 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io/fs"
 	"regexp"
 	"slices"
 	"strings"
@@ -20,8 +22,11 @@ const chainsDir = "_weir/jobs"
 // Invariants:
 //  1. Manifest n is created only if absent, by a writer that has read n-1.
 //     That creation is the atomic compare-and-write of a commit.
-//  2. No manifest is deleted: its number could then be won a second time.
+//  2. Old manifests go into the [archive] and are deleted, so a stale writer may
+//     win a number a second time. It finds that out before it publishes.
 //  3. The files of manifest n are published before n+1 is created.
+//  4. The first manifest of each block has a whole receipt, and the archive ends
+//     between two blocks. So no receipt depends on a deleted one.
 type chain struct {
 	store storage.Store
 	name  string
@@ -32,7 +37,29 @@ type chain struct {
 	published int64
 	// litter says that staged files of a batch that was then still open were seen.
 	litter bool
+	// archived is the archive's end as last seen, and pruneAt the least length at
+	// which to try again after a failure to move it.
+	archived, pruneAt int64
 }
+
+// blockManifests is how many make a block. A chain keeps between one and two blocks.
+const blockManifests = 100
+
+// errArchived is the error of a writer whose slot was decided long ago.
+var errArchived = errors.New("the manifest's number is in the archive")
+
+func (c *chain) archive() archive { return archive{c.store, c.name} }
+
+// isArchived looks up whether the archive has passed a manifest.
+func (c *chain) isArchived(ctx context.Context, n int64) (bool, error) {
+	end, err := c.archive().end(ctx)
+	if err == nil {
+		c.archived = end
+	}
+	return n < end, err
+}
+
+func (c *chain) forget() { c.length, c.head, c.published = 0, nil, 0 }
 
 var unsafeInName = regexp.MustCompile(`[^A-Za-z0-9_-]+`)
 
@@ -63,22 +90,69 @@ func (c *chain) refresh(ctx context.Context) error {
 		switch there, err := c.has(ctx, c.length-1); {
 		case err != nil:
 			return err
-		case !there: // the folder was emptied or restored under a running job
-			c.length, c.head, c.published = 0, nil, 0
+		case !there: // it is archived, or the folder was emptied or restored under a running job
+			c.forget()
 		}
 	}
-	length, err := c.measure(ctx, c.length)
-	if err == nil && c.length == 0 {
-		length, err = c.measurePastHoles(ctx, length)
+	for {
+		length, err := c.findLength(ctx)
+		if err != nil || length == c.length {
+			return err
+		}
+		head, readErr := c.load(ctx, length-1)
+		endBefore := c.archived
+		gone, err := c.isArchived(ctx, length-1)
+		switch {
+		case err != nil:
+			return err
+		case !gone && readErr != nil:
+			return readErr
+		case !gone:
+			c.length, c.head = length, head
+			return nil
+		case c.length == 0 && c.archived == endBefore:
+			return fmt.Errorf("%s has lost the job's manifests from number %d on; restore them from a copy, or delete %s too, "+
+				"and the job takes the folder for a new one", c.store.Path(chainDir(c.name)), c.archived, c.store.Path(c.archive().dir()))
+		}
+		c.forget()
 	}
-	if err != nil || length == c.length {
-		return err
+}
+
+func (c *chain) findLength(ctx context.Context) (length int64, err error) {
+	if c.length > 0 {
+		return c.measure(ctx, c.length)
 	}
-	head, err := readManifest(ctx, c.store, manifestName(c.name, length-1))
-	if err == nil {
-		c.length, c.head = length, head
+	if c.archived, err = c.archive().end(ctx); err != nil {
+		return 0, err
 	}
-	return err
+	if length, err = c.measure(ctx, c.archived); err != nil {
+		return 0, err
+	}
+	length, err = c.measurePastHoles(ctx, length)
+	return max(length, c.archived), err
+}
+
+// load reads a manifest, and as many before it as its receipt needs.
+func (c *chain) load(ctx context.Context, n int64) (*manifest, error) {
+	if c.head != nil && n == c.length-1 {
+		return c.head, nil
+	}
+	name := manifestName(c.name, n)
+	m, err := readManifest(ctx, c.store, name)
+	switch {
+	case err != nil || !m.ChangedOnly:
+		return m, err
+	case n%blockManifests == 0:
+		return nil, damaged(c.store, name, errors.New("its receipt is not whole"))
+	}
+	before, err := c.load(ctx, n-1)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, damaged(c.store, chainDir(c.name), fmt.Errorf("manifest %d is missing, and holds part of the job's receipt", n-1))
+	}
+	if err != nil {
+		return nil, err
+	}
+	return m.completed(before.Receipt), nil
 }
 
 // measure returns the first number from known on that has no manifest. It
@@ -113,7 +187,7 @@ func (c *chain) measure(ctx context.Context, known int64) (int64, error) {
 // measurePastHoles guards against a clean-up that has deleted manifests, which
 // would make an old one pass for the head and its successors' rows be repeated.
 func (c *chain) measurePastHoles(ctx context.Context, length int64) (int64, error) {
-	if length == 0 {
+	if length == c.archived {
 		names, err := c.store.List(ctx, chainDir(c.name))
 		names = slices.DeleteFunc(names, func(n string) bool { return strings.HasPrefix(n, ".") })
 		if err != nil || len(names) == 0 {
@@ -125,7 +199,7 @@ func (c *chain) measurePastHoles(ctx context.Context, length int64) (int64, erro
 		}
 		return c.measure(ctx, length)
 	}
-	for stride := int64(1); stride <= 2*length; stride *= 2 {
+	for stride := int64(1); stride <= 2*(length-c.archived); stride *= 2 {
 		there, err := c.has(ctx, length+stride)
 		if err == nil && there {
 			if length, err = c.measure(ctx, length+stride); err == nil {
@@ -143,14 +217,34 @@ func (c *chain) has(ctx context.Context, n int64) (bool, error) {
 	return c.store.Exists(ctx, manifestName(c.name, n))
 }
 
-// extend creates manifest n. The error wraps fs.ErrExist if it was too late.
-func (c *chain) extend(ctx context.Context, n int64, m *manifest) error {
-	data, err := json.Marshal(m)
-	if err == nil {
-		err = c.store.Create(ctx, manifestName(c.name, n), append(data, '\n'))
+// extend creates manifest n, which follows a receipt. The error wraps fs.ErrExist
+// or errArchived if it was too late.
+func (c *chain) extend(ctx context.Context, n int64, m *manifest, before *sink.Receipt) error {
+	stored := m
+	if n%blockManifests != 0 {
+		stored = m.shortened(before)
 	}
-	if err == nil {
-		c.length, c.head = n+1, m
+	data, err := json.Marshal(stored)
+	if err != nil {
+		return err
 	}
-	return err
+	if err := c.store.Create(ctx, manifestName(c.name, n), append(data, '\n')); err != nil {
+		return err
+	}
+	if err := c.confirm(ctx, n); err != nil {
+		return err
+	}
+	c.length, c.head = n+1, m
+	return nil
+}
+
+// confirm comes between the creation of a manifest and the publishing of its files.
+func (c *chain) confirm(ctx context.Context, n int64) error {
+	gone, err := c.isArchived(ctx, n)
+	if !gone {
+		return err
+	}
+	c.forget()
+	_ = c.store.Delete(ctx, manifestName(c.name, n)) // it counts for nothing, and the next pruning deletes it too
+	return errArchived
 }

@@ -18,6 +18,17 @@ func (t *txn) noteLoss(ctx context.Context) error {
 	if committed, err := t.chain.has(ctx, t.chain.length-1); !committed {
 		return err
 	}
+	// Another process may have published the files, and then compacted them.
+	compacted := map[string]bool{}
+	_, err := walkChain(ctx, store, rewritesName(t.batch.Job), 0, readable(func(m *manifest) error {
+		for _, f := range m.Removes {
+			compacted[f.Path] = true
+		}
+		return nil
+	}))
+	if err != nil {
+		return err
+	}
 	var lost strings.Builder
 	for _, m := range t.moves {
 		there, err := store.Exists(ctx, m.From)
@@ -27,14 +38,14 @@ func (t *txn) noteLoss(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if !there {
+		if !there && !compacted[m.To] {
 			fmt.Fprintln(&lost, m.To)
 		}
 	}
 	if lost.Len() == 0 {
 		return nil
 	}
-	return store.Put(ctx, lossNoteName(t.chain.name), []byte(lost.String()))
+	return store.Put(ctx, lossNoteName(chainName(t.batch.Job)), []byte(lost.String()))
 }
 
 func (s *folderSink) checkLoss(ctx context.Context, c *chain) error {

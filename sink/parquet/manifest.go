@@ -1,9 +1,11 @@
 package parquet
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"strings"
 
@@ -11,14 +13,65 @@ import (
 	"github.com/weir/weir/sink"
 )
 
-// manifestVersion 2 differs from 1 only in the version of its receipt.
+// manifestVersion 1 has a receipt of version 1, always whole, and removes no files.
 const manifestVersion = 2
 
-// A manifest is one commit. It is never changed or deleted.
+// A receipt with up to wholePositions is stored whole.
+const wholePositions = 100
+
+// A manifest is one commit. It is never changed.
 type manifest struct {
 	Version int           `json:"version"`
 	Receipt *sink.Receipt `json:"receipt"`
-	Files   []dataFile    `json:"files"`
+	// ChangedOnly says that the receipt leaves out the positions that are as in the manifest before.
+	ChangedOnly bool       `json:"changedOnly,omitempty"`
+	Files       []dataFile `json:"files"`
+	// Removes lists the files that are deleted before the others get their names.
+	Removes []dataFile `json:"removes,omitempty"`
+}
+
+func (m *manifest) validate() error {
+	if m.Receipt == nil {
+		return errors.New("it holds no receipt")
+	}
+	return cmp.Or(validFiles(m.Files), validFiles(m.Removes))
+}
+
+// withPositions returns a copy of the manifest that has other positions.
+func (m *manifest) withPositions(positions map[sink.Key]sink.Position, origins map[sink.Key]int64, changedOnly bool) *manifest {
+	other, r := *m, *m.Receipt
+	r.Positions, r.Origins = positions, origins
+	other.Receipt, other.ChangedOnly = &r, changedOnly
+	return &other
+}
+
+// shortened leaves out the positions that have not changed, if that is worth it.
+func (m *manifest) shortened(before *sink.Receipt) *manifest {
+	r := m.Receipt
+	if len(r.Positions) <= wholePositions {
+		return m
+	}
+	changed := map[sink.Key]sink.Position{}
+	for k, p := range r.Positions {
+		if was, known := before.Positions[k]; !known || was != p || before.Origins[k] != r.Origins[k] {
+			changed[k] = p
+		}
+	}
+	if len(changed) > len(r.Positions)/2 {
+		return m
+	}
+	return m.withPositions(changed, r.Origins, true)
+}
+
+// completed undoes [manifest.shortened], unless the receipt before is nil.
+func (m *manifest) completed(before *sink.Receipt) *manifest {
+	if !m.ChangedOnly || before == nil {
+		return m
+	}
+	positions, origins := maps.Clone(before.Positions), maps.Clone(before.Origins)
+	maps.Copy(positions, m.Receipt.Positions)
+	maps.Copy(origins, m.Receipt.Origins)
+	return m.withPositions(positions, origins, false)
 }
 
 // A dataFile is one Parquet file of a commit.
@@ -50,12 +103,7 @@ func validFiles(files []dataFile) error {
 // readManifest returns an error that wraps fs.ErrNotExist for a missing one.
 func readManifest(ctx context.Context, store storage.Store, name string) (*manifest, error) {
 	var m manifest
-	err := readVersioned(ctx, store, name, manifestVersion, &m, func() error {
-		if m.Receipt == nil {
-			return errors.New("it holds no receipt")
-		}
-		return validFiles(m.Files)
-	})
+	err := readVersioned(ctx, store, name, manifestVersion, &m, m.validate)
 	return &m, err
 }
 
@@ -69,11 +117,18 @@ func readVersioned(ctx context.Context, store storage.Store, name string, newest
 	}
 	version, err := storage.DecodeVersioned(data, newest, into, validate)
 	if version > newest {
-		return fmt.Errorf("%s has format version %d, and this release reads up to %d; upgrade Weir",
-			store.Path(name), version, newest)
+		return newerFormat(store, name, version, newest)
 	}
 	if err != nil {
-		return fmt.Errorf("%s %w: %w; restore it from a copy", store.Path(name), errDamaged, err)
+		return damaged(store, name, err)
 	}
 	return nil
+}
+
+func newerFormat(store storage.Store, name string, version, newest int) error {
+	return fmt.Errorf("%s has format version %d, and this release reads up to %d; upgrade Weir", store.Path(name), version, newest)
+}
+
+func damaged(store storage.Store, name string, why error) error {
+	return fmt.Errorf("%s %w: %w; restore it from a copy", store.Path(name), errDamaged, why)
 }

@@ -1,12 +1,15 @@
 package parquet
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"strings"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/weir/weir/internal/storage"
 )
@@ -71,9 +74,12 @@ func (s *folderSink) readReservations(ctx context.Context, name string) (map[str
 	return r.Files, err
 }
 
-// publish gives a committed batch's files their names, and then deletes their
-// reservations, whose staged name is empty if there are none.
-func (s *folderSink) publish(ctx context.Context, moves []storage.Move, reservations string) error {
+// publish deletes what a manifest removes, makes the moves that are due for its
+// files, and then deletes their reservations, whose staged name is empty if there are none.
+func (s *folderSink) publish(ctx context.Context, m *manifest, moves []storage.Move, reservations string) error {
+	if err := s.removeReplaced(ctx, m); err != nil {
+		return err
+	}
 	err := s.store.Move(ctx, moves)
 	if errors.Is(err, storage.ErrReservationLost) {
 		return fmt.Errorf("%w, so nothing shows whether the file has been published and compacted since; if no file of its batch "+
@@ -84,6 +90,40 @@ func (s *folderSink) publish(ctx context.Context, moves []storage.Move, reservat
 		return err
 	}
 	return s.store.Delete(ctx, stagingDir+"/"+reservations)
+}
+
+// removeReplaced deletes the files that a manifest removes, so that no reader sees
+// them beside its own. It does so only while all of those are staged: otherwise
+// it has been done, or the old files are the only copy.
+func (s *folderSink) removeReplaced(ctx context.Context, m *manifest) error {
+	if len(m.Removes) == 0 {
+		return nil
+	}
+	for _, f := range m.Files {
+		if staged, err := s.store.Exists(ctx, f.move().From); !staged {
+			return err
+		}
+	}
+	var names []string
+	for _, f := range m.Removes {
+		names = append(names, f.Path)
+	}
+	if err := deleteAll(ctx, s.store, names); err != nil {
+		return err
+	}
+	return s.settleFolders(ctx, sparkFiles(m.Removes))
+}
+
+// parallelRequests is how many small files are read or deleted at once.
+const parallelRequests = 16
+
+func deleteAll(ctx context.Context, store storage.Store, names []string) error {
+	group, deleting := errgroup.WithContext(ctx)
+	group.SetLimit(parallelRequests)
+	for i := 0; i < len(names) && deleting.Err() == nil; i++ {
+		group.Go(func() error { return store.Delete(deleting, names[i]) })
+	}
+	return cmp.Or(group.Wait(), ctx.Err())
 }
 
 // discard deletes a staged file that no commit can name.

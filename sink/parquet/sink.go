@@ -60,6 +60,8 @@ var _ interface {
 	sink.Recoverer
 	sink.Stager
 	sink.SparkOutput
+	sink.Maintainer
+	sink.FileCounter
 	audit.Auditor
 	Store() storage.Store
 } = (*folderSink)(nil)
@@ -70,6 +72,8 @@ type folderSink struct {
 	store  storage.Store
 
 	chains map[string]*chain
+	// census belongs to the caller of CountFiles.
+	census census
 	// layout is that of the last schema met.
 	layout *layout
 
@@ -177,11 +181,13 @@ func (s *folderSink) Begin(ctx context.Context, b sink.Batch) (sink.Txn, error) 
 // Close does nothing: a sink holds no file open between batches.
 func (s *folderSink) Close() error { return nil }
 
-func (s *folderSink) chain(job string) *chain {
-	if s.chains[job] == nil {
-		s.chains[job] = &chain{store: s.store, name: chainName(job)}
+func (s *folderSink) chain(job string) *chain { return s.chainNamed(chainName(job)) }
+
+func (s *folderSink) chainNamed(name string) *chain {
+	if s.chains[name] == nil {
+		s.chains[name] = &chain{store: s.store, name: name}
 	}
-	return s.chains[job]
+	return s.chains[name]
 }
 
 // CheckOutputMode implements [sink.AggregateSink].

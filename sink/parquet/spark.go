@@ -150,7 +150,7 @@ func (s *folderSink) logForSpark(ctx context.Context, m *manifest) error {
 // superseded reports whether Spark has written a manifest's batch again.
 func (s *folderSink) superseded(ctx context.Context, m *manifest) (bool, error) {
 	r := m.Receipt
-	if len(m.Files) == 0 || s.spark.Last() < r.BatchID || (s.owner != nil && !s.owner.is(r.Job, r.QueryID)) {
+	if len(m.Files) == 0 || len(m.Removes) > 0 || s.spark.Last() < r.BatchID || (s.owner != nil && !s.owner.is(r.Job, r.QueryID)) {
 		return false, nil
 	}
 	if !s.spark.Begun() {

@@ -2,11 +2,6 @@ package parquet
 
 import (
 	"context"
-	"errors"
-	"strings"
-	"sync"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/weir/weir/internal/lake/datafile"
 	"github.com/weir/weir/sink"
@@ -75,32 +70,11 @@ func (s *folderSink) firstFiles(ctx context.Context, head *sink.Receipt, all boo
 	return files, nil
 }
 
-// eachManifest passes on those of every job, one at a time and in no order.
+// eachManifest passes on those of every job. It passes over missing ones.
 func (s *folderSink) eachManifest(ctx context.Context, use func(*manifest) error) error {
-	chains, err := s.store.List(ctx, chainsDir)
-	var mu sync.Mutex
-	group, reading := errgroup.WithContext(ctx)
-	group.SetLimit(16)
+	chains, err := listChains(ctx, s.store)
 	for i := 0; i < len(chains) && err == nil; i++ {
-		if strings.HasPrefix(chains[i], ".") {
-			continue
-		}
-		var names []string
-		names, err = s.store.List(ctx, chainDir(chains[i]))
-		for _, name := range names {
-			if !strings.HasSuffix(name, ".json") || reading.Err() != nil {
-				continue
-			}
-			group.Go(func() error {
-				m, err := readManifest(reading, s.store, chainDir(chains[i])+"/"+name)
-				if err != nil {
-					return err
-				}
-				mu.Lock()
-				defer mu.Unlock()
-				return use(m)
-			})
-		}
+		_, err = walkChain(ctx, s.store, chains[i], 0, readable(use))
 	}
-	return errors.Join(err, group.Wait(), ctx.Err())
+	return err
 }

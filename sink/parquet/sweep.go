@@ -70,7 +70,13 @@ func (s *folderSink) sweep(ctx context.Context, own *chain) error {
 // the others. It leaves them all, and returns false, if the slot is still open.
 func (s *folderSink) settle(ctx context.Context, at slot, staged []string, own *chain) (decided bool, err error) {
 	m, err := readManifest(ctx, s.store, manifestName(at.chain, at.number))
-	if errors.Is(err, fs.ErrNotExist) {
+	end, endErr := archive{s.store, at.chain}.end(ctx)
+	switch {
+	case endErr != nil:
+		return false, endErr
+	case at.number < end:
+		m, err = &manifest{}, nil // its files have their names, so the others are litter
+	case errors.Is(err, fs.ErrNotExist):
 		return false, nil
 	}
 	if err == nil {
@@ -106,7 +112,7 @@ func (s *folderSink) settle(ctx context.Context, at slot, staged []string, own *
 		s.config.Logger.Info("publishing the files of a committed batch",
 			"job", m.Receipt.Job, "batch", m.Receipt.BatchID, "files", len(moves))
 	}
-	return true, s.publish(ctx, moves, reservations)
+	return true, s.publish(ctx, m, moves, reservations)
 }
 
 // movesDue returns the moves for those of a manifest's files that are staged.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/weir/weir/internal/lake/datafile"
 	"github.com/weir/weir/internal/storage"
 	"github.com/weir/weir/sink"
 )
@@ -18,6 +19,7 @@ type txn struct {
 	sink   *folderSink
 	chain  *chain
 	layout *layout
+	format datafile.Format
 	batch  sink.Batch
 	slot   slot
 	before *sink.Receipt
@@ -30,13 +32,15 @@ type txn struct {
 	// moves publish the files, and reservations is the staged name of theirs, if any.
 	moves        []storage.Move
 	reservations string
+	// removes lists the files that the commit takes away.
+	removes []dataFile
 
 	mu      sync.Mutex
 	writers []*writer
 }
 
 func newTxn(s *folderSink, c *chain, l *layout, b sink.Batch) *txn {
-	return &txn{sink: s, chain: c, layout: l, batch: b, slot: slot{c.name, c.length}, before: c.receipt(), id: uuid.NewString()}
+	return &txn{sink: s, chain: c, layout: l, format: s.format, batch: b, slot: slot{c.name, c.length}, before: c.receipt(), id: uuid.NewString()}
 }
 
 func (t *txn) NewWriter(_ context.Context, worker int) (sink.Writer, error) {
@@ -52,7 +56,7 @@ func (t *txn) Commit(ctx context.Context, o sink.Outcome, staged []sink.Staged) 
 	if err != nil {
 		return err
 	}
-	m := &manifest{Version: manifestVersion, Receipt: receipt}
+	m := &manifest{Version: manifestVersion, Receipt: receipt, Removes: t.removes}
 	if m.Files, err = parseStaged(staged); err != nil {
 		return err
 	}
@@ -66,16 +70,20 @@ func (t *txn) Commit(ctx context.Context, o sink.Outcome, staged []sink.Staged) 
 		return t.fencedOr(ctx, err)
 	}
 	t.offered = true
-	if err := t.chain.extend(ctx, t.slot.number, m); err != nil {
-		if errors.Is(err, fs.ErrExist) {
+	if err := t.chain.extend(ctx, t.slot.number, m, t.before); err != nil {
+		if errors.Is(err, fs.ErrExist) || errors.Is(err, errArchived) {
 			return t.fenced()
 		}
 		return err
 	}
-	if err := t.publish(ctx); err != nil {
+	if err := t.publish(ctx, m); err != nil {
 		return err
 	}
-	return t.sink.logForSpark(ctx, m)
+	if err := t.sink.logForSpark(ctx, m); err != nil {
+		return err
+	}
+	t.sink.pruneIfDue(ctx, t.chain)
+	return nil
 }
 
 // prepare comes just before the manifest is created. In a folder that has been
@@ -85,6 +93,9 @@ func (t *txn) prepare(ctx context.Context, m *manifest) error {
 		return err
 	}
 	if there, err := t.chain.has(ctx, t.slot.number-1); there || err != nil {
+		return err
+	}
+	if gone, err := t.chain.isArchived(ctx, t.slot.number-1); gone || err != nil {
 		return err
 	}
 	return fmt.Errorf("%s: %w", t.sink.store.Path(manifestName(t.slot.chain, t.slot.number-1)), fs.ErrNotExist)
@@ -117,7 +128,8 @@ func (t *txn) secure(ctx context.Context, m *manifest) error {
 // fencedOr explains a failure that the winner of the slot may have caused by
 // clearing this attempt's files away.
 func (t *txn) fencedOr(ctx context.Context, err error) error {
-	if taken, _ := t.chain.has(ctx, t.slot.number); taken {
+	taken, _ := t.chain.has(ctx, t.slot.number)
+	if gone, _ := t.chain.isArchived(ctx, t.slot.number); taken || gone {
 		return t.fenced()
 	}
 	return err
@@ -128,8 +140,8 @@ func (t *txn) fenced() error {
 		sink.ErrFenced, t.batch.Job, t.batch.BatchID)
 }
 
-func (t *txn) publish(ctx context.Context) error {
-	err := t.sink.publish(ctx, t.moves, t.reservations)
+func (t *txn) publish(ctx context.Context, m *manifest) error {
+	err := t.sink.publish(ctx, m, t.moves, t.reservations)
 	if errors.Is(err, fs.ErrNotExist) {
 		return errors.Join(err, t.noteLoss(ctx))
 	}

@@ -15,12 +15,14 @@ type writer struct {
 	txn    *txn
 	worker int
 	files  *datafile.Writer
+	// folder is set for rows that have left their partition columns behind.
+	folder string
 }
 
 func newWriter(t *txn, worker int) *writer {
 	w := &writer{txn: t, worker: worker}
 	w.files = datafile.NewWriter(datafile.Config{
-		Format: t.sink.format, Layout: t.layout.Layout, Store: t.sink.store, TimeZone: t.sink.config.TimeZone,
+		Format: t.format, Layout: t.layout.Layout, Store: t.sink.store, TimeZone: t.sink.config.TimeZone,
 		Memory: t.batch.Memory, Writers: t.batch.Writers,
 		Name: func(folder string, number int) string { return w.describe(folder, number).move().From },
 	})
@@ -31,7 +33,7 @@ func newWriter(t *txn, worker int) *writer {
 func (w *writer) describe(folder string, number int) dataFile {
 	t := w.txn
 	unique := fmt.Sprintf("%s-%d-%d", t.id, w.worker, number)
-	return dataFile{Staged: t.stagedName(unique), Path: path.Join(folder, t.sink.format.FileName(t.batch.BatchID, unique))}
+	return dataFile{Staged: t.stagedName(unique), Path: path.Join(w.folder, folder, t.format.FileName(t.batch.BatchID, unique))}
 }
 
 func (w *writer) Write(ctx context.Context, rows sink.Rows) ([]sink.Refusal, error) {
