@@ -13,7 +13,7 @@ concurrent = $(shell go list -f '{{.ImportPath}} {{join .Imports " "}} ' $(PKGS)
 # The systems that make dist builds for. Narrow it with, say: make dist PLATFORMS=linux/amd64
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
-.PHONY: build dist test test-race test-integration chaos lint lint-go lint-python bench strain soak
+.PHONY: build dist test test-race test-integration test-long chaos lint lint-go lint-python bench strain soak
 
 build:
 	go build -o bin/weir ./cmd/weir
@@ -33,6 +33,11 @@ test-integration:
 	.ci/install system mysql pgbouncer kafka oldkafka registry debezium python spark delta deltars kubernetes promtool s3
 	go run ./internal/testkit/testserver/withservers go test -tags integration -count=1 -timeout 20m $(ARGS) $(PKGS)
 
+# The runs that are too long for CI. Their files have the tag long, and their names start with TestLong.
+test-long:
+	.ci/install system mysql kafka python spark delta deltars s3
+	go run ./internal/testkit/testserver/withservers go test -tags integration,long -run '^TestLong' -count=1 -timeout 60m $(ARGS) $(PKGS)
+
 # One short round, or with ARGS='-faults 1000' as many as that takes.
 chaos:
 	.ci/install system kafka python deltars s3
@@ -43,7 +48,7 @@ lint: lint-go lint-python
 lint-go:
 	@unformatted=$$(gofmt -l .) && test -z "$$unformatted" || { echo "run gofmt -w on: $$unformatted"; exit 1; }
 	go vet $(PKGS)
-	go vet -tags integration $(PKGS)
+	go vet -tags integration,long $(PKGS)
 	.ci/lint $(PKGS)
 
 # mypy takes one folder at a time, since scripts in different folders share names.
