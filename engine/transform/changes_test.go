@@ -125,3 +125,14 @@ func TestARecordIsAListOfChangesOnlyIfItLeavesOutNoValue(t *testing.T) {
 	_, err := compile(c, f.inputs, flow.History{})
 	wantMistake(t, err, place{flow.Shared, 0, "explode", -1}, "cannot follow an explode")
 }
+
+func TestASinksOwnStateSeesNoRowThatIsKeptOnlyForAnothersUpsert(t *testing.T) {
+	c := changes(transform.Step{Filter: "6 DIV length(region) = 3"})
+	c.Sources = nil
+	c.Routes[1].Steps = []transform.Step{{Dedup: &transform.Dedup{Key: []string{"id"}}}}
+	f := newFixture(t, c, changeColumns)
+	f.run(`{"id":1,"region":"usa","_op":"c"} {"id":1,"region":"eu","_op":"u"} {"id":2,"region":"","_op":"d"}`)
+	f.want(0, "1[delete] 1,eu,null,u,false 2[delete]")
+	f.want(1, "1,eu,null,u")
+	f.wantRejected(flowtest.Rejection{Fault: flow.Fault{Sink: flow.Shared, Reason: "filter: "}, Offset: 2, Value: "record 2"})
+}

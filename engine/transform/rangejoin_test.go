@@ -153,3 +153,19 @@ func TestIdleTimeClosesTheWindowsOfOneAggregateOverAnother(t *testing.T) {
 		t.Errorf("the job would wake again at %v", wake)
 	}
 }
+
+func TestARowThatAStrayTimeHasReleasedDoesNotLeaveAgain(t *testing.T) {
+	f := newFixture(t, watermarked(5, asking(strings.Replace(leftJoinInRange, "BETWEEN a.ts", "BETWEEN a.ts - INTERVAL 1 HOUR", 1))),
+		leftColumns, rightColumns)
+	others := func(seconds int) string { return strings.Repeat(fmt.Sprintf(`{"id":9,"t":%d}`, seconds), 32) }
+	f.run(`{"id":1,"t":100}`, others(100))
+	f.run("", `{"id":9,"t":900}`)
+	f.want(0, "1,null")
+	f.run("", others(101))
+	f.wantWatermark(96)
+	f.run(`{"id":1,"t":102}`, `{"id":1,"t":102,"y":"p"}`)
+	f.want(0, "1,p")
+	if f.result.Waiting != 0 || f.result.Late != 0 {
+		t.Errorf("got %+v", f.result)
+	}
+}
