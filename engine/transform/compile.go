@@ -17,6 +17,8 @@ type compiler struct {
 	keyedCompiler
 	// aggregates wait for their output modes.
 	aggregates []*aggregateStep
+	// sorts wait for the same.
+	sorts []sortStep
 	// routes has an entry for each sink.
 	routes []Route
 }
@@ -49,8 +51,13 @@ func (t transforms) Compile(inputs []flow.Input, sinks int, past flow.History) (
 		}
 	}
 	for _, s := range streams {
+		fed := slices.ContainsFunc(c.feeds, func(inputs []bool) bool { return inputs[s.inputs[0]] })
 		c.refuse(c.mistakes == nil && sinks > 0 && len(s.tail.outlets) == 0, "from",
 			"no sink takes the rows of source %s; name it in a sink's from, or remove it", c.name(s))
+		c.refuse(c.mistakes == nil && sinks > 0 && !fed, "", "no sink's query reads source %s; select from it, or remove it", c.name(s))
+	}
+	for i := 0; i < len(c.sorts) && c.mistakes == nil; i++ {
+		c.sorts[i].check(&c.checker, c.outputs)
 	}
 	if c.mistakes == nil {
 		settleModes(&c.checker, c.aggregates, c.outputs, slices.ContainsFunc(inputs, func(in flow.Input) bool { return in.Ends }))
@@ -76,7 +83,7 @@ func (c *compiler) compileSteps(sink int, r Route, streams []*stream) []*stream 
 		case s.Join != nil:
 			streams = c.join(s.Join, streams)
 		case s.Query != "":
-			streams = lowerQuery(c, s.Query, taken, streams)
+			streams = lowerQuery(c, s.Query, r.Steps[i+1:], taken, streams)
 		case s.Dedup != nil:
 			c.dedup(s.Dedup, s.From, taken)
 		case s.Watermark != nil:
@@ -142,6 +149,6 @@ func (c *compiler) route(sink int, r Route, streams []*stream) {
 
 // owner tells the route's state from that of equal steps on the way to another sink.
 func (r Route) owner() keyed.Owner {
-	text, _ := json.Marshal(Route{From: r.From, Steps: r.Steps}) // strings and numbers always encode
+	text, _ := json.Marshal(Route{From: r.From, Steps: compact(r.Steps)}) // strings and numbers always encode
 	return keyed.Owner{Sink: r.sinkName, Steps: fmt.Sprintf("%016x", xxh3.Hash(text))}
 }

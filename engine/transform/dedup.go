@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/weir/weir/engine/transform/internal/keyed"
 	"github.com/weir/weir/internal/spark/ddl"
@@ -43,21 +44,32 @@ func (c *keyedCompiler) dedup(d *Dedup, from []string, streams []*stream) {
 	c.register(spec, fmt.Sprintf(" by %s (%s)", plain(d.Key), types))
 }
 
-// distinct passes on only the first row with each set of values, for ever. The
-// streams have the same columns. Mistakes are reported at the key.
+// distinct passes on only the first row with each set of values: for ever, unless
+// one of them is an event time. The streams have the same columns. Mistakes are
+// reported at the key.
 func (c *keyedCompiler) distinct(key string, streams []*stream) {
 	spec := &keyed.Spec{ID: "DISTINCT", Operator: &keyed.Dedup{}, Timeless: true}
+	var until string
+	timeColumn := (&stream{times: mergeTimes(streams)}).timeColumn()
+	if timeColumn != noTime {
+		// As in Spark, a row is forgotten once its repeats would be late.
+		spec.Timeless, spec.Within, spec.DropLate, spec.NeverRewinds = false, time.Microsecond, true, true
+		until = " until " + streams[0].schema.Field(timeColumn).Name
+	}
 	var all []int
 	for column := range streams[0].schema.NumFields() {
 		all = append(all, column)
 	}
 	var types string
 	for _, s := range streams {
-		g := c.enterAt(s, key, spec, all, noTime)
+		g := c.enterAt(s, key, spec, all, timeColumn)
+		if g.timing == byPick {
+			g.timing = byPickOrLast
+		}
 		types = c.keyTypes(g, key)
 		c.leaveDedup(s, g)
 	}
-	c.register(spec, fmt.Sprintf(" of %s (%s)", plain(ddl.Names(streams[0].schema)), types))
+	c.register(spec, fmt.Sprintf(" of %s (%s)", strings.Join(ddl.Names(streams[0].schema), ", "), types)+until)
 }
 
 // leaveDedup leads a stream and its lineage through a dedup.
@@ -66,7 +78,7 @@ func (c *keyedCompiler) leaveDedup(s *stream, g *gate) {
 	c.leave(s, g.spec, g.input)
 	if l := s.lineage; l != nil {
 		l.guardGate(before)
-		l.pass(passage{site: site{c.sink, c.step}, kind: "dedup", jobKey: g.kind, key: l.picked("key", g, g.keys)})
+		l.pass(passage{site: site{c.sink, c.step}, kind: "dedup", key: l.picked("key", g, g.keys)})
 		l.observe(s)
 	}
 }

@@ -36,6 +36,8 @@ const (
 	// byPick rejects a row whose time is null, and byPickOrNull lets it in.
 	byPick
 	byPickOrNull
+	// byPickOrLast gives such a row the last time of all, so that it is never late or forgotten.
+	byPickOrLast
 )
 
 // picks lists all that the gate reads.
@@ -117,6 +119,10 @@ func (g *gate) rejectNulls(p place, rows flow.Rows, times []int64) error {
 	}
 	for row, t := range times {
 		if t != watermark.Null {
+			continue
+		}
+		if g.timing == byPickOrLast {
+			times[row] = watermark.Clamp(watermark.Forever)
 			continue
 		}
 		lack := "the record has no timestamp, and the step no eventTime"

@@ -78,7 +78,7 @@ func (c *keyedCompiler) join(j *Join, streams []*stream) []*stream {
 	c.nameColumns(spec, operator, sides)
 
 	times := joinedTimes(spec, operator, both)
-	joined := c.leaveJoin("join", both, spec, operator)
+	joined := c.leaveJoin(both, spec, operator)
 	joined.times = times
 	after := slices.Clone(streams)
 	after[slices.Index(streams, left[0])] = joined
@@ -86,7 +86,7 @@ func (c *keyedCompiler) join(j *Join, streams []*stream) []*stream {
 }
 
 // leaveJoin makes the left stream that of the joined rows, which start a lineage of their own.
-func (c *keyedCompiler) leaveJoin(key string, sides [2]*stream, spec *keyed.Spec, operator *keyed.Join) *stream {
+func (c *keyedCompiler) leaveJoin(sides [2]*stream, spec *keyed.Spec, operator *keyed.Join) *stream {
 	c.joins = append(c.joins, operator)
 	joined, source := sides[0], endLineages(sides[:])
 	joined.inputs, joined.schema = union(joined.inputs, sides[1].inputs), operator.Schema
@@ -100,7 +100,7 @@ func (c *keyedCompiler) leaveJoin(key string, sides [2]*stream, spec *keyed.Spec
 	if source != nil {
 		source.Deletes = joined.hasDeletes()
 		follow(joined, source)
-		joined.lineage.pass(passage{site: site{c.sink, c.step}, kind: "join", jobKey: key})
+		joined.lineage.pass(passage{site: site{c.sink, c.step}, kind: "join"})
 	}
 	return joined
 }

@@ -50,12 +50,14 @@ func (r *reach) add(upsert bool) {
 // A site is where a step is, for a mistake that shows only at a sink.
 type site struct{ sink, step int }
 
+// A blame is set for a part of a query, and puts a mistake down to its place there.
+type blame struct{ inQuery func(error) error }
+
 // A passage is an explode, a merge or a step with state: one that no marked row gets through.
 type passage struct {
 	site
 	kind string
-	// jobKey is where a mistake is reported, if that is not at the kind.
-	jobKey string
+	blame
 	// conditions are those that come before it, and key is that of a dedup.
 	conditions []*condition
 	key        *origin
@@ -66,6 +68,7 @@ type passage struct {
 // A condition is a filter, or one of the parts that AND joins in it.
 type condition struct {
 	site
+	blame
 	*origin
 	program *expr.Program
 }

@@ -103,11 +103,11 @@ func endLineages(streams []*stream) (source *Source) {
 }
 
 // mergeLineages gives a merged stream a lineage of its own.
-func (b *binder) mergeLineages(key string, streams []*stream, merged *stream) {
+func (b *binder) mergeLineages(streams []*stream, merged *stream) {
 	if source := endLineages(streams); source != nil {
 		source.Deletes = slices.ContainsFunc(streams, (*stream).hasDeletes)
 		follow(merged, source)
-		merged.lineage.pass(passage{site: site{b.sink, b.step}, kind: "join", jobKey: key})
+		merged.lineage.pass(passage{site: site{b.sink, b.step}, kind: "union"})
 	}
 }
 

@@ -25,10 +25,12 @@ type lowering struct {
 	// reads says how many scans are still to take each stream.
 	sources map[string][]*stream
 	reads   map[*stream]int
-	// complete says that every sink of the query's rows is in complete mode.
-	complete bool
+	// mode is that of all the sinks of the query's rows, or empty if they differ.
+	mode sink.OutputMode
 	// aggregates counts those that the rows in hand are on their way to.
 	aggregates int
+	// joinsLater says that a join step follows the query.
+	joinsLater bool
 }
 
 // stopped is the panic of a lowering.
@@ -36,7 +38,8 @@ type stopped struct{}
 
 // lowerQuery compiles a query for the streams that its step takes. It returns all
 // the streams after it, with its result in place of those that it reads.
-func lowerQuery(c *compiler, text string, taken, streams []*stream) []*stream {
+// later has the steps that follow in its list.
+func lowerQuery(c *compiler, text string, later []Step, taken, streams []*stream) []*stream {
 	defer func() {
 		if r := recover(); r != nil && r != (stopped{}) {
 			panic(r)
@@ -54,14 +57,29 @@ func lowerQuery(c *compiler, text string, taken, streams []*stream) []*stream {
 			inputs = union(inputs, s.inputs)
 		}
 	}
-	l.complete = l.isComplete(inputs)
+	l.lookAhead(inputs, later)
 	others := slices.DeleteFunc(slices.Clone(streams), func(s *stream) bool {
 		// What a sink's own query leaves unread is not for that sink.
 		return l.reads[s] > 0 || c.sink != flow.Shared && slices.Contains(taken, s)
 	})
 	result := l.lower(l.plan.Root, l.plan.Outputs)
 	l.rename(result, l.plan.Outputs, l.plan.Names)
-	return append(l.mergeShared(result.streams), others...)
+	// An upsert follows the groups of each aggregate apart, and a join step takes one stream for an id.
+	if !result.streams[0].aggregated || l.joinsLater {
+		result.streams = l.mergeShared(result.streams)
+	}
+	return append(l.claim(result, 0).streams, others...)
+}
+
+// compact spells the steps' queries without their comments and spacing, so that a change of those is no edit.
+func compact(steps []Step) []Step {
+	steps = slices.Clone(steps)
+	for i, s := range steps {
+		if q, err := query.Parse(s.Query); err == nil {
+			steps[i].Query = q.String()
+		}
+	}
+	return steps
 }
 
 // tables lists what the query can name.
@@ -92,16 +110,27 @@ func (l *lowering) tables(taken []*stream) (tables []query.Table) {
 	return tables
 }
 
-// isComplete reports whether all the sinks that take the rows of some inputs are in complete mode.
-func (l *lowering) isComplete(inputs []int) bool {
+// lookAhead notes what becomes of the rows of some inputs after the query.
+func (l *lowering) lookAhead(inputs []int, later []Step) {
+	var modes []sink.OutputMode
 	for i, r := range l.c.routes {
 		named := func(input int) bool { return slices.Contains(r.From, l.c.inputs[input].ID) }
-		takes := i == l.c.sink || l.c.sink == flow.Shared && (len(r.From) == 0 || slices.ContainsFunc(inputs, named))
-		if takes && r.mode() != sink.Complete {
-			return false
+		if l.c.sink == flow.Shared && (len(r.From) == 0 || slices.ContainsFunc(inputs, named)) {
+			modes, later = union(modes, []sink.OutputMode{r.mode()}), slices.Concat(later, r.Steps)
+		} else if i == l.c.sink {
+			modes = append(modes, r.mode())
 		}
 	}
-	return true
+	if len(modes) == 1 {
+		l.mode = modes[0]
+	}
+	l.joinsLater = slices.ContainsFunc(later, func(s Step) bool { return s.Join != nil })
+	for _, s := range later {
+		if q, err := query.Parse(s.Query); err == nil && q.Outline().Groups {
+			l.aggregates++
+			return
+		}
+	}
 }
 
 // mergeShared makes one stream of those that a source's id could not tell apart.
@@ -162,19 +191,40 @@ func (l *lowering) lower(node query.Node, needed []*query.Column) *frame {
 	case *query.Filter:
 		return l.filter(n, needed)
 	case *query.Explode:
-		return l.explode(n, needed)
+		return l.claim(l.explode(n, needed), n.Pos)
 	case *query.Union:
 		return l.union(n, needed)
 	case *query.Watermark:
 		return l.watermark(n, needed)
 	case *query.Distinct:
-		return l.distinct(n)
+		return l.claim(l.distinct(n), n.Pos)
 	case *query.Aggregate:
-		return l.aggregate(n)
-	case *query.Sort:
-		return l.sort(n, needed)
+		return l.claim(l.aggregate(n), n.Pos)
+	case *query.Join:
+		return l.claim(l.join(n, needed), n.Pos)
 	}
-	return l.join(node.(*query.Join), needed)
+	return l.sort(node.(*query.Sort), needed)
+}
+
+// claim gives a place to what the rows' lineages have just noted, should an upsert refuse it later.
+func (l *lowering) claim(f *frame, pos int) *frame {
+	here, b := site{l.c.sink, l.c.step}, blame{func(err error) error { return l.plan.ErrorAt(pos, err.Error()) }}
+	for _, s := range f.streams {
+		if s.lineage == nil {
+			continue
+		}
+		for i, p := range s.lineage.passages {
+			if p.site == here && p.inQuery == nil {
+				s.lineage.passages[i].blame = b
+			}
+		}
+		for _, c := range s.lineage.conditions {
+			if c.site == here && c.inQuery == nil {
+				c.blame = b
+			}
+		}
+	}
+	return f
 }
 
 func (l *lowering) scan(n *query.Scan, needed []*query.Column) *frame {

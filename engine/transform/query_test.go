@@ -1,8 +1,10 @@
 package transform_test
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -24,11 +26,11 @@ const (
 	visitRows    = `{"id":1,"page":"home","ts":"2026-01-01T00:00:20Z"} {"id":3,"page":"cart","ts":"2026-01-01T00:09:00Z"}`
 )
 
-// querying gives a sink in some mode the result of a query, which may look people up.
+// querying gives the first sink the result of a query, which may look people up. The second takes every source.
 func querying(t *testing.T, mode sink.OutputMode, sql string) transform.Config {
 	people := flowtest.Table(t, "name STRING, city STRING, age INT", `{"name":"ann","city":"Oslo","age":30} {"name":"cy","city":"Rome","age":9}`)
 	return transform.Config{
-		Routes: []transform.Route{{OutputMode: mode, Steps: []transform.Step{{Query: sql}}}},
+		Routes: []transform.Route{{OutputMode: mode, Steps: []transform.Step{{Query: sql}}}, {Steps: []transform.Step{{Select: []string{"ts"}}}}},
 		Tables: map[string]transform.Table{"People": {Table: people}},
 		Params: map[string]string{"LEAST": "5", "SPAN": "1 minute"},
 	}
@@ -40,9 +42,7 @@ type queryCase struct{ sql, columns, rows string }
 func runQueries(t *testing.T, mode sink.OutputMode, cases []queryCase) {
 	for _, c := range cases {
 		t.Run(c.sql, func(t *testing.T) {
-			config := querying(t, mode, c.sql)
-			config.Routes = append(config.Routes, transform.Route{Steps: []transform.Step{{Select: []string{"ts"}}}})
-			f := newFixture(t, config, saleColumns, visitColumns)
+			f := newFixture(t, querying(t, mode, c.sql), saleColumns, visitColumns)
 			f.must(flowtest.LoadTables(t.Context(), f.plan, batchTime, 1<<20))
 			f.run(saleRows, visitRows)
 			if got := strings.NewReplacer(" NOT NULL", "", "`", "").Replace(ddl.Format(f.plan.Schema(0))); c.columns != "" && got != c.columns {
@@ -138,6 +138,7 @@ func TestQueriesThatAggregate(t *testing.T) {
 		{"SELECT DISTINCT who FROM a ORDER BY who DESC", "", "bob ann"},
 		{"SELECT count(*) FROM (SELECT DISTINCT who FROM a)", "", "2"},
 		{"SELECT id FROM a GROUP BY id ORDER BY max(s.v) DESC NULLS FIRST", "id INT", "3 2 1"},
+		{"SELECT who, id FROM a GROUP BY 1, 2 ORDER BY ALL DESC", "", "bob,2 ann,3 ann,1"},
 		{"SELECT id, max(s.v) AS n FROM a GROUP BY id ORDER BY n", "", "3,null 1,1 2,2"},
 		{"SELECT who, id FROM a GROUP BY who, id ORDER BY a.who, -id LIMIT 2", "", "ann,3 ann,1"},
 		{"SELECT id FROM a GROUP BY id ORDER BY 1 DESC LIMIT :LEAST OFFSET 1", "", "2 1"},
@@ -150,42 +151,44 @@ func TestQueriesThatAggregate(t *testing.T) {
 func TestAQuerysMistakeHasItsPlace(t *testing.T) {
 	// Each query has a ^ where its mistake is.
 	for sql, phrase := range map[string]string{
-		"^INSERT INTO t SELECT * FROM a":                                "one SELECT",
-		"SELECT id FROM a; ^SELECT id FROM a":                           "one statement",
-		"SELECT id, ^FROM a":                                            "expected a value",
-		"SELECT 1^":                                                     "add FROM input",
-		"SELECT sum(n) ^OVER (PARTITION BY who) FROM a":                 "max_by",
-		"SELECT id FROM a WHERE who IN (^SELECT name FROM people)":      "SEMI JOIN",
-		"SELECT id FROM a WHERE EXISTS (^SELECT 1 FROM people)":         "SEMI JOIN",
-		"SELECT who FROM a GROUP BY ^ROLLUP (who)":                      "UNION ALL",
-		"SELECT who FROM a GROUP BY who ^WITH CUBE":                     "UNION ALL",
-		"SELECT * FROM a ^FULL OUTER JOIN b USING (id)":                 "LEFT JOIN",
-		"SELECT * FROM a ^PIVOT (sum(n) FOR who IN ('ann'))":            "FILTER",
-		"SELECT id FROM a ^EXCEPT SELECT id FROM b":                     "ANTI JOIN",
-		"SELECT id FROM ^db.a":                                          "one part",
-		"SELECT id\nFROM ^peple":                                        "did you mean",
-		"SELECT id,\n  1 + ^whoo FROM a":                                `unknown column "whoo"; did you mean`,
-		"SELECT ^a.id FROM a x":                                         "the tables here are x",
-		"SELECT s.^z FROM a":                                            `unknown field "z"`,
-		"SELECT id FROM a WHERE\n\n  xs ^+ 1 > 0":                       "needs numbers",
-		"SELECT id FROM a WHERE ^n":                                     "needs a BOOLEAN",
-		"SELECT ^id FROM a JOIN b ON a.id = b.id":                       "write a.id or b.id",
-		"SELECT id, ^n AS ID FROM a":                                    "two columns of the result",
-		"SELECT ^NULL AS x FROM a":                                      "CAST(NULL AS STRING)",
-		"SELECT who, ^n FROM a GROUP BY who":                            "neither in GROUP BY",
-		"SELECT who FROM a GROUP BY ^2":                                 "no column 2",
-		"SELECT id FROM a WHERE ^count(*) > 1":                          "use HAVING",
-		"SELECT max(^count(*)) FROM a":                                  "another aggregate",
-		"SELECT ^count(*) FROM a GROUP BY 1":                            "cannot be in GROUP BY",
-		"SELECT ^sum(xs) FROM a":                                        "needs a number",
-		"SELECT ^median(n) FROM a":                                      "percentile_approx",
-		"SELECT 1 + ^explode(xs) FROM a":                                "LATERAL VIEW",
-		"SELECT ^window.start FROM a GROUP BY who":                      "GROUP BY window(",
-		"SELECT count(*) FROM a GROUP BY window(ts, ^'1 month')":        "without months",
-		"SELECT count(*) FROM a GROUP BY window(^n, '1 day')":           "needs a TIMESTAMP",
-		"SELECT ^session_window(ts, '1 day') FROM a":                    "key of GROUP BY",
-		"SELECT who, count(*) FROM a ^GROUP BY who":                     "outputMode",
-		"SELECT id FROM a ORDER BY ^id":                                 "outputMode: complete",
+		"^INSERT INTO t SELECT * FROM a":                           "one SELECT",
+		"SELECT id FROM a; ^SELECT id FROM a":                      "one statement",
+		"SELECT id, ^FROM a":                                       "expected a value",
+		"SELECT 1^":                                                "add FROM input",
+		"SELECT sum(n) ^OVER (PARTITION BY who) FROM a":            "max_by",
+		"SELECT id FROM a WHERE who IN (^SELECT name FROM people)": "SEMI JOIN",
+		"SELECT id FROM a WHERE EXISTS (^SELECT 1 FROM people)":    "SEMI JOIN",
+		"SELECT who FROM a GROUP BY ^ROLLUP (who)":                 "UNION ALL",
+		"SELECT who FROM a GROUP BY who ^WITH CUBE":                "UNION ALL",
+		"SELECT * FROM a ^FULL OUTER JOIN b USING (id)":            "LEFT JOIN",
+		"SELECT * FROM a ^PIVOT (sum(n) FOR who IN ('ann'))":       "FILTER",
+		"SELECT id FROM a ^EXCEPT SELECT id FROM b":                "ANTI JOIN",
+		"SELECT id FROM ^db.a":                                     "one part",
+		"SELECT id\nFROM ^peple":                                   "did you mean",
+		"SELECT id,\n  1 + ^whoo FROM a":                           `unknown column "whoo"; did you mean`,
+		"SELECT ^a.id FROM a x":                                    "the tables here are x",
+		"SELECT s.^z FROM a":                                       `unknown field "z"`,
+		"SELECT id FROM a WHERE\n\n  xs ^+ 1 > 0":                  "needs numbers",
+		"SELECT id FROM a WHERE ^n":                                "needs a BOOLEAN",
+		"SELECT ^id FROM a JOIN b ON a.id = b.id":                  "write a.id or b.id",
+		"SELECT id, ^n AS ID FROM a":                               "two columns of the result",
+		"SELECT ^NULL AS x FROM a":                                 "CAST(NULL AS STRING)",
+		"SELECT who, ^n FROM a GROUP BY who":                       "neither in GROUP BY",
+		"SELECT who FROM a GROUP BY ^2":                            "no column 2",
+		"SELECT id FROM a WHERE ^count(*) > 1":                     "use HAVING",
+		"SELECT max(^count(*)) FROM a":                             "another aggregate",
+		"SELECT ^count(*) FROM a GROUP BY 1":                       "cannot be in GROUP BY",
+		"SELECT ^sum(xs) FROM a":                                   "needs a number",
+		"SELECT ^median(n) FROM a":                                 "percentile_approx",
+		"SELECT 1 + ^explode(xs) FROM a":                           "LATERAL VIEW",
+		"SELECT ^window.start FROM a GROUP BY who":                 "GROUP BY window(",
+		"SELECT count(*) FROM a GROUP BY window(ts, ^'1 month')":   "without months",
+		"SELECT count(*) FROM a GROUP BY window(^n, '1 day')":      "needs a TIMESTAMP",
+		"SELECT ^session_window(ts, '1 day') FROM a":               "key of GROUP BY",
+		"SELECT who, count(*) FROM a ^GROUP BY who":                "outputMode",
+		"SELECT id FROM a ORDER BY ^id":                            "outputMode: complete",
+		"SELECT who FROM (SELECT who, count(*) c FROM a GROUP BY who LIMIT ^1) GROUP BY who, c HAVING count(*) > 0": "after the last aggregate",
+		"SELECT who, count(*) FROM a GROUP BY who ORDER BY ^who":                                                    "set that",
 		"SELECT id FROM a LIMIT ^1":                                     "outputMode: complete",
 		"SELECT id FROM a UNION ALL ^SELECT id, page FROM b":            "has 2 columns",
 		"SELECT xs FROM a UNION ALL SELECT ^id FROM b":                  "match by position",
@@ -207,4 +210,175 @@ func TestAQuerysMistakeHasItsPlace(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAQuerysStateSurvivesEditsThatKeepItsMeaning(t *testing.T) {
+	const first = "SELECT lower(who) AS w, id % 2 AS odd, sum(n + :LEAST) AS total, count(*) AS c FROM a GROUP BY w, odd"
+	for sql, want := range map[string]string{
+		"select COUNT(1) k, SUM(:LEAST+x.N) t\nfrom A x group by x.ID%2, lcase( `WHO` ) order by k":                                    "2,10 4,50",
+		"WITH t (p, q) AS (SELECT lower(who), n FROM a) SELECT 1 AS one FROM (" + first + ") WHERE c > 2":                              "1",
+		"SELECT sum(m) / count(*) FROM (SELECT n + :LEAST m, lower(who) w, id % 2 k FROM a WHERE n > 0) GROUP BY k, w ORDER BY 1 DESC": "12.5 5",
+
+		strings.Replace(first, "lower", "upper", 1):                               "",
+		strings.Replace(first, "n + ", "id + ", 1):                                "",
+		strings.Replace(first, ":LEAST", ":OTHER", 1):                             "",
+		strings.Replace(first, "count(*)", "count(*) FILTER (WHERE n > 0)", 1):    "",
+		strings.Replace(first, "FROM a", "FROM (SELECT who, id, -n n FROM a)", 1): "",
+	} {
+		t.Run(sql, func(t *testing.T) {
+			f := newFixture(t, querying(t, sink.Complete, first), saleColumns, visitColumns)
+			f.run(saleRows)
+			edited := querying(t, sink.Complete, strings.Replace(sql, ":OTHER", ":LEAST", 1))
+			if strings.Contains(sql, ":OTHER") {
+				edited.Params["LEAST"] = "6"
+			}
+			f.restart(edited, saleColumns, visitColumns)
+			if err := f.plan.Fits(f.metadata); (err == nil) != (want != "") {
+				t.Fatalf("the state fits: %v", err)
+			}
+			if want != "" {
+				f.run(saleRows)
+				f.want(0, want)
+			}
+		})
+	}
+}
+
+func TestDistinctForgetsARowOnceItsRepeatsWouldBeLate(t *testing.T) {
+	const sql = "SELECT who FROM (SELECT DISTINCT who, ts FROM a WATERMARK ts DELAY OF INTERVAL 1 MINUTE)"
+	const early, timeless = `{"who":"ann","ts":"2026-01-01T00:00:00Z"}`, `{"who":"cy"}`
+	f := newFixture(t, querying(t, sink.Append, sql), saleColumns, visitColumns)
+	f.run(early + early + timeless)
+	f.want(0, "ann cy")
+	f.run(early + `{"who":"bob","ts":"2026-01-01T05:00:00Z"}`)
+	f.want(0, "bob")
+	f.run(early + timeless)
+	f.want(0, "")
+	f.wantRejected(flowtest.Rejection{Fault: flow.Fault{Late: true, Reason: "before the watermark"}, Offset: 5, Value: "record 5"})
+}
+
+func TestAQueryPassesChangesOnToAnUpsert(t *testing.T) {
+	f := newFixture(t, changes(transform.Step{Query: "SELECT k AS id, size FROM (SELECT id k, region, length(body) size FROM input) WHERE region = 'eu' AND k < 9"}), changeColumns)
+	f.run(`{"id":3,"region":"eu","body":"xy","_op":"c"} {"id":1,"_op":"d"} {"id":2,"region":"us","_op":"u"} {"id":9,"region":"eu","_op":"c"}
+		{"id":4,"region":"eu","body":"?","_op":"u"}`)
+	f.want(0, "3,2,c,false 1[delete] 2[delete] 4,[kept],u,false")
+
+	for sql, phrase := range map[string]string{
+		"SELECT id, explode(split(body, ',')) FROM input":            "cannot follow an explode",
+		"SELECT id FROM input WHERE length(body) > unix_timestamp()": "time alone",
+		"SELECT id FROM input UNION ALL SELECT -id FROM input":       "with itself",
+		"SELECT DISTINCT id, region FROM input":                      "later changes",
+		"SELECT id FROM input GROUP BY id":                           "cannot take a row back",
+	} {
+		_, err := compile(changes(transform.Step{Query: sql}), f.inputs, flow.History{})
+		wantMistake(t, err, place{flow.Shared, 0, "query", -1}, phrase)
+		if _, placed := errors.AsType[*query.Error](err); !placed {
+			t.Errorf("%v has no place in the query", err)
+		}
+	}
+}
+
+func TestEachAggregateOfAUnionDeletesItsOwnGroups(t *testing.T) {
+	c := steps(transform.Step{Query: "SELECT who, sum(n) AS n FROM a GROUP BY who HAVING n < 20 UNION ALL SELECT 'all', sum(n) FROM a"})
+	c.Routes = []transform.Route{{From: []string{"a"}, Upsert: &transform.Upsert{Key: []string{"who"}}}}
+	f := newFixture(t, c, saleColumns)
+	f.run(saleRows)
+	f.run(saleRows)
+	slices.Sort(f.worker.Written[0])
+	f.want(0, "all,30 ann[delete] bob,0")
+}
+
+func TestAQueryTakesThePlaceOfTheSourcesThatItReads(t *testing.T) {
+	c := steps(transform.Step{Query: "SELECT id FROM a UNION ALL SELECT -id FROM a"}, transform.Step{From: []string{"a"}, Filter: "abs(id) = 1"})
+	c.Routes = []transform.Route{{From: []string{"a"}}, {Steps: []transform.Step{{Query: "SELECT page FROM b"}}}}
+	f := newFixture(t, c, saleColumns, visitColumns)
+	f.run(saleRows, visitRows)
+	slices.Sort(f.worker.Written[0])
+	f.want(0, "-1 1")
+	f.want(1, "home cart")
+
+	c.Routes = c.Routes[1:]
+	if _, err := compile(c, f.inputs, flow.History{}); !strings.Contains(fmt.Sprint(err), "no sink's query reads source a") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestARowThatFailsInAQueryNamesItsColumn(t *testing.T) {
+	f := newFixture(t, querying(t, sink.Append, "SELECT share + 1 AS more FROM (SELECT 10 div n AS share FROM a)"), saleColumns, visitColumns)
+	f.run(saleRows)
+	f.want(0, "2 3")
+	f.wantRejected(flowtest.Rejection{Fault: flow.Fault{Field: "share", Reason: "(10 div n): 0 "}, Offset: 1, Value: "record 1"})
+}
+
+// The rows outgrow the fixture's memory, so the sort goes through its file.
+func TestOrderByAgreesWithAPlainSort(t *testing.T) {
+	type row struct {
+		id   int
+		text string
+		x    float64
+	}
+	random := rand.New(rand.NewPCG(1, 2))
+	var rows []row
+	var objects strings.Builder
+	for id := range 6000 {
+		r := row{id, strings.Repeat("a", random.IntN(200)) + []string{"", "\x00", "é", "b"}[random.IntN(4)], float64(random.IntN(9)-4) / 2}
+		rows = append(rows, r)
+		fmt.Fprintf(&objects, `{"id":%d,"who":"%s","x":%v}`, id, strings.ReplaceAll(r.text, "\x00", `\u0000`), r.x)
+	}
+	slices.SortFunc(rows, func(a, b row) int { return cmp.Or(cmp.Compare(b.text, a.text), cmp.Compare(a.x, b.x), b.id-a.id) })
+	for clause, kept := range map[string][]row{"": rows, "LIMIT 0": nil, "LIMIT 7 OFFSET 3": rows[3:10], "LIMIT 5000": rows[:5000], "OFFSET 5990": rows[5990:]} {
+		c := steps(transform.Step{Query: "SELECT id FROM a GROUP BY id, who, x ORDER BY who DESC, array(x), id DESC " + clause})
+		c.Routes = []transform.Route{{OutputMode: sink.Complete}}
+		f := newFixture(t, c, "id INT, who STRING, x DOUBLE")
+		f.run(objects.String())
+		if !slices.EqualFunc(f.worker.Written[0], kept, func(got string, want row) bool { return got == fmt.Sprint(want.id) }) {
+			t.Errorf("%q gives %d rows, which are not the %d of a plain sort", clause, len(f.worker.Written[0]), len(kept))
+		}
+	}
+}
+
+func TestAQueryThatGrowsWithoutBoundIsRefused(t *testing.T) {
+	doubled := func(first, next string) string {
+		sql := "WITH t0 AS (" + first + ")"
+		for i := range 60 {
+			sql += fmt.Sprintf(", t%d AS (%s)", i+1, strings.ReplaceAll(next, "@", fmt.Sprint("t", i)))
+		}
+		return sql + " SELECT 1 FROM t60"
+	}
+	for phrase, sql := range map[string]string{
+		"more than the limit of 1000 times": doubled("SELECT id FROM a", "SELECT id FROM @ UNION ALL SELECT id FROM @"),
+		"too large":                         doubled("SELECT ts - ts AS d FROM a", "SELECT d + d AS d FROM @"),
+		"nest more than 100 deep":           strings.Repeat("SELECT * FROM (", 101) + "SELECT * FROM a" + strings.Repeat(")", 101),
+		"limit of 200 joins":                "SELECT id FROM a" + strings.Repeat(", people", 201),
+		"and the limit is 262144":           "SELECT id FROM a" + strings.Repeat(" ", 256<<10),
+	} {
+		_, err := compile(querying(t, sink.Append, sql), inputsOf(t, []string{saleColumns, visitColumns}), flow.History{})
+		wantMistake(t, err, place{0, 0, "query", -1}, phrase)
+	}
+}
+
+// FuzzQuery wants a mistake, or else a plan that runs.
+func FuzzQuery(f *testing.F) {
+	for _, sql := range []string{
+		"WITH t (k, m) AS (SELECT id, n FROM a) SELECT DISTINCT t.*, m + 1 x, x FROM t UNION ALL (SELECT id, NULL, 1, 2 FROM b) ORDER BY 1 DESC LIMIT 2;",
+		"SELECT window.start, who, count(DISTINCT n) FILTER (WHERE n > :LEAST), first(s) IGNORE NULLS FROM a GROUP BY window(ts, '2 minutes', '1 minute'), 2 HAVING max(n) > 0",
+		"SELECT *, inline(array(s)) FROM people p RIGHT JOIN a ON name = who AND age > n LATERAL VIEW OUTER posexplode(xs) e AS i, x -- all",
+		"SELECT page FROM a WATERMARK ts DELAY OF INTERVAL 1 HOUR JOIN b v USING (id) WHERE v.ts BETWEEN a.ts AND a.ts + INTERVAL 1 DAY",
+		"SELECT window_time(session_window) t, sum(n) m, explode(collect_list(s)) FROM a GROUP BY session_window(ts, who), s.v ORDER BY m, transform(array(m), x -> x)",
+	} {
+		f.Add(sql, true)
+		f.Add(sql, false)
+	}
+	f.Fuzz(func(t *testing.T, sql string, complete bool) {
+		c := querying(t, map[bool]sink.OutputMode{false: sink.Append, true: sink.Complete}[complete], sql)
+		if _, err := compile(c, inputsOf(t, []string{saleColumns, visitColumns}), flow.History{}); err != nil {
+			if _, ok := errors.AsType[*flow.Mistake](err); !ok {
+				t.Fatalf("%v is no mistake", err)
+			}
+			return
+		}
+		run := newFixture(t, c, saleColumns, visitColumns)
+		run.must(flowtest.LoadTables(t.Context(), run.plan, batchTime, 1<<20))
+		run.run(saleRows, visitRows)
+	})
 }

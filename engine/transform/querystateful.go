@@ -5,18 +5,26 @@ import (
 
 	"github.com/apache/arrow/go/v17/arrow"
 
+	"github.com/weir/weir/engine/flow"
 	"github.com/weir/weir/engine/transform/internal/keyed"
 	"github.com/weir/weir/internal/spark/aggregate"
 	"github.com/weir/weir/internal/spark/expr"
 	"github.com/weir/weir/internal/spark/expr/syntax"
 	"github.com/weir/weir/internal/spark/query"
+	"github.com/weir/weir/sink"
 )
 
+// distinct is a dedup, unless the sinks need all its rows each time.
 func (l *lowering) distinct(n *query.Distinct) *frame {
-	return l.aggregate(&query.Aggregate{Pos: n.Pos, Input: n.Input, Keys: n.Columns})
+	if l.mode == sink.Complete && l.aggregates == 0 {
+		return l.aggregate(&query.Aggregate{Pos: n.Pos, Input: n.Input, Keys: n.Columns})
+	}
+	f := l.lower(n.Input, n.Columns)
+	l.narrowForState(f, n.Columns)
+	l.at(n.Pos, func() { l.c.distinct(queryKey, f.streams) })
+	return f
 }
 
-// aggregate compiles one without a window or a call as a dedup, unless the sinks need all its rows each time.
 func (l *lowering) aggregate(n *query.Aggregate) *frame {
 	wanted, results := slices.Clone(n.Keys), slices.Clone(n.Keys)
 	if w := n.Window; w != nil {
@@ -25,25 +33,29 @@ func (l *lowering) aggregate(n *query.Aggregate) *frame {
 	for _, call := range n.Calls {
 		wanted, results = append(append(wanted, call.Args...), call.Filter), append(results, call.Result)
 	}
-	wanted = distinctColumns(wanted)
-	dedups := n.Window == nil && len(n.Calls) == 0 && len(n.Keys) > 0 && (!l.complete || l.aggregates > 0)
-	if !dedups {
-		l.aggregates++
-		defer func() { l.aggregates-- }()
-	}
-	f := l.lower(n.Input, wanted)
-	l.narrowForState(f, wanted)
-	if dedups {
-		l.at(n.Pos, func() { l.c.distinct(queryKey, f.streams) })
-		return f
-	}
 	if len(results) == 0 {
 		l.must(l.plan.ErrorAt(n.Pos, "these groups have neither a key nor an aggregate; add one, such as count(*)"))
+	}
+	l.aggregates++
+	f := l.lower(n.Input, distinctColumns(wanted))
+	l.aggregates--
+	l.narrowForState(f, wanted)
+	// Groups of mere keys are final from their first row on, so they can be written once without ever ending.
+	endless := func(s *stream) bool {
+		return s.timeColumn() < 0 && !s.aggregated && (s.lineage == nil || !s.lineage.source.isChangeData())
+	}
+	if n.Window == nil && len(n.Calls) == 0 && (l.mode == sink.Append || l.aggregates > 0) && everyStream(f.streams, endless) {
+		l.at(n.Pos, func() { l.c.distinct(queryKey, f.streams) })
+		return f
 	}
 	var grouped *stream
 	l.at(n.Pos, func() { grouped = l.c.aggregate(f.streams, l.aggregation(n, f)) })
 	l.c.aggregates[len(l.c.aggregates)-1].place = func(mistakes []error) { l.place(n.Pos, mistakes) }
 	return &frame{streams: []*stream{grouped}, columns: results}
+}
+
+func everyStream(streams []*stream, holds func(*stream) bool) bool {
+	return !slices.ContainsFunc(streams, func(s *stream) bool { return !holds(s) })
 }
 
 func (l *lowering) aggregation(n *query.Aggregate, f *frame) aggregation {
@@ -71,11 +83,10 @@ func (l *lowering) sort(n *query.Sort, needed []*query.Column) *frame {
 	f := l.lower(n.Input, distinctColumns(wanted))
 	l.narrow(f, wanted)
 	var s *stream
-	l.at(n.Pos, func() {
-		s = l.c.merge(queryKey, f.streams)
-		l.c.refuse(s != nil && !(s.aggregated && l.complete), queryKey, "ORDER BY and LIMIT need all the rows at once, which only an aggregate "+
-			"gives, to sinks with outputMode: complete; set that, or sort when you read the sink")
-	})
+	l.at(n.Pos, func() { s = l.c.merge(queryKey, f.streams) })
+	if !s.aggregated {
+		l.must(l.plan.ErrorAt(n.Pos, needsAllRows+"; remove the clause, and sort when you read the sink"))
+	}
 	operator := &keyed.Sort{Limit: n.Limit, Offset: n.Offset}
 	var keys []int
 	for _, k := range n.Keys {
@@ -86,8 +97,30 @@ func (l *lowering) sort(n *query.Sort, needed []*query.Column) *frame {
 	l.at(n.Pos, func() { l.c.enterAt(s, queryKey, spec, keys, noTime) })
 	l.c.enlist(spec)
 	l.c.leave(s, spec, 0)
+	l.c.sorts = append(l.c.sorts, sortStep{site{l.c.sink, l.c.step}, l.plan.Query, n.Pos, s.tail})
 	f.streams = []*stream{s}
 	return f
+}
+
+const needsAllRows = "ORDER BY and LIMIT need all the rows at once, which only an aggregate gives, to a sink with outputMode: complete"
+
+// A sortStep is a compiled ORDER BY or LIMIT, whose rows start in a chain.
+type sortStep struct {
+	site
+	query *query.Query
+	pos   int
+	rows  *chain
+}
+
+// check refuses a sort that would see only some of the groups, once all routes are compiled.
+func (s sortStep) check(k *checker, outputs []flow.Output) {
+	k.sink, k.step = s.sink, s.step
+	switch t := takersOf(s.rows); {
+	case len(t.steps) > 0:
+		k.report(queryKey, noItem, s.query.ErrorAt(s.pos, needsAllRows+"; move the clause after the last aggregate, DISTINCT or join of streams"))
+	case slices.ContainsFunc(t.sinks, func(at int) bool { return outputs[at].Mode != sink.Complete }):
+		k.report(queryKey, noItem, s.query.ErrorAt(s.pos, needsAllRows+"; set that, or sort when you read the sink"))
+	}
 }
 
 func (l *lowering) join(n *query.Join, needed []*query.Column) *frame {

@@ -198,6 +198,7 @@ func (l *lowering) filter(n *query.Filter, needed []*query.Column) *frame {
 		}
 		for _, part := range n.Conditions {
 			l.c.addCondition(l.condition(s.schema, f.columns, part), s)
+			l.claim(f, part.Pos)
 		}
 	}
 	return f

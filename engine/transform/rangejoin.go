@@ -72,7 +72,7 @@ func (c *keyedCompiler) rangeJoin(left, right []*stream, j rangeJoin) *stream {
 	spec.ID = map[bool]string{false: "inner", true: "left"}[j.outer] + " join in a query"
 	c.register(spec, fmt.Sprintf(" of %s and %s (%s)", names[0], names[1], types[0]))
 	times := j.timesAfter(spec, operator.Range, sides)
-	joined := c.leaveJoin(j.key, sides, spec, operator)
+	joined := c.leaveJoin(sides, spec, operator)
 	joined.times = times
 	return joined
 }

@@ -68,7 +68,7 @@ var differences = []difference{
 	{"window.start, count(DISTINCT", "append update complete", "batch", 1},
 	{"BY session_window(ts, '45 seconds')", "append complete", "batch", 1},
 	// Weir writes a distinct row at once, and only once.
-	{"SELECT kind FROM orders GROUP BY kind", "append update", sink.Complete, 1},
+	{"SELECT kind FROM orders GROUP BY kind", "append", sink.Complete, 1},
 	{"SELECT DISTINCT country, kind", "append update", sink.Complete, 2},
 	{"SELECT DISTINCT qty > 3", "append update", sink.Complete, 2},
 	{"SELECT DISTINCT country, ts", "append", sink.Complete, 2},

@@ -133,7 +133,7 @@ func (c *wiring) merge(key string, streams []*stream) *stream {
 		merged.watermarked = merged.watermarked || s.watermarked
 		s.tail.next = []*chain{merged.tail}
 	}
-	c.mergeLineages(key, streams, merged)
+	c.mergeLineages(streams, merged)
 	return merged
 }
 

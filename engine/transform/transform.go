@@ -174,10 +174,11 @@ func (t transforms) String() string {
 		Routes   []Route           `json:"routes,omitempty"`
 		TimeZone string            `json:"timeZone,omitempty"`
 		Params   map[string]string `json:"params,omitempty"`
-	}{Steps: t.Steps, Params: t.Params}
+	}{Steps: compact(t.Steps), Params: t.Params}
 	for _, r := range t.Routes {
 		// Adding a sink that takes every row is no edit.
 		if len(r.From)+len(r.Steps)+len(r.OutputMode) > 0 {
+			r.Steps = compact(r.Steps)
 			described.Routes = append(described.Routes, r)
 		}
 	}

@@ -1,7 +1,6 @@
 package transform
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -150,20 +149,24 @@ func (u *upsert) checkKey(names []string) error {
 // check refuses the steps after which the table would not equal its source.
 func (u *upsert) check(k *checker) {
 	sink := k.sink
-	refuse := func(at site, key string, err error) {
-		if err != nil {
-			k.sink, k.step = at.sink, at.step
-			k.report(key, noItem, err)
+	refuse := func(at site, b blame, key string, err error) {
+		if err == nil {
+			return
 		}
+		if b.inQuery != nil {
+			key, err = queryKey, b.inQuery(err)
+		}
+		k.sink, k.step = at.sink, at.step
+		k.report(key, noItem, err)
 	}
 	for _, p := range u.passages {
-		refuse(p.site, cmp.Or(p.jobKey, p.kind), u.checkPassage(p))
+		refuse(p.site, p.blame, p.kind, u.checkPassage(p))
 	}
 	for _, part := range u.conditions {
-		refuse(part.site, "filter", u.checkCondition(part))
+		refuse(part.site, part.blame, "filter", u.checkCondition(part))
 	}
-	refuse(site{sink, -1}, "", u.checkKey(u.keyFields))
-	refuse(site{sink, -1}, "", u.checkOrder())
+	refuse(site{sink, -1}, blame{}, "", u.checkKey(u.keyFields))
+	refuse(site{sink, -1}, blame{}, "", u.checkOrder())
 	k.sink, k.step = sink, -1
 }
 
@@ -202,6 +205,9 @@ func (u *upsert) checkPassage(p passage) error {
 	case "join":
 		return errors.New("an upsert of change data cannot follow a join, which loses the changes that find no partner in time; " +
 			"copy each source to its own table, and join them in a view")
+	case "union":
+		return errors.New("an upsert of change data cannot follow a UNION of a source with itself, where one part would delete the rows of another; " +
+			"write one SELECT with OR and CASE, or give each part its own table")
 	case "dedup":
 		return u.checkDedup(p)
 	}

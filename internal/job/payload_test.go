@@ -21,7 +21,10 @@ const (
 	twoMessages = `'syntax = "proto3"; message A { bool a = 1; } message B { int64 b = 1; }'`
 )
 
-var schemaFiles = map[string]string{"jobs/s.json": `{"properties": {"filed": {"type": "boolean"}}}`}
+var schemaFiles = map[string]string{
+	"jobs/s.json": `{"properties": {"filed": {"type": "boolean"}}}`,
+	"jobs/q.sql":  "SELECT m FROM input",
+}
 
 var payloadCases = []keyCase{
 	{section: "sources", others: aJSON + ", " + aRegistry, key: "metadata: schemaId", want: "n INT, kafka_schema_id INT"},

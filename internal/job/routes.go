@@ -114,6 +114,7 @@ func (r routes) feeders(s *sinkSpec) (main, joined []*sourceSpec) {
 		named := func(id string) bool { return leaders[strings.ToLower(id)] == leader }
 		switch {
 		case len(s.From) > 0 && source.ID != "" && !slices.ContainsFunc(s.From, named):
+		case slices.ContainsFunc(s.Transforms, func(step stepSpec) bool { return r.passesOver(&step, named) }):
 		case leader == strings.ToLower(source.ID):
 			main = append(main, source)
 		default:
@@ -135,7 +136,24 @@ func (r routes) deletes(s *sinkSpec) bool {
 		return false
 	}
 	main, _ := r.feeders(s)
-	return *u.deleteWhen != "" || slices.ContainsFunc(main, (*sourceSpec).hasDeletes)
+	sendsDeletes := func(source *sourceSpec) bool { return source.hasDeletes() && !r.aggregates(s, source) }
+	return *u.deleteWhen != "" || slices.ContainsFunc(main, sendsDeletes)
+}
+
+// passesOver reports whether a step takes a source's rows and is a query that does not read them.
+// named tells the ids that stand for that source.
+func (r routes) passesOver(step *stepSpec, named func(id string) bool) bool {
+	reads := step.traits(r.reader).reads
+	return (len(step.From) == 0 || slices.ContainsFunc(step.From, named)) && reads != nil && !slices.ContainsFunc(reads, named)
+}
+
+// aggregates reports whether a source's rows reach a sink only as groups.
+func (r routes) aggregates(s *sinkSpec, source *sourceSpec) bool {
+	named := func(id string) bool { return strings.EqualFold(id, source.ID) }
+	return slices.ContainsFunc(slices.Concat(r.spec.Transforms, s.Transforms), func(step stepSpec) bool {
+		takes := len(step.From) == 0 || slices.ContainsFunc(step.From, named)
+		return step.traits(r.reader).aggregates && takes && !r.passesOver(&step, named)
+	})
 }
 
 // addsColumns reports whether a sink of the source's rows is to gain columns.

@@ -123,7 +123,7 @@ func (b *stepBuilder) report(err error) {
 
 func (b *stepBuilder) reportAtStep(m *flow.Mistake) {
 	hint := b.routes.metadataHint(m.Err)
-	if step, isStep := b.fieldOf(&flow.Mistake{Sink: m.Sink, Step: m.Step}).(*stepSpec); isStep {
+	if step, isStep := b.fieldOf(&flow.Mistake{Sink: m.Sink, Step: m.Step}).(*stepSpec); isStep && m.Key != "from" {
 		if k, isQuery := step.query(b.reader); isQuery {
 			k.report(b.reader, m.Err, hint)
 			return

@@ -22,6 +22,8 @@ var transformCases = []keyCase{
 	{section: "transforms", others: "filter: n > 1", replaces: "filter", key: "derive: {k: n + 1}", want: `"derive":[{"name":"k","expr":"n + 1"}]`},
 	{section: "transforms", others: "filter: n > 1", replaces: "filter", key: "select: 'n, nvl(n, m) AS k'", want: `"select":["n","nvl(n, m) AS k"]`},
 	{section: "transforms", others: "filter: n > 1", replaces: "filter", key: "drop: [n, m]", want: `"drop":["n","m"]`},
+	{section: "transforms", others: "filter: n > 1", replaces: "filter", key: "query: SELECT n FROM a", want: `{"query":"SELECT n FROM a"}`},
+	{section: "transforms", others: "filter: n > 1", replaces: "filter", key: "queryFile: q.sql", want: `{"query":"SELECT m FROM input"}`},
 	{section: "transforms", others: "filter: n > 1", key: "from: a", want: `"steps":[{"from":["a"]`},
 	{section: "sinks", others: "console: {}", key: "from: a", want: `"routes":[{"from":["a"]`},
 	{section: "sinks", others: "console: {}", key: "transforms: [drop: n]", want: `"routes":[{"steps":[{"drop":["n"]`},

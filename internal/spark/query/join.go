@@ -162,6 +162,8 @@ func (j *joining) finish(leftFilters []*syntax.Node) {
 		switch sides := j.reads(condition); {
 		case sides == leftSide && (n.Type == syntax.Inner || n.Type == syntax.Semi):
 			leftFilters = append(leftFilters, condition)
+		case n.Static && find(condition, isClock) != nil:
+			both = append(both, condition) // as a filter of the table, it would have that indexed anew for each batch
 		case sides == rightSide || sides == 0:
 			rightFilters = append(rightFilters, condition)
 		default:
@@ -188,6 +190,10 @@ func (j *joining) finish(leftFilters []*syntax.Node) {
 	if n.Static {
 		j.nameByKeys()
 	}
+}
+
+func isClock(n *syntax.Node) bool {
+	return isCall(n, "now", "current_timestamp", "current_date", "curdate", "localtimestamp") || isCall(n, "unix_timestamp") && len(n.Args) == 0
 }
 
 // nameByKeys tells apart the columns of a table that is joined twice.

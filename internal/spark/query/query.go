@@ -11,7 +11,6 @@ package query
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/apache/arrow/go/v17/arrow"
@@ -70,6 +69,9 @@ func Parse(text string) (*Query, error) {
 	return &Query{text, tree}, nil
 }
 
+// String gives the query's words and symbols with one space between them.
+func (q *Query) String() string { return q.tree.Compact }
+
 // ErrorAt places a mistake at a byte offset in the text.
 func (q *Query) ErrorAt(pos int, reason string) error {
 	return Placed(syntax.ErrorAt(q.text, pos, reason))
@@ -101,6 +103,9 @@ func (q *Query) Resolve(tables []Table, o expr.Options) (_ *Plan, err error) {
 			err = Placed(mistake)
 		}
 	}()
+	if o.Param == nil {
+		o.Param = func(string) (string, bool) { return "", false }
+	}
 	a := &analyzer{Plan: &Plan{Query: q, mentioned: map[string]bool{}}, tables: tables, options: o, shapes: map[*syntax.Node]string{}}
 	r := a.query(q.tree, nil)
 	if r.static {
@@ -148,75 +153,4 @@ func (a *analyzer) spend(pos, work int) {
 	if a.work += work; a.work > maxWork {
 		a.fail(pos, "the query is too large once its aliases and WITH clauses are spelt out; split it into steps")
 	}
-}
-
-// An Outline is what a query's text tells without any columns.
-type Outline struct {
-	// Tables lists what it reads, other than its own common table expressions.
-	Tables []string
-	// Groups says that it aggregates, and Distinct that it drops repeats.
-	Groups, Distinct bool
-	// Joins has, for each join, the tables under its left and its right.
-	Joins [][2][]string
-}
-
-// Outline describes the query.
-func (q *Query) Outline() Outline {
-	var o Outline
-	o.Tables = o.query(q.tree, nil)
-	return o
-}
-
-// An outlined is a common table expression and the tables that it reads.
-type outlined struct {
-	name   string
-	tables []string
-}
-
-func (o *Outline) query(q *syntax.Query, with []outlined) (tables []string) {
-	with = slices.Clip(with)
-	for _, t := range q.With {
-		with = append(with, outlined{t.Alias, o.query(t.Query, with)})
-	}
-	for _, part := range q.Parts {
-		tables = addNew(tables, o.query(part, with))
-	}
-	o.Distinct = o.Distinct || q.Distinct
-	if s := q.Select; s != nil {
-		o.Distinct, o.Groups = o.Distinct || s.Distinct, o.Groups || isGrouped(s, q.OrderBy)
-		return o.table(s.From, with)
-	}
-	return tables
-}
-
-func (o *Outline) table(t *syntax.Table, with []outlined) []string {
-	switch {
-	case t.Query != nil:
-		return o.query(t.Query, with)
-	case t.View != nil:
-		return o.table(t.View.Of, with)
-	case t.Join != nil:
-		left, right := o.table(t.Join.Left, with), o.table(t.Join.Right, with)
-		if t.Join.Type == syntax.Right {
-			left, right = right, left
-		}
-		o.Joins = append(o.Joins, [2][]string{left, right})
-		return addNew(slices.Clone(left), right)
-	}
-	for _, w := range slices.Backward(with) {
-		if strings.EqualFold(w.name, t.Name) {
-			return w.tables
-		}
-	}
-	return []string{strings.ToLower(t.Name)}
-}
-
-// addNew appends those that the list lacks, as far as a query can read them.
-func addNew(list, more []string) []string {
-	for _, name := range more {
-		if len(list) < maxScans && !slices.Contains(list, name) {
-			list = append(list, name)
-		}
-	}
-	return list
 }

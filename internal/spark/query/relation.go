@@ -96,7 +96,7 @@ func (a *analyzer) query(q *syntax.Query, with *common) *relation {
 		r, keys = a.selection(q.Select, q.OrderBy, with)
 	} else {
 		r = a.union(q, with)
-		for _, o := range q.OrderBy {
+		for _, o := range spellOutAll(q.OrderBy, r.attributes) {
 			keys = append(keys, a.sortKey(r, o, a.overResult(r, o.Value)))
 		}
 	}

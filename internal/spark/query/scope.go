@@ -204,6 +204,7 @@ func (s scope) find(qualifier string, name *syntax.Node) *syntax.Node {
 	if found == nil {
 		return nil
 	}
+	s.measure(found.value)
 	s.mentioned[strings.ToLower(name.Text)] = true
 	return reference(found.value, name.Text, name.Pos)
 }

@@ -57,6 +57,7 @@ func (a *analyzer) selection(written *syntax.Select, orderBy []syntax.Order, wit
 		s.group(written)
 	}
 	result := s.result(written.Pos)
+	orderBy = spellOutAll(orderBy, result)
 	var keys []SortKey
 	if written.Distinct {
 		keys = s.distinctOrder(result, written.Pos, orderBy)
@@ -278,6 +279,19 @@ func (a *analyzer) sort(r *relation, q *syntax.Query, keys []SortKey) {
 		a.needsStream(r, sort.Pos, "ORDER BY or LIMIT")
 		r.node = sort
 	}
+}
+
+// spellOutAll turns ORDER BY ALL into an entry for each column.
+func spellOutAll(orderBy []syntax.Order, result []attribute) (all []syntax.Order) {
+	if len(orderBy) != 1 || !isAll([]*syntax.Node{orderBy[0].Value}, result) {
+		return orderBy
+	}
+	for i := range result {
+		o := orderBy[0]
+		o.Value = &syntax.Node{Kind: syntax.Number, Pos: o.Value.Pos, Text: strconv.Itoa(i + 1)}
+		all = append(all, o)
+	}
+	return all
 }
 
 // isAll reports whether a clause is the keyword ALL, which no column stands in the way of.

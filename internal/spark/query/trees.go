@@ -122,7 +122,10 @@ func And(conditions []*syntax.Node) *syntax.Node {
 
 // item readies an expression for rows that have just the columns that it reads.
 func (a *analyzer) item(tree *syntax.Node) (*arrow.Schema, expr.Item) {
+	const costOfChecking = 10
+	before := a.work
 	a.measure(tree)
+	a.spend(tree.Pos, costOfChecking*(a.work-before))
 	columns := a.Reads(tree)
 	fields := make([]arrow.Field, len(columns))
 	for i, c := range columns {
@@ -249,7 +252,7 @@ func (s speller) form(n *syntax.Node) string {
 	case syntax.Interval:
 		return fmt.Sprintf("interval(%d, %s, %s)", n.Span.Count, n.Span.From, n.Span.To)
 	case syntax.Param:
-		return ":" + n.Text
+		return s.param(n.Text)
 	case syntax.Field:
 		if _, isStruct := s.pathType(n.Args[0]).(*arrow.StructType); isStruct {
 			return args[0] + "." + strings.ToLower(n.Text)
@@ -289,6 +292,13 @@ func (s speller) call(n *syntax.Node, args []string) string {
 		text += " filter " + s.spell(n.Filter)
 	}
 	return text
+}
+
+// param shows enough of a hash to notice another value, and too little to find a secret one.
+func (s speller) param(name string) string {
+	value, _ := s.options.Param(name)
+	sum := sha256.Sum256([]byte(value))
+	return fmt.Sprintf(":%s#%x", name, sum[:2])
 }
 
 // typeForm spells the type of a cast.

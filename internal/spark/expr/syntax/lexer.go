@@ -22,9 +22,9 @@ const (
 )
 
 type token struct {
-	kind tokenKind
-	text string
-	pos  int
+	kind     tokenKind
+	text     string
+	pos, end int
 }
 
 // is reports whether t is one of the given keywords or symbols.
@@ -53,7 +53,7 @@ var (
 func (p *parser) scan() {
 	for pos := p.skipBlanks(0); pos < len(p.text); pos = p.skipBlanks(pos) {
 		t, size := p.token(pos)
-		t.pos = pos
+		t.pos, t.end = pos, pos+size
 		p.tokens, pos = append(p.tokens, t), pos+size
 	}
 	p.tokens = append(p.tokens, token{pos: len(p.text)})

@@ -19,7 +19,9 @@ type Query struct {
 	// Limit and Offset may be nil.
 	Limit, Offset *Node
 
-	// Params and LineComment are about the whole text, so only the outermost query has them.
+	// The rest is about the whole text, so only the outermost query has it.
+	// Compact is its tokens with spaces between them.
+	Compact     string
 	Params      []string
 	LineComment bool
 }

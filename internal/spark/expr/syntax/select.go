@@ -6,7 +6,9 @@ import "strings"
 func ParseQuery(text string) (q *Query, err error) {
 	p := &parser{text: text, queries: 1}
 	err = p.run("query", func() {
+		tokens := p.tokens
 		q = p.query()
+		q.Compact = p.spell(tokens[:len(tokens)-len(p.tokens)])
 		ended := p.peek(0).is(";")
 		for p.peek(0).is(";") {
 			p.next()
@@ -24,6 +26,14 @@ func ParseQuery(text string) (q *Query, err error) {
 	}
 	q.Params, q.LineComment = p.params, p.lineComment
 	return q, nil
+}
+
+func (p *parser) spell(tokens []token) string {
+	texts := make([]string, len(tokens))
+	for i, t := range tokens {
+		texts[i] = p.text[t.pos:t.end]
+	}
+	return strings.Join(texts, " ")
 }
 
 func (p *parser) query() *Query {
