@@ -39,7 +39,7 @@ func (k *deltaSink) build(c *sinkContext) sink.Sink {
 func (k *deltaSink) config(c *sinkContext) delta.Config {
 	s := k.Spec
 	return delta.Config{
-		PartitionBy: s.PartitionBy, Compression: s.Compression,
+		PartitionBy: s.PartitionBy, Compression: s.Compression, TimeZone: c.zone,
 		TargetFileSize: int64(s.TargetFileSize), OnSchemaChange: schemaChanges[s.OnSchemaChange], Logger: c.Logger,
 	}
 }

@@ -59,10 +59,28 @@ func (s *tableSink) Audit(ctx context.Context, r audit.Request, judge func(audit
 	}
 	if len(hidden) > 0 {
 		r.Addf(audit.NotChecked, "which rows are there, because deletion vectors hide some; REORG TABLE ... APPLY (PURGE) removes the vectors")
-	} else {
-		c.Scan = fileaudit.Scanner(s.store, files, r.Columns)
+		return judge(c)
 	}
+	columns, err := s.physicalColumns(r.Columns)
+	if err != nil {
+		return err
+	}
+	c.Scan = fileaudit.Scanner(s.store, files, columns)
 	return judge(c)
+}
+
+// physicalColumns gives the names that the columns have in files.
+func (s *tableSink) physicalColumns(columns audit.Columns) (audit.Columns, error) {
+	table, err := s.log.Schema()
+	if err != nil {
+		return columns, err
+	}
+	for i, name := range columns {
+		if at := table.Find(name); at >= 0 {
+			columns[i] = table.Members[at].PhysicalName(s.log.Mapping())
+		}
+	}
+	return columns, nil
 }
 
 func listed(f *deltalog.Add) fileaudit.File {

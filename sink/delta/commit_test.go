@@ -129,7 +129,7 @@ func TestACommitThatLosesItsVersionIsCheckedAgainstTheWinner(t *testing.T) {
 		metadata(rowFields, "", "part"):                              "temporary failure: another writer changed the table's columns",
 		metadata(strings.Replace(rowFields, "true", "false", 1), ""): "temporary failure",
 		metadata(strings.Replace(rowFields, "long", "date", 1), ""):  "column id is date in the table and BIGINT in the job",
-		metadata(rowFields, `"delta.constraints.c":"id > 9"`):        "checkConstraints",
+		metadata(rowFields, `"delta.constraints.c":"id > 9"`):        "columns or constraints",
 		`{"protocol":{"minReaderVersion":1,"minWriterVersion":8}}`:   "writer version 8",
 		`{"txn":{"appId":"job","version":1}}`:                        "another writer owns the job: Spark has already written batch 1",
 	} {

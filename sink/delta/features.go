@@ -1,6 +1,7 @@
 package delta
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -18,24 +19,15 @@ const (
 
 // knownFeatures may be in a table's protocol.
 var knownFeatures = []string{
-	// An appender honours these, mostly by doing nothing.
-	"allowColumnDefaults", "appendOnly", "changeDataFeed", "clustering", "deletionVectors", "domainMetadata", "inCommitTimestamp", ntzFeature,
-	"typeWidening", "typeWidening-preview", "vacuumProtocolCheck", "variantType", "variantType-preview",
-	"variantShredding", "variantShredding-preview",
-	// These are refused where a property or a column puts them to use.
-	"checkConstraints", "columnMapping", "generatedColumns", "identityColumns", "invariants",
-}
-
-// columnFeatures gives the feature that a key in a column's metadata puts to use.
-var columnFeatures = map[string]string{
-	"delta.invariants":           "invariants",
-	"delta.generationExpression": "generatedColumns",
-	"delta.identity.start":       "identityColumns",
-	"__CHAR_VARCHAR_TYPE_STRING": "CHAR and VARCHAR lengths",
-}
-
-func unimplemented(feature, use string) error {
-	return fmt.Errorf("the table uses the feature %s%s, which Weir does not implement; remove it, or write to another table", feature, use)
+	// An appender honours these by doing nothing. Weir writes a checkpoint only of a
+	// version that it has committed, which is what checkpointProtection asks.
+	"appendOnly", "changeDataFeed", "checkpointProtection", "clustering", "deletionVectors", "domainMetadata", "vacuumProtocolCheck",
+	"variantType", "variantType-preview", "variantShredding", "variantShredding-preview",
+	// Package deltalog sees to these.
+	"inCommitTimestamp", "rowTracking", "v2Checkpoint",
+	// A layout sees to these.
+	"allowColumnDefaults", "checkConstraints", "columnMapping", "generatedColumns", "identityColumns", "invariants",
+	"materializePartitionColumns", ntzFeature, "typeWidening", "typeWidening-preview",
 }
 
 // checkTable refuses a table whose protocol or properties ask for more than Weir does.
@@ -46,18 +38,19 @@ func checkTable(p *deltalog.Protocol, m *deltalog.Metadata) error {
 	}
 	unknown := slices.DeleteFunc(slices.Concat(p.ReaderFeatures, p.WriterFeatures), func(f string) bool { return slices.Contains(knownFeatures, f) })
 	if slices.Sort(unknown); len(unknown) > 0 {
-		return unimplemented(strings.Join(slices.Compact(unknown), " and "), "")
+		return fmt.Errorf("the table uses the feature %s, which Weir does not implement; remove it, or write to another table",
+			strings.Join(slices.Compact(unknown), " and "))
 	}
 	if !strings.EqualFold(m.Format.Provider, "parquet") {
 		return fmt.Errorf("the table's files have the format %q, and Weir writes parquet; write to another table", m.Format.Provider)
 	}
+	head := deltalog.Head{Protocol: p, Metadata: m}
 	for _, key := range slices.Sorted(maps.Keys(m.Configuration)) {
 		switch lower, value := strings.ToLower(key), m.Configuration.Get(key); {
 		case value == "":
-		case strings.HasPrefix(lower, "delta.constraints."):
-			return unimplemented("checkConstraints", " ("+key+")")
-		case lower == "delta.columnmapping.mode" && !strings.EqualFold(value, "none"):
-			return unimplemented("columnMapping", " ("+key+" is "+value+")")
+		case lower == "delta.columnmapping.mode" && !strings.EqualFold(value, "none") && head.Mapping() == deltaschema.Unmapped:
+			return fmt.Errorf("the table sets %s, but its protocol lacks columnMapping, so its readers disagree about the names in files; "+
+				"upgrade the protocol, or write to another table", key)
 		case lower == "delta.settransactionretentionduration":
 			return fmt.Errorf("the table sets %s, so the txn entries that hold Weir's receipts would expire and rows could be "+
 				"written twice; remove it with ALTER TABLE ... UNSET TBLPROPERTIES", key)
@@ -66,18 +59,19 @@ func checkTable(p *deltalog.Protocol, m *deltalog.Metadata) error {
 	return nil
 }
 
-// checkColumns refuses a column that asks for more than Weir does.
-func checkColumns(path string, t *deltaschema.Type) error {
+// checkVoid refuses a schema for which the protocol allows no files, since they leave void out.
+func checkVoid(path string, t *deltaschema.Type) error {
+	voids := 0
 	for _, f := range t.Members {
-		inner := deltaschema.Join(path, t, f.Name)
-		for _, key := range slices.Sorted(maps.Keys(f.Metadata)) {
-			if feature, ok := columnFeatures[key]; ok {
-				return unimplemented(feature, " (column "+inner+")")
-			}
+		if f.Kind == deltaschema.Void {
+			voids++
 		}
-		if err := checkColumns(inner, f.Type); err != nil {
+		if err := checkVoid(deltaschema.Join(path, t, f.Name), f.Type); err != nil {
 			return err
 		}
+	}
+	if voids > 0 && (t.Kind != deltaschema.Struct || voids == len(t.Members)) {
+		return fmt.Errorf("files cannot hold the void values in %s; change their type, or write to another table", cmp.Or(path, "the table"))
 	}
 	return nil
 }

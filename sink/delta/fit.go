@@ -8,73 +8,110 @@ import (
 	"github.com/apache/arrow/go/v17/arrow"
 
 	"github.com/weir/weir/internal/lake/deltaschema"
+	"github.com/weir/weir/internal/rows/widen"
 	"github.com/weir/weir/internal/spark/ddl"
 	"github.com/weir/weir/sink"
 )
 
-// A fitter holds the job's columns against the table's, to which it adds those
-// that the policy allows. As in Spark, names match in any letter case, the job
-// may lack a nullable column, and every new column is nullable.
+// A fitter holds the job's columns against the table's, which it adds to and
+// widens as the policy allows. As in Spark, names match in any letter case, the
+// job may lack a nullable column, and every new column is nullable.
 type fitter struct {
 	policy sink.SchemaChange
+	// canWiden says that the table has type widening enabled.
+	canWiden bool
+	// mapping is the table's. With one, a new column gets the id after lastID.
+	mapping deltaschema.Mapping
+	tableID string
+	lastID  int32
 
-	// added, ignored and required list paths: those of new columns, of columns
-	// left out, and of values that must not be null.
-	added, ignored, required []string
-	addsNTZ                  bool
+	// added, widened and ignored list paths: those of new columns, of columns
+	// that get the job's type, and of columns left out.
+	added, widened, ignored []string
+	addsNTZ                 bool
 }
 
-// fit returns how values of the job's type become values of the table's.
-func (f *fitter) fit(path string, table *deltaschema.Type, job arrow.DataType) (*shape, error) {
-	if table.Kind != deltaschema.KindOf(job) {
-		return nil, fmt.Errorf("column %s is %s in the table and %s in the job; give it the table's type, or write to another table",
-			path, table.Kind, ddl.FormatType(job))
+// A place is where a value lies in the table's schema.
+type place struct {
+	path string
+	// owner is the nearest field of a struct, and within leads from it through arrays and maps.
+	owner  *deltaschema.Field
+	within []string
+}
+
+func (p place) member(parent *deltaschema.Type, at int) place {
+	f := &parent.Members[at]
+	path := deltaschema.Join(p.path, parent, f.Name)
+	if parent.Kind == deltaschema.Struct {
+		return place{path: path, owner: f}
 	}
-	s := &shape{path: path}
+	return place{path, p.owner, append(slices.Clip(p.within), f.Name)}
+}
+
+// fit returns how values of the job's type become values of the table's, under its logical names.
+func (f *fitter) fit(p place, table *deltaschema.Type, job arrow.DataType) (*shape, error) {
+	if table.Kind == deltaschema.Void && f.policy == sink.AddColumns {
+		*table = *f.newType(job)
+		f.added = append(f.added, p.path)
+	}
+	if table.Kind != deltaschema.KindOf(job) {
+		return f.convert(p, table, job)
+	}
+	s := &shape{target: job}
 	var fields []arrow.Field
 	matched := map[int]bool{}
 	for from, member := range deltaschema.ArrowMembers(job) {
-		at, err := f.find(path, table, member)
+		at, err := f.find(p.path, table, member)
 		switch {
 		case err != nil:
 			return nil, err
 		case at < 0:
 			continue
 		case matched[at]:
-			return nil, fmt.Errorf("the job has column %s twice, since a table's names ignore letter case; rename one", deltaschema.Join(path, table, member.Name))
+			return nil, fmt.Errorf("the job has column %s twice, since a table's names ignore letter case; rename one",
+				deltaschema.Join(p.path, table, member.Name))
 		}
 		matched[at] = true
-		target := table.Members[at]
-		inner, err := f.fit(deltaschema.Join(path, table, target.Name), target.Type, member.Type)
+		inner, err := f.fit(p.member(table, at), table.Members[at].Type, member.Type)
 		if err != nil {
 			return nil, err
 		}
-		if inner.from, inner.required = from, !target.Nullable; inner.required {
-			f.required = append(f.required, inner.path)
-		}
+		inner.from = from
 		s.members = append(s.members, inner)
-		fields = append(fields, arrow.Field{Name: target.Name, Type: inner.target, Nullable: member.Nullable})
+		fields = append(fields, arrow.Field{Name: table.Members[at].Name, Type: inner.target, Nullable: member.Nullable})
 	}
-	for at, member := range table.Members {
-		if _, hasDefault := member.Metadata["CURRENT_DEFAULT"]; !matched[at] && (hasDefault || !member.Nullable) {
-			return nil, fmt.Errorf("the job lacks the table's column %s, which is NOT NULL or has a default (allowColumnDefaults); "+
-				"add it to the job", deltaschema.Join(path, table, member.Name))
-		}
-	}
-	switch s.target = job; table.Kind {
-	case deltaschema.Struct:
-		s.target = arrow.StructOf(fields...)
-	case deltaschema.Array:
-		s.target = arrow.ListOf(fields[0].Type)
-	case deltaschema.Map:
-		s.target = arrow.MapOf(fields[0].Type, fields[1].Type)
+	if arrow.IsNested(job.ID()) {
+		s.target = deltaschema.Nest(table.Kind, fields)
 	}
 	return s, nil
 }
 
+// convert takes two types that differ.
+func (f *fitter) convert(p place, table *deltaschema.Type, job arrow.DataType) (*shape, error) {
+	remedy := "give it the table's type, or write to another table"
+	switch stored := table.Primitive(); {
+	case stored == nil:
+	case arrow.TypeEqual(stored, job):
+		return &shape{target: job}, nil
+	case widen.Allowed(job, stored):
+		return &shape{target: stored, widens: true}, nil
+	case !deltaschema.CanWiden(stored, job):
+	case !f.canWiden:
+		remedy = "give it the table's type, or have it widened: set the table's delta.enableTypeWidening to true, and onSchemaChange to addColumns"
+	case f.policy != sink.AddColumns:
+		remedy = "give it the table's type, or set onSchemaChange to addColumns to widen it"
+	default:
+		p.owner.RecordChange(p.within, table.Kind, deltaschema.KindOf(job))
+		table.Kind = deltaschema.KindOf(job)
+		f.widened, f.addsNTZ = append(f.widened, p.path), f.addsNTZ || table.Kind == deltaschema.TimestampNTZ
+		return &shape{target: job}, nil
+	}
+	return nil, fmt.Errorf("column %s is %s in the table and %s in the job; %s", p.path, table.Kind, ddl.FormatType(job), remedy)
+}
+
 // find returns the place of the job's member among the table's, or -1 to leave it out.
 func (f *fitter) find(path string, table *deltaschema.Type, member arrow.Field) (int, error) {
-	if at := slices.IndexFunc(table.Members, func(m deltaschema.Field) bool { return strings.EqualFold(m.Name, member.Name) }); at >= 0 {
+	if at := table.Find(member.Name); at >= 0 {
 		return at, nil
 	}
 	path = deltaschema.Join(path, table, member.Name)
@@ -84,22 +121,26 @@ func (f *fitter) find(path string, table *deltaschema.Type, member arrow.Field) 
 		return -1, nil
 	case f.policy != sink.AddColumns:
 		return 0, fmt.Errorf("the table has no column %s; set onSchemaChange to addColumns to add it, or to ignore to leave it out", path)
-	case strings.ContainsAny(member.Name, " ,;{}()\n\t="):
+	case f.mapping == deltaschema.Unmapped && strings.ContainsAny(member.Name, " ,;{}()\n\t="):
 		return 0, fmt.Errorf("column %q: without columnMapping, a table's names cannot hold a space or any of ,;{}()=; rename it", path)
 	}
-	f.added = append(f.added, path)
-	table.Members = append(table.Members, f.newField(member))
+	added := deltaschema.Field{Type: f.newType(member.Type), Name: member.Name, Nullable: true}
+	if f.mapping != deltaschema.Unmapped {
+		f.lastID++
+		added.Map(f.tableID, f.lastID)
+	}
+	f.added, table.Members = append(f.added, path), append(table.Members, added)
 	return len(table.Members) - 1, nil
 }
 
-// newField leaves structs empty, for fit to fill.
-func (f *fitter) newField(member arrow.Field) deltaschema.Field {
-	t := &deltaschema.Type{Kind: deltaschema.KindOf(member.Type)}
+// newType leaves structs empty, for fit to fill.
+func (f *fitter) newType(job arrow.DataType) *deltaschema.Type {
+	t := &deltaschema.Type{Kind: deltaschema.KindOf(job)}
 	f.addsNTZ = f.addsNTZ || t.Kind == deltaschema.TimestampNTZ
 	if t.Kind != deltaschema.Struct {
-		for _, inner := range deltaschema.ArrowMembers(member.Type) {
-			t.Members = append(t.Members, f.newField(inner))
+		for _, inner := range deltaschema.ArrowMembers(job) {
+			t.Members = append(t.Members, deltaschema.Field{Type: f.newType(inner.Type), Name: inner.Name, Nullable: true})
 		}
 	}
-	return deltaschema.Field{Type: t, Name: member.Name, Nullable: true}
+	return t
 }

@@ -7,14 +7,21 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"log/slog"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/apache/arrow/go/v17/arrow"
+	"github.com/apache/arrow/go/v17/arrow/array"
 
+	"github.com/weir/weir/internal/lake/deltalog"
+	"github.com/weir/weir/internal/lake/deltascan"
+	"github.com/weir/weir/internal/lake/deltavector"
 	"github.com/weir/weir/internal/lake/parquetfile/arrowtest"
 	"github.com/weir/weir/internal/lake/parquetfile/parquetread"
 	"github.com/weir/weir/internal/testkit/testserver"
@@ -119,7 +126,7 @@ func fromWeirsCheckpoint(t *testing.T, dir string) string {
 // carryOn takes a table whose row 0 is the peer's through the peer's upkeep,
 // first under a running sink and then under a new one.
 func carryOn(t *testing.T, dir string, maintain, compact func(), count func(dir string) string) {
-	wantRows := func(dir string, n int) {
+	wantCount := func(dir string, n int) {
 		t.Helper()
 		if got, want := count(dir), fmt.Sprint(n, n, n-1); got != want {
 			t.Fatalf("rows, distinct ids and the last id are %s, want %s", got, want)
@@ -128,7 +135,7 @@ func carryOn(t *testing.T, dir string, maintain, compact func(), count func(dir 
 	running := open(t, delta.Config{Path: dir})
 	must(t, write(t, running, "job", record(t, "id BIGINT, part STRING")))
 	must(t, fill(t, running, 14))
-	wantRows(fromWeirsCheckpoint(t, dir), 14)
+	wantCount(fromWeirsCheckpoint(t, dir), 14)
 
 	age(t, dir)
 	maintain()
@@ -140,7 +147,7 @@ func carryOn(t *testing.T, dir string, maintain, compact func(), count func(dir 
 	must(t, fill(t, running, 16))
 	compact() // so that Weir's next checkpoint has the peer's removals to reconcile
 	must(t, fill(t, open(t, delta.Config{Path: dir}), 30))
-	wantRows(fromWeirsCheckpoint(t, dir), 30)
+	wantCount(fromWeirsCheckpoint(t, dir), 30)
 }
 
 func TestDeltaRS(t *testing.T) {
@@ -201,6 +208,96 @@ func TestSpark(t *testing.T) {
 			t.Errorf("the change feed has %s rows", got)
 		}
 		sql(t, dir, "ALTER TABLE @ ADD CONSTRAINT small CHECK (id < 100)")
-		wantError(t, fill(t, s, 23), "checkConstraints")
+		wantRefusals(t, s, row(t, 100), "0 the row breaks the constraint small")
 	})
+	t.Run("TakesRowsUnderEveryFeature", func(t *testing.T) {
+		dir := t.TempDir()
+		spark(t, "create_with_features", dir)
+		s := open(t, delta.Config{Path: dir, OnSchemaChange: sink.AddColumns})
+		const schema = "id BIGINT, code STRING, s STRUCT<v: STRING, more: INT>, `new one` STRING"
+		wantRefusals(t, s, record(t, schema, `{"id":5000000000,"code":"ab","s":{"v":"é","more":1},"new one":"n"}`, `{"id":11,"code":"abcd"}`,
+			`{"id":12,"s":{"v":"long"}}`, `{"id":13,"code":"no"}`),
+			"1 column code has 4 characters", "2 column s.v has 4 characters", "3 the row breaks the constraint known")
+		for id := range 3 {
+			must(t, write(t, s, "job", record(t, "id SMALLINT", fmt.Sprintf(`{"id":%d}`, 20+id))))
+			must(t, s.Close())
+		}
+		const want = "[code:<nil> id:20] [code:<nil> id:21] [code:<nil> id:22] [code:ab id:5000000000] [code:abc id:0] [code:abc id:2]"
+		wantRows(t, dir, want, "id", "code")
+		copied := fromWeirsCheckpoint(t, dir)
+		wantRows(t, copied, want, "id", "code")
+		for query, want := range map[string]string{
+			"SELECT count(DISTINCT _metadata.row_id), sum(id), count(part), max(`new one`) FROM @": "6 5000000065 6 n",
+			"SELECT s.v, s.more FROM @ WHERE code = 'ab' AND id > 100 AND part = 'p0'":             "é 1",
+		} {
+			if got := sql(t, copied, query); got != want {
+				t.Errorf("%s gives %s, want %s", query, got, want)
+			}
+		}
+		if got, want := rowIDs(t, copied), sql(t, copied, "SELECT id, _metadata.row_id, _metadata.row_commit_version FROM @ ORDER BY id"); got != want {
+			t.Errorf("Weir reads the ids and versions %s, and Spark %s", got, want)
+		}
+		if got := deltaRS(t, "total", copied); got != "6 5000000065" {
+			t.Errorf("delta-rs reads %s", got)
+		}
+
+		deleteRow(t, copied, 0)
+		sql(t, copied, "INSERT INTO @ (id) VALUES (30)")
+		if got := sql(t, copied, "SELECT count(DISTINCT _metadata.row_id), min(id) FROM @"); got != "6 2" {
+			t.Errorf("after Weir's deletion and Spark's insert, Spark reads %s", got)
+		}
+
+		// Widening comes last, since delta-rs does not read a table that allows it.
+		sql(t, copied, "ALTER TABLE @ SET TBLPROPERTIES (delta.enableTypeWidening = true)")
+		s = open(t, delta.Config{Path: copied, OnSchemaChange: sink.AddColumns})
+		must(t, write(t, s, "job", record(t, "s STRUCT<more: BIGINT>", `{"s":{"more":5000000000}}`)))
+		if got := sql(t, copied, "SELECT sum(s.more), typeof(max(s.more)) FROM @"); got != "5000000001 bigint" {
+			t.Errorf("after widening, Spark reads %s", got)
+		}
+	})
+}
+
+// rowIDs gives each row's id column, row id and commit version, by the first.
+func rowIDs(t *testing.T, dir string) string {
+	byID := map[int64]string{}
+	must(t, latest(t, dir).Scan(t.Context(), deltascan.Options{Columns: []string{"id"}, RowTracking: true}, func(rows deltascan.Rows) error {
+		for i, id := range rows.Record.Column(0).(*array.Int64).Int64Values() {
+			byID[id] = fmt.Sprint(id, rows.IDs[i], rows.Versions[i])
+		}
+		return nil
+	}))
+	var all []string
+	for _, id := range slices.Sorted(maps.Keys(byID)) {
+		all = append(all, byID[id])
+	}
+	return strings.Join(all, " ")
+}
+
+// deleteRow hides the row with an id behind a deletion vector of Weir's.
+func deleteRow(t *testing.T, dir string, id int64) {
+	table, vectors := latest(t, dir), deltavector.NewFile()
+	var actions []deltalog.Action
+	must(t, table.Files(t.Context(), func(file *deltalog.Add) error {
+		return table.ScanFile(t.Context(), file, deltascan.Options{Columns: []string{"id"}}, func(rows deltascan.Rows) error {
+			at := slices.Index(rows.Record.Column(0).(*array.Int64).Int64Values(), id)
+			if at < 0 {
+				return nil
+			}
+			deleted, err := deltavector.Read(t.Context(), table.Store(), file.DeletionVector)
+			must(t, err)
+			deleted.Add(uint64(rows.Positions[at]))
+			vector, err := vectors.Add(deleted)
+			must(t, err)
+			count, _ := file.Rows()
+			actions, err = deltavector.Replace(file, count, vector, time.Now().UnixMilli())
+			return err
+		})
+	}))
+	must(t, vectors.Save(t.Context(), table.Store()))
+	log := deltalog.New(table.Store(), slog.Default())
+	defer log.Wait()
+	must(t, log.Transact(t.Context(), &deltalog.Transaction{
+		Info: deltalog.CommitInfo{Operation: "DELETE"}, Read: table.Snapshot, KeepsRowIDs: true,
+		Actions: func() ([]deltalog.Action, error) { return actions, nil },
+	}))
 }

@@ -1,20 +1,22 @@
 package delta
 
 import (
+	"fmt"
+
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/array"
-	"github.com/apache/arrow/go/v17/arrow/bitutil"
+
+	"github.com/weir/weir/internal/rows/widen"
 )
 
-// A shape turns one of the job's arrays into the table's, without copying values.
+// A shape turns one of the job's arrays into the table's. It copies only values that it widens.
 type shape struct {
-	path string
-	// target has the table's spelling of names, and no member that it lacks.
+	// target has the table's types and spelling of names, and no member that it lacks.
 	target  arrow.DataType
 	members []*shape
 	// from is the array's place among the members of its parent in the job.
-	from     int
-	required bool
+	from   int
+	widens bool
 }
 
 // holder returns the array whose children are the members: for a map, its entries.
@@ -25,55 +27,37 @@ func holder(data arrow.ArrayData) arrow.ArrayData {
 	return data
 }
 
-func (s *shape) apply(data arrow.ArrayData) arrow.ArrayData {
-	if len(s.members) == 0 {
-		return data
+// columns applies the shape of a whole row.
+func (s *shape) columns(rec arrow.Record) ([]arrow.Array, error) {
+	columns := make([]arrow.Array, len(s.members))
+	for i, m := range s.members {
+		data, err := m.apply(rec.Column(m.from).Data())
+		if err != nil {
+			return nil, fmt.Errorf("column %s: %w", rec.ColumnName(m.from), err)
+		}
+		columns[i] = array.MakeFromData(data)
+	}
+	return columns, nil
+}
+
+func (s *shape) apply(data arrow.ArrayData) (_ arrow.ArrayData, err error) {
+	if s.widens {
+		return widen.Data(data, s.target)
+	}
+	if !arrow.IsNested(s.target.ID()) {
+		return data, nil
 	}
 	retype := func(data arrow.ArrayData, t arrow.DataType, children ...arrow.ArrayData) arrow.ArrayData {
 		return array.NewData(t, data.Len(), data.Buffers(), children, data.NullN(), data.Offset())
 	}
 	children := make([]arrow.ArrayData, len(s.members))
 	for i, m := range s.members {
-		children[i] = m.apply(holder(data).Children()[m.from])
+		if children[i], err = m.apply(holder(data).Children()[m.from]); err != nil {
+			return nil, err
+		}
 	}
 	if t, ok := s.target.(*arrow.MapType); ok {
-		return retype(data, t, retype(holder(data), t.Elem(), children...))
+		return retype(data, t, retype(holder(data), t.Elem(), children...)), nil
 	}
-	return retype(data, s.target, children...)
-}
-
-// mayLack reports whether any row could have a null that the table forbids.
-func (s *shape) mayLack(data arrow.ArrayData) bool {
-	for _, m := range s.members {
-		if m.mayLack(holder(data).Children()[m.from]) {
-			return true
-		}
-	}
-	return s.required && data.NullN() != 0
-}
-
-// lacks returns the path of a forbidden null in one row, or "".
-func (s *shape) lacks(data arrow.ArrayData, row int) string {
-	row += data.Offset()
-	if valid := data.Buffers()[0]; valid != nil && valid.Len() > 0 && bitutil.BitIsNotSet(valid.Bytes(), row) {
-		if s.required {
-			return s.path
-		}
-		return ""
-	}
-	from, until := row, row+1
-	if id := s.target.ID(); id == arrow.LIST || id == arrow.MAP {
-		offsets := arrow.GetData[int32](data.Buffers()[1].Bytes())
-		if from, until = int(offsets[row]), int(offsets[row+1]); id == arrow.MAP {
-			from, until = from+holder(data).Offset(), until+holder(data).Offset()
-		}
-	}
-	for _, m := range s.members {
-		for at := from; at < until; at++ {
-			if path := m.lacks(holder(data).Children()[m.from], at); path != "" {
-				return path
-			}
-		}
-	}
-	return ""
+	return retype(data, s.target, children...), nil
 }

@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"time"
 
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/google/uuid"
@@ -37,8 +38,11 @@ type Config struct {
 	// TargetFileSize is the size in bytes at which a batch starts another file.
 	// The default is 128 MiB.
 	TargetFileSize int64
-	// OnSchemaChange applies when the rows have columns that the table lacks.
+	// OnSchemaChange applies when the rows have columns that the table lacks, or has in a narrower type.
 	OnSchemaChange sink.SchemaChange
+	// TimeZone is that of the table's constraints and generated columns, as a Spark
+	// session's is. Nil means UTC.
+	TimeZone *time.Location
 	// Logger defaults to slog.Default.
 	Logger *slog.Logger
 }

@@ -17,7 +17,7 @@ import (
 )
 
 // Layout gives the table's spelling of the columns, its partition columns and
-// those that must not be null.
+// what it demands of each row.
 func (s *tableSink) Layout(ctx context.Context, schema *arrow.Schema) (string, error) {
 	l, err := s.layoutFor(ctx, schema)
 	if err != nil {

@@ -43,7 +43,10 @@ func FuzzSchema(f *testing.F) {
 		if err != nil {
 			return
 		}
-		_ = checkColumns("", first)
+		if first.ReadLengths() == nil {
+			first.WriteLengths()
+		}
+		_, _ = invariants("", first)
 		written, _ := deltaschema.Format(first)
 		second, err := deltaschema.Parse(written)
 		if err != nil {

@@ -116,7 +116,7 @@ func (t *txn) entry(ctx context.Context, o sink.Outcome, files []stagedFile) ([]
 		return nil, err
 	}
 	if len(files) > 0 && l.signature != t.layout.signature {
-		return nil, fmt.Errorf("%w: another writer changed the table's columns while batch %d was written", sink.ErrTransient, t.batch.BatchID)
+		return nil, fmt.Errorf("%w: another writer changed the table's columns or constraints while batch %d was written", sink.ErrTransient, t.batch.BatchID)
 	}
 	numbers, err := encodeReceipt(receipt)
 	if err != nil {

@@ -3,16 +3,16 @@ package delta
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"maps"
 	"net/url"
 	"path"
 	"slices"
 	"strings"
 	"time"
-	"unicode/utf8"
 
 	"github.com/apache/arrow/go/v17/arrow"
-	"github.com/apache/arrow/go/v17/arrow/array"
 
 	"github.com/weir/weir/internal/lake/datafile"
 	"github.com/weir/weir/internal/lake/deltalog"
@@ -20,12 +20,13 @@ import (
 	"github.com/weir/weir/internal/lake/hive"
 	"github.com/weir/weir/internal/lake/parquetfile"
 	"github.com/weir/weir/internal/rows/gather"
+	"github.com/weir/weir/internal/spark/expr"
 	"github.com/weir/weir/sink"
 )
 
 // A writer makes one worker's files.
 type writer struct {
-	*layout
+	*conformer
 	files *datafile.Writer
 }
 
@@ -37,7 +38,7 @@ type stagedFile struct {
 
 func newWriter(t *txn, worker int) *writer {
 	format := t.sink.format
-	return &writer{t.layout, datafile.NewWriter(datafile.Config{
+	return &writer{t.layout.newConformer(t.batch.Time), datafile.NewWriter(datafile.Config{
 		Format: format, Layout: t.layout.Layout, Store: t.sink.store, TimeZone: time.UTC,
 		Memory: t.batch.Memory, Writers: t.batch.Writers,
 		Describe: func(rows int64, columns []parquetfile.Summary) (string, error) {
@@ -50,78 +51,49 @@ func newWriter(t *txn, worker int) *writer {
 }
 
 func (w *writer) Write(ctx context.Context, rows sink.Rows) ([]sink.Refusal, error) {
-	columns := make([]arrow.Array, len(w.rows.members))
-	for i, m := range w.rows.members {
-		columns[i] = array.MakeFromData(m.apply(rows.Record.Column(m.from).Data()))
-	}
-	rec := array.NewRecord(w.Schema, columns, rows.Record.NumRows())
-	reasons := w.screen(rows.Record)
-	if len(reasons) == 0 {
-		return w.files.Write(ctx, rec)
-	}
-	var kept []int32
+	refused := reasons{}
+	err := w.write(ctx, rows.Record, 0, refused)
 	var refusals []sink.Refusal
-	for row := range int(rec.NumRows()) {
-		if reason, refused := reasons[row]; refused {
-			refusals = append(refusals, sink.Refusal{Row: row, Reason: reason})
-		} else {
-			kept = append(kept, int32(row))
-		}
+	for _, row := range slices.Sorted(maps.Keys(refused)) {
+		refusals = append(refusals, sink.Refusal{Row: row, Reason: refused[row]})
 	}
-	if len(kept) == 0 {
-		return refusals, nil
-	}
-	more, err := w.files.Write(ctx, gather.Rows(rec, kept))
-	for _, r := range more {
-		refusals = append(refusals, sink.Refusal{Row: int(kept[r.Row]), Reason: r.Reason})
-	}
-	slices.SortFunc(refusals, func(a, b sink.Refusal) int { return a.Row - b.Row })
 	return refusals, err
 }
 
-// screen says, by row, why the table cannot take some of the job's rows.
-func (w *writer) screen(rec arrow.Record) map[int]string {
-	reasons := map[int]string{}
-	for i, m := range w.rows.members {
-		column := rec.Column(m.from)
-		if m.mayLack(column.Data()) {
-			for row := range column.Len() {
-				if path := m.lacks(column.Data(), row); path != "" {
-					reasons[row] = fmt.Sprintf("column %s is null, and the table has it as NOT NULL", path)
-				}
+// write takes the job's rows from the one with the number first.
+func (w *writer) write(ctx context.Context, job arrow.Record, first int, refused reasons) error {
+	rec, unfit, err := w.conform(job)
+	if half := job.NumRows() / 2; errors.Is(err, expr.ErrTooMany) && half > 0 {
+		if err := w.write(ctx, job.NewSlice(0, half), first, refused); err != nil {
+			return err
+		}
+		return w.write(ctx, job.NewSlice(half, job.NumRows()), first+int(half), refused)
+	}
+	if err != nil {
+		return err
+	}
+	var kept []int32
+	if len(unfit) > 0 {
+		for row := range int(rec.NumRows()) {
+			if reason, isUnfit := unfit[row]; isUnfit {
+				refused[first+row] = reason
+			} else {
+				kept = append(kept, int32(row))
 			}
 		}
-		if slices.Contains(w.PartitionBy, i) {
-			for row := range column.Len() {
-				if fault := partitionFault(column, row, m.required); fault != "" && column.IsValid(row) {
-					reasons[row] = fmt.Sprintf("partition column %s %s", m.path, fault)
-				}
-			}
+		if len(kept) == 0 {
+			return nil
 		}
+		rec = gather.Rows(rec, kept)
 	}
-	return reasons
-}
-
-// partitionFault finds a value that would not come back from the log as it went in.
-func partitionFault(column arrow.Array, row int, required bool) string {
-	inRange := true
-	switch c := column.(type) {
-	case *array.String:
-		if required && c.Value(row) == "" {
-			return "is empty, which a table stores as null, and the table has it as NOT NULL"
+	homeless, err := w.files.Write(ctx, rec)
+	for _, r := range homeless {
+		if kept != nil {
+			r.Row = int(kept[r.Row])
 		}
-		if !utf8.ValidString(c.Value(row)) {
-			return "is not UTF-8 text"
-		}
-	case *array.Date32:
-		inRange = printable(c.Value(row).ToTime())
-	case *array.Timestamp:
-		inRange = printable(time.UnixMicro(int64(c.Value(row))))
+		refused[first+r.Row] = w.logicalNames.Replace(r.Reason)
 	}
-	if !inRange {
-		return "is outside the years 1 to 9999"
-	}
-	return ""
+	return err
 }
 
 func (w *writer) Close(ctx context.Context) (sink.Staged, error) {

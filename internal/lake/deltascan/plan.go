@@ -105,21 +105,8 @@ func (p *plan) join(stored, partitions []arrow.Array, rows int64) arrow.Record {
 		if isPartition {
 			columns[i], partitions = partitions[0], partitions[1:]
 		} else {
-			columns[i], stored = array.MakeFromData(rename(stored[0].Data(), p.logical.Field(i).Type)), stored[1:]
+			columns[i], stored = deltaschema.Rename(stored[0], p.logical.Field(i).Type), stored[1:]
 		}
 	}
 	return array.NewRecord(p.logical, columns, rows)
-}
-
-// rename gives values a type that differs from their own only in names.
-func rename(data arrow.ArrayData, to arrow.DataType) arrow.ArrayData {
-	nested, ok := to.(arrow.NestedType)
-	if !ok {
-		return data
-	}
-	children := make([]arrow.ArrayData, nested.NumFields())
-	for i, f := range nested.Fields() {
-		children[i] = rename(data.Children()[i], f.Type)
-	}
-	return array.NewData(to, data.Len(), data.Buffers(), children, data.NullN(), data.Offset())
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow/go/v17/arrow/decimal128"
 
 	"github.com/weir/weir/internal/lake/fieldid"
+	"github.com/weir/weir/internal/rows/widen"
 )
 
 var primitives = map[string]arrow.DataType{
@@ -76,11 +77,11 @@ func (t *Type) Primitive() arrow.DataType {
 // names under [Unmapped]. All of it is nullable, and void is a STRING.
 func (f Field) Arrow(m Mapping) (arrow.Field, error) {
 	t, err := f.arrowType(m)
-	return f.Stored(m, t), err
+	return f.stored(m, t), err
 }
 
-// Stored gives the field the name and the id that it has in files.
-func (f Field) Stored(m Mapping, t arrow.DataType) arrow.Field {
+// stored gives the field the name and the id that it has in files.
+func (f Field) stored(m Mapping, t arrow.DataType) arrow.Field {
 	stored := arrow.Field{Name: f.PhysicalName(m), Type: t, Nullable: true}
 	if id, ok := f.id(); ok && m != Unmapped {
 		stored.Metadata = fieldid.Metadata(id)
@@ -115,4 +116,14 @@ func (t *Type) Find(name string) int {
 		}
 	}
 	return -1
+}
+
+// CanWiden reports whether the protocol lets a column change from one type to the
+// other. It asks more digits for an integer than its values need.
+func CanWiden(from, to arrow.DataType) bool {
+	if d, ok := to.(*arrow.Decimal128Type); ok && arrow.IsInteger(from.ID()) {
+		whole := d.Precision - d.Scale
+		return whole >= 20 || (whole >= 10 && from.ID() != arrow.INT64)
+	}
+	return widen.Allowed(from, to)
 }

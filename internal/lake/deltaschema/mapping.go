@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strconv"
 
+	"github.com/apache/arrow/go/v17/arrow"
+	"github.com/apache/arrow/go/v17/arrow/array"
 	"github.com/google/uuid"
 )
 
@@ -34,9 +36,47 @@ func (f Field) id() (int32, bool) {
 	return int32(id), err == nil
 }
 
-// Map gives a new field an id, and a physical name that no column has ever had.
-func (f *Field) Map(id int32) {
-	f.Metadata = map[string]any{idKey: json.Number(strconv.Itoa(int(id))), physicalNameKey: "col-" + uuid.NewString()}
+// Map gives a new field an id that the table has never used, and so a new physical
+// name. Processes that stage parts of one batch arrive at the same one.
+func (f *Field) Map(tableID string, id int32) {
+	name := uuid.NewSHA1(uuid.Nil, fmt.Appendf(nil, "%s/%d/%s", tableID, id, f.Name))
+	f.Metadata = map[string]any{idKey: json.Number(strconv.Itoa(int(id))), physicalNameKey: "col-" + name.String()}
+}
+
+// Physical gives some of the type's members, at any depth, the names and ids that they have in files.
+func (t *Type) Physical(logical []arrow.Field, m Mapping) []arrow.Field {
+	if m == Unmapped {
+		return logical
+	}
+	physical := make([]arrow.Field, len(logical))
+	for i, f := range logical {
+		member := t.Members[t.Find(f.Name)]
+		if arrow.IsNested(f.Type.ID()) {
+			f.Type = Nest(member.Kind, member.Physical(ArrowMembers(f.Type), m))
+		}
+		physical[i] = member.stored(m, f.Type)
+	}
+	return physical
+}
+
+// Rename gives values a type that differs from their own only in names and ids.
+func Rename(values arrow.Array, to arrow.DataType) arrow.Array {
+	if values.DataType() == to || !arrow.IsNested(to.ID()) {
+		return values
+	}
+	return array.MakeFromData(rename(values.Data(), to))
+}
+
+func rename(data arrow.ArrayData, to arrow.DataType) arrow.ArrayData {
+	nested, ok := to.(arrow.NestedType)
+	if !ok {
+		return data
+	}
+	children := make([]arrow.ArrayData, nested.NumFields())
+	for i, f := range nested.Fields() {
+		children[i] = rename(data.Children()[i], f.Type)
+	}
+	return array.NewData(to, data.Len(), data.Buffers(), children, data.NullN(), data.Offset())
 }
 
 // HighestID looks at every field within the type. It fails if one lacks its id or

@@ -23,6 +23,8 @@ type Type struct {
 	Members []Field
 	// foreign is the JSON of a type that is an object of no known kind.
 	foreign any
+	// declared is the CHAR or VARCHAR type that a string stands for, if any.
+	declared string
 }
 
 // A Field is a member of a type.
@@ -31,6 +33,21 @@ type Field struct {
 	Name     string
 	Nullable bool
 	Metadata map[string]any
+}
+
+// RecordChange notes in the field's history that its type was widened, or that of
+// the element, key or value that within leads to.
+func (f *Field) RecordChange(within []string, from, to string) {
+	const key = "delta.typeChanges"
+	change := map[string]any{"fromType": from, "toType": to}
+	if len(within) > 0 {
+		change["fieldPath"] = strings.Join(within, ".")
+	}
+	if f.Metadata == nil {
+		f.Metadata = map[string]any{}
+	}
+	history, _ := f.Metadata[key].([]any)
+	f.Metadata[key] = append(history, change)
 }
 
 // Join names a member of t, which is at path.
@@ -43,6 +60,9 @@ func Join(path string, t *Type, name string) string {
 
 // Parse reads the schemaString of a table.
 func Parse(text string) (*Type, error) {
+	if text == "" {
+		return nil, errors.New("it is empty")
+	}
 	var tree any
 	decoder := json.NewDecoder(strings.NewReader(text))
 	decoder.UseNumber() // so that metadata is written back unchanged

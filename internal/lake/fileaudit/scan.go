@@ -55,14 +55,14 @@ func scan(ctx context.Context, f *File, opened *parquetscan.File, columns audit.
 		}
 	}
 	return opened.Records(ctx, parquetscan.Options{Schema: arrow.NewSchema(fields, nil)}, func(rec arrow.Record, _ int64) error {
-		Visit(rec, places, blank, visit)
+		visitRows(rec, places, blank, visit)
 		return nil
 	})
 }
 
-// Visit passes on a record's rows. Places has each column's place in
+// visitRows passes on a record's rows. Places has each column's place in
 // [audit.Columns], and blank the values of the other places.
-func Visit(rec arrow.Record, places []int, blank audit.Row, visit func(*audit.Row)) {
+func visitRows(rec arrow.Record, places []int, blank audit.Row, visit func(*audit.Row)) {
 	row := new(audit.Row)
 	for i := range int(rec.NumRows()) {
 		*row = blank

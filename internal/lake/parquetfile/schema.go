@@ -13,6 +13,8 @@ import (
 	"github.com/parquet-go/parquet-go/deprecated"
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/weir/weir/internal/lake/fieldid"
 )
 
 // maxDepth bounds nesting. A list adds two definition levels, and every level
@@ -88,18 +90,20 @@ func (l *layout) addFields(parent *node, fields []arrow.Field, depth int) error 
 		}
 		seen[f.Name] = true
 		parent.children = append(parent.children, n)
-		if err := l.addNode(n, f.Type, depth); err != nil {
+		if err := l.addNode(n, f, depth); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (l *layout) addNode(n *node, t arrow.DataType, depth int) error {
+func (l *layout) addNode(n *node, f arrow.Field, depth int) error {
 	e := format.SchemaElement{Name: n.path[len(n.path)-1], RepetitionType: thrift.New(format.Required)}
 	if n.nullable {
 		e.RepetitionType.Set(format.Optional)
 	}
+	e.FieldID, _ = fieldid.Of(f)
+	t := f.Type
 	switch t := t.(type) {
 	case *arrow.StructType:
 		if t.NumFields() == 0 {

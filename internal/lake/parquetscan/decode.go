@@ -133,6 +133,7 @@ func decodeIndexes(into []int32, src []byte, entries, n int) ([]int32, error) {
 type decoder struct {
 	data, bits []byte
 	offsets    []uint32
+	wide       []int64
 }
 
 // decode reads n values. They may share src's memory.
@@ -151,6 +152,8 @@ func (d *decoder) decode(leaf *element, how format.Encoding, src []byte, n int) 
 		if err == nil && len(v.offsets) <= n {
 			err = errCount
 		}
+	case physical == format.Int32 && how == format.DeltaBinaryPacked:
+		v.data, err = d.deltas(src)
 	case how != format.Plain:
 		v.data, err = d.numbers(leaf, scheme, src)
 	}
@@ -193,6 +196,19 @@ func (d *decoder) booleans(scheme encoding.Encoding, src []byte, n int) (_ []byt
 	d.data = resize(d.data, n)
 	for i := range d.data {
 		d.data[i] = d.bits[i>>3] >> (i & 7) & 1
+	}
+	return d.data, nil
+}
+
+// deltas reads 32-bit integers as 64-bit ones, since DuckDB may pack their
+// differences into 33 bits, which the 32-bit decoder misreads without an error.
+func (d *decoder) deltas(src []byte) (_ []byte, err error) {
+	if d.wide, err = parquet.DeltaBinaryPacked.DecodeInt64(d.wide[:0], src); err != nil {
+		return nil, err
+	}
+	d.data = d.data[:0]
+	for _, v := range d.wide {
+		d.data = binary.LittleEndian.AppendUint32(d.data, uint32(v))
 	}
 	return d.data, nil
 }

@@ -1,5 +1,6 @@
 // Package widen converts a column to a type that holds each of its values
-// exactly. The pairs of types are those of Delta Lake's type widening.
+// exactly: the pairs of Delta Lake's type widening, and any integer to a decimal
+// with room for its digits.
 package widen
 
 import (
@@ -15,15 +16,15 @@ import (
 
 const microsPerDay = 24 * 60 * 60 * 1_000_000
 
-// integerBits is 0 for any other type.
-var integerBits = map[arrow.Type]int{arrow.INT8: 8, arrow.INT16: 16, arrow.INT32: 32, arrow.INT64: 64}
+// integerDigits is 0 for any other type.
+var integerDigits = map[arrow.Type]int32{arrow.INT8: 3, arrow.INT16: 5, arrow.INT32: 10, arrow.INT64: 19}
 
 // Allowed reports whether to is another type than from, and a wider one.
 func Allowed(from, to arrow.DataType) bool {
-	bits := integerBits[from.ID()]
+	digits := integerDigits[from.ID()]
 	switch to := to.(type) {
 	case *arrow.Float64Type:
-		return from.ID() == arrow.FLOAT32 || (bits > 0 && bits < 64)
+		return from.ID() == arrow.FLOAT32 || (digits > 0 && from.ID() != arrow.INT64)
 	case *arrow.TimestampType:
 		return from.ID() == arrow.DATE32 && to.TimeZone == ""
 	case *arrow.Decimal128Type:
@@ -31,9 +32,9 @@ func Allowed(from, to arrow.DataType) bool {
 		if from, ok := from.(*arrow.Decimal128Type); ok {
 			return *from != *to && to.Scale >= from.Scale && whole >= from.Precision-from.Scale
 		}
-		return bits > 0 && (whole >= 20 || (whole >= 10 && bits < 64))
+		return digits > 0 && whole >= digits
 	}
-	return bits > 0 && integerBits[to.ID()] > bits
+	return digits > 0 && integerDigits[to.ID()] > digits
 }
 
 // Data converts values to a type that is [Allowed]. The result may share their memory.

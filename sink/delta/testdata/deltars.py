@@ -36,6 +36,12 @@ def count(path: str) -> str:
     return f"{len(ids)} {len(set(ids))} {max(ids)}"
 
 
+def total(path: str) -> str:
+    """Count the rows and sum their ids, with the reader that knows table features."""
+    ids = pyarrow.table(deltalake.DeltaTable(path).scan())["id"].to_pylist()
+    return f"{len(ids)} {sum(ids)}"
+
+
 def maintain(path: str) -> str:
     table = deltalake.DeltaTable(path)
     table.optimize.compact()

@@ -38,6 +38,34 @@ def replay(path: str, query: str, batch: str) -> str:
     return ""
 
 
+def create_with_features(path: str) -> str:
+    """Make a table that holds the ids 0 and 2, with a deletion vector and a V2 checkpoint."""
+    # SQL declares generated columns only for a catalog's tables, but the builder takes a path.
+    tables = spark._jvm.io.delta.tables.DeltaTable
+    part = tables.columnBuilder(spark._jsparkSession, "part").dataType("STRING")
+    builder = tables.create(spark._jsparkSession).location(path)
+    builder.addColumn("id", "BIGINT").addColumn("code", "CHAR(3)").addColumn("n", "INT")
+    builder.addColumn("s", "STRUCT<v: VARCHAR(2)>")
+    builder.addColumn(part.generatedAlwaysAs("concat('p', coalesce(n, 0))").build())
+    builder.partitionedBy(spark._jvm.PythonUtils.toSeq(["part"]))
+    for key, value in {
+        "columnMapping.mode": "id",
+        "enableRowTracking": "true",
+        "enableDeletionVectors": "true",
+        "checkpointPolicy": "v2",
+        "checkpointInterval": "3",
+        "checkpoint.writeStatsAsStruct": "true",
+        "checkpoint.writeStatsAsJson": "false",
+        "feature.checkpointProtection": "supported",
+    }.items():
+        builder.property(f"delta.{key}", value)
+    builder.execute()
+    table = f"delta.`{path}`"
+    sql(f"ALTER TABLE {table} ADD CONSTRAINT known CHECK (code IS NULL OR code NOT LIKE 'no%')")
+    sql(f"INSERT INTO {table} (id, code) SELECT id, 'abc' FROM range(0, 3, 1, 1)")
+    return sql(f"DELETE FROM {table} WHERE id = 1")
+
+
 for line in sys.stdin:
     name, *args = json.loads(line)
     print("reply", json.dumps(globals()[name](*args)), flush=True)
