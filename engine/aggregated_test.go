@@ -139,3 +139,31 @@ func TestOnlyABatchThatReadsReplacesACompleteTable(t *testing.T) {
 	f.wantRows(f.a, 11, 12)
 	f.wantRows(f.b)
 }
+
+func TestALateRowOfOneSinksAggregateIsSetAsideOnceThroughACrash(t *testing.T) {
+	for _, withLetters := range []bool{false, true} {
+		f := newFlowing(t, 1, "e")
+		f.Sinks = []sink.Sink{&groupSink{Sink: f.a}, f.b}
+		f.configure(transform.Config{Routes: []transform.Route{{Steps: []transform.Step{
+			{Derive: []transform.Column{{Name: "ts", Expr: "timestamp_seconds(t)"}}},
+			{Watermark: &transform.Watermark{Column: "ts"}},
+			{Query: "SELECT count(*) AS id FROM input GROUP BY window(ts, '1 minute')"},
+		}}}})
+		letters, want := &letterSink{memSink: newMemSink("letters")}, sink.Counts{Written: 2, Late: 1}
+		if withLetters {
+			f.DeadLetter, want = letters, sink.Counts{Written: 2, Rejected: 1}
+		}
+		f.event("e", 0, 1, 10)
+		f.event("e", 0, 1, 200)
+		f.run()
+		f.event("e", 0, 1, 20)
+		f.crashAt(f.b, f.a.receipts["job"].BatchID+1)
+		f.run()
+		f.wantRows(f.a, 1, 2)
+		wantEqual(t, "the aggregate's offsets", f.a.receipts["job"].Totals, want)
+		wantEqual(t, "the other sink's offsets", f.b.receipts["job"].Totals, sink.Counts{Written: 3})
+		if withLetters {
+			f.wantLetters(letters, "2 sink a")
+		}
+	}
+}

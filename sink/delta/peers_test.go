@@ -158,6 +158,18 @@ func TestDeltaRS(t *testing.T) {
 		carryOn(t, dir, func() { deltaRS(t, "maintain", dir) }, func() { deltaRS(t, "compact", dir) },
 			func(dir string) string { return deltaRS(t, "count", dir) })
 	})
+	t.Run("ReadsACompleteTable", func(t *testing.T) {
+		dir := t.TempDir()
+		deltaRS(t, "create", dir)
+		s := open(t, delta.Config{Path: dir})
+		for id := 1; id <= 12; id++ {
+			must(t, replace(t, s, row(t, id)))
+		}
+		must(t, s.Close())
+		if got := deltaRS(t, "count", fromWeirsCheckpoint(t, dir)); got != "1 1 12" {
+			t.Errorf("the count, the distinct count and the highest id are %s, want only id 12", got)
+		}
+	})
 }
 
 func TestSpark(t *testing.T) {

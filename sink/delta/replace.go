@@ -46,7 +46,8 @@ type replacement struct {
 }
 
 func (t *txn) noteReplacement(files []stagedFile) {
-	if !t.batch.Replace.All {
+	// The staged files lack the row ids that the commit gave them, which a removal repeats.
+	if !t.batch.Replace.All || t.sink.log.RowTracking != "" {
 		return
 	}
 	last := replacement{digest: t.sink.log.Digest}

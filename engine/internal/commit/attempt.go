@@ -74,6 +74,21 @@ func (d *Delivery) Begin(ctx context.Context, t *history.Target) (*Txn, error) {
 	return &Txn{o, t}, nil
 }
 
+// withOutputMode tells a sink of aggregated rows how they come.
+func (d *Delivery) withOutputMode(b sink.Batch, t *history.Target) sink.Batch {
+	b.Mode = d.c.Pipeline.AggregatedMode(t.Index())
+	b.Aggregated = b.Mode != ""
+	b.Replace.All = b.Mode == sink.Complete && d.mayChangeGroups()
+	return b
+}
+
+// mayChangeGroups reports whether the batch reads, or may release rows that wait in
+// a join. No other replaces a complete table: a reset, an adoption or the end of a
+// run may have no groups to put in its place.
+func (d *Delivery) mayChangeGroups() bool {
+	return len(d.Ranges) > 0 || d.withState && d.c.State.Stamp().Waiting > 0
+}
+
 // memoryOf is what each of a sink's writers may buffer. Dead letters are usually
 // few, so they take little from the rows.
 func (d *Delivery) memoryOf(t *history.Target) int64 {

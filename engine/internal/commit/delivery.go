@@ -156,6 +156,32 @@ func (d *Delivery) checkRanges() error {
 	return nil
 }
 
+// checkTotals refuses to aggregate a batch without the state that the job had at
+// its start. The sink would get the totals of those records alone.
+func (d *Delivery) checkTotals() error {
+	if d.withState || len(d.Ranges) == 0 || !d.c.State.Kept() {
+		return nil
+	}
+	for _, t := range d.targets {
+		if d.c.Pipeline.Output(t.Index()).Aggregated {
+			return fmt.Errorf("%s lacks batches that the job's aggregates have gone past, so reading them again would give it partial totals; "+
+				"restore the sink, or start it at the job's position with weir adopt", t)
+		}
+	}
+	return nil
+}
+
+// warnOfRejectedRows follows a commit. Bad records are counted among a sink's
+// offsets, but nothing there shows that it lacks some groups.
+func (d *Delivery) warnOfRejectedRows() {
+	for _, t := range d.targets {
+		if n := d.sent[t].RejectedRows; n > 0 && !t.ForLetters() {
+			d.c.Logger.Warn("aggregated rows were left out, so the sink lacks the current totals of their groups",
+				"sink", t.String(), "batch", d.To.BatchID, "rows", n)
+		}
+	}
+}
+
 // attemptUntilDone trusts no error to mean that a commit failed: the receipts are
 // read back before anything is written again.
 func (d *Delivery) attemptUntilDone(ctx context.Context) error {
