@@ -49,7 +49,7 @@ func (s BackfillSteps) Plan(ctx context.Context, tasks int) (BackfillPlan, error
 	if tasks < 0 || tasks > MaxBackfillTasks {
 		return BackfillPlan{}, fmt.Errorf("%w: a backfill has 1 to %d tasks, not %d", ErrInvalidQuery, MaxBackfillTasks, tasks)
 	}
-	j, b, err := s.start()
+	j, b, err := s.start(ctx)
 	if err != nil {
 		return BackfillPlan{}, err
 	}
@@ -72,7 +72,7 @@ func RunBackfillTask(ctx context.Context, q Query, folder string, task int) (Sum
 // RunTask is [RunBackfillTask].
 func (s BackfillSteps) RunTask(ctx context.Context, task int) (Summary, error) {
 	began := time.Now()
-	j, b, err := s.start()
+	j, b, err := s.start(ctx)
 	if err != nil {
 		return Summary{}, err
 	}
@@ -101,7 +101,7 @@ func CommitBackfill(ctx context.Context, q Query, folder string) (Summary, error
 // Commit is [CommitBackfill].
 func (s BackfillSteps) Commit(ctx context.Context) (Summary, error) {
 	began := time.Now()
-	j, b, err := s.start()
+	j, b, err := s.start(ctx)
 	if err != nil {
 		return Summary{}, err
 	}
@@ -120,8 +120,8 @@ func openBackfill(q Query, folder string) (BackfillSteps, error) {
 	return BackfillSteps{Query: q, Folder: store}, nil
 }
 
-func (s BackfillSteps) start() (*job, *backfill.Backfill, error) {
-	j, err := newJob(s.Query, deadline.Deadline{})
+func (s BackfillSteps) start(ctx context.Context) (*job, *backfill.Backfill, error) {
+	j, err := newJob(ctx, s.Query, deadline.Deadline{})
 	if err != nil {
 		return nil, nil, err
 	}

@@ -30,12 +30,12 @@ type job struct {
 }
 
 // newJob has yet to read the job's history. The caller closes the job.
-func newJob(q Query, d deadline.Deadline) (*job, error) {
+func newJob(ctx context.Context, q Query, d deadline.Deadline) (*job, error) {
 	q, err := q.withDefaults()
 	if err != nil {
 		return nil, err
 	}
-	columns, err := q.readColumns()
+	columns, err := q.readColumns(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -86,7 +86,7 @@ func (j *job) close() {
 
 // withJob lends out the job with its history, for anything but a run.
 func withJob[T any](ctx context.Context, q Query, use func(*job) (T, error)) (none T, _ error) {
-	j, err := newJob(q, deadline.Deadline{})
+	j, err := newJob(ctx, q, deadline.Deadline{})
 	if err != nil {
 		return none, err
 	}
@@ -112,11 +112,11 @@ func (j *job) historyConfig() history.Config {
 }
 
 // readColumns learns what earlier batches have settled about the transforms' columns.
-func (q Query) readColumns() (flow.History, error) {
+func (q Query) readColumns(ctx context.Context) (flow.History, error) {
 	if q.Transforms == nil {
 		return flow.History{}, nil
 	}
-	return opstate.ReadColumns(q.State, q.Checkpoint)
+	return opstate.ReadColumns(ctx, q.State, q.Checkpoint)
 }
 
 func (q Query) executeInputs() (inputs []execute.Input) {

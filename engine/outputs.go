@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"errors"
 	"fmt"
 
@@ -22,11 +23,15 @@ type Output struct {
 // Outputs describes the rows for each of the sinks, or says why one cannot take
 // them. Every input must have its Format.
 func (q Query) Outputs() ([]Output, error) {
-	columns, err := q.readColumns()
-	if err != nil {
-		return nil, err
+	p, err := q.compile(flow.History{})
+	// Only a join's columns depend on the checkpoint, which may be far away.
+	if q.Transforms != nil && (err != nil || p.Plan().Joins()) {
+		columns, unread := q.readColumns(context.Background())
+		if unread != nil {
+			return nil, unread
+		}
+		p, err = q.compile(columns)
 	}
-	p, err := q.compile(columns)
 	if err != nil {
 		return nil, err
 	}

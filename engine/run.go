@@ -20,7 +20,7 @@ import (
 // The summary is valid in any case.
 func Run(ctx context.Context, q Query) (Summary, error) {
 	began := time.Now()
-	j, err := newJob(q, deadline.After(began, q.StopWhen.After))
+	j, err := newJob(ctx, q, deadline.After(began, q.StopWhen.After))
 	if err != nil {
 		return Summary{}, err
 	}

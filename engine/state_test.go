@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/weir/weir/engine"
+	"github.com/weir/weir/engine/flow"
 	"github.com/weir/weir/engine/transform"
 	"github.com/weir/weir/sink"
 )
@@ -101,7 +102,7 @@ func TestStateFromANewerReleaseIsKeptEvenWithForce(t *testing.T) {
 	// Each of these replaces a version by another.
 	inStamp := func(before string) func(*flowing, string, string) {
 		return func(f *flowing, from, to string) {
-			store, err := f.query().State.Open(t.Context(), 0, false)
+			store, err := f.query().State.Open(t.Context(), flow.Use{})
 			f.must(err)
 			stamp, err := store.Stamp()
 			f.must(err)

@@ -130,8 +130,8 @@ type watchedChanges struct {
 	f *flowing
 }
 
-func (s watchedState) Open(ctx context.Context, memory int64, fresh bool) (flow.Store, error) {
-	store, err := s.State.Open(ctx, memory, fresh)
+func (s watchedState) Open(ctx context.Context, use flow.Use) (flow.Store, error) {
+	store, err := s.State.Open(ctx, use)
 	return watchedStore{store, s.f}, err
 }
 

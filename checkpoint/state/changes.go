@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -27,7 +28,9 @@ type changes struct {
 	dropped []flow.Space
 }
 
-func (s *store) Begin() flow.Changes {
+func (s *store) Begin() flow.Changes { return s.newChanges() }
+
+func (s *store) newChanges() *changes {
 	c := &changes{store: s}
 	c.room.Store(int64(s.options.MemTableSize / 4))
 	return c
@@ -44,35 +47,63 @@ func (c *changes) NewRun() flow.Run {
 func (c *changes) Drop(space flow.Space) { c.dropped = append(c.dropped, space) }
 
 func (c *changes) Commit(ctx context.Context, stamp []byte) error {
-	err := c.apply(ctx, stamp)
-	for i := 0; i < len(c.dropped) && err == nil; i++ {
-		err = c.Purge(ctx, c.dropped[i], nil)
-	}
-	return err
-}
-
-func (c *changes) apply(ctx context.Context, stamp []byte) (err error) {
-	if err := c.NewRun().Put(stampKey, stamp); err != nil {
+	d, err := c.seal(entry{stampKey, stamp})
+	if err != nil {
 		return err
 	}
+	return c.apply(ctx, d)
+}
+
+type entry struct{ key, value []byte }
+
+// A delta is the changes of one commit, as a batch or else as tables.
+type delta struct {
+	batch   *pebble.Batch
+	tables  []string
+	dropped []flow.Space
+}
+
+// seal adds the store's own entries, and gathers the runs.
+func (c *changes) seal(own ...entry) (delta, error) {
+	d, last := delta{dropped: c.dropped}, c.NewRun()
+	for _, e := range own {
+		if err := last.Put(e.key, e.value); err != nil {
+			return d, err
+		}
+	}
 	if c.room.Load() >= 0 {
-		all := c.db.NewBatch()
-		for _, r := range c.runs {
-			err = cmp.Or(err, all.Apply(r.held, nil))
+		d.batch = c.db.NewBatch()
+	}
+	for _, r := range c.runs {
+		for _, key := range r.firsts {
+			c.floors.lower(key)
+		}
+		var err error
+		if d.batch != nil {
+			err = d.batch.Apply(r.held, nil)
+		} else {
+			err = cmp.Or(r.writeHeld(), r.closeTable())
 		}
 		if err != nil {
-			return c.fail(err)
+			return d, c.fail(err)
 		}
-		return c.guard(func() error { return cmp.Or(all.Commit(pebble.Sync), all.Close()) })
+		d.tables = append(d.tables, r.paths...)
 	}
-	var paths []string
-	for _, r := range c.runs {
-		if err := cmp.Or(c.fail(r.writeHeld()), r.Close()); err != nil {
-			return err
+	return d, nil
+}
+
+// apply stores a delta's entries durably, all or nothing, and then frees its dropped spaces.
+func (s *store) apply(ctx context.Context, d delta) error {
+	err := s.guard(func() error {
+		if d.batch == nil {
+			return s.db.Ingest(ctx, d.tables)
 		}
-		paths = append(paths, r.paths...)
+		return cmp.Or(d.batch.Commit(pebble.Sync), d.batch.Close())
+	})
+	for i := 0; i < len(d.dropped) && err == nil; i++ {
+		err = s.Purge(ctx, d.dropped[i], nil)
 	}
-	return c.guard(func() error { return c.db.Ingest(ctx, paths) })
+	return err
 }
 
 func (c *changes) Discard() {
@@ -88,13 +119,22 @@ type run struct {
 	room *atomic.Int64
 	held *pebble.Batch
 
+	// firsts has the first key that the run puts in each space.
+	firsts [][]byte
+
 	paths []string
 	table *sstable.Writer
 	size  int
 }
 
-func (r *run) Put(key, value []byte) error { return r.add(pebble.InternalKeyKindSet, key, value) }
-func (r *run) Delete(key []byte) error     { return r.add(pebble.InternalKeyKindDelete, key, nil) }
+func (r *run) Put(key, value []byte) error {
+	if n := len(r.firsts); n == 0 || flow.Space(r.firsts[n-1]) != flow.Space(key) {
+		r.firsts = append(r.firsts, slices.Clone(key))
+	}
+	return r.add(pebble.InternalKeyKindSet, key, value)
+}
+
+func (r *run) Delete(key []byte) error { return r.add(pebble.InternalKeyKindDelete, key, nil) }
 
 func (r *run) add(kind pebble.InternalKeyKind, key, value []byte) error {
 	if r.held != nil {

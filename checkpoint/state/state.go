@@ -1,5 +1,7 @@
-// Package state keeps what dedup and join remember, in a Pebble database under
-// a job's checkpoint. A program without them need not link it.
+// Package state keeps what aggregates, dedups and joins remember, in a Pebble
+// database under a job's checkpoint. If that is in an object store, the database
+// is a cache on a local disk, and each commit uploads its changes.
+// A program without such steps need not link the package.
 package state
 
 import (
@@ -7,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -27,25 +30,38 @@ const (
 	scratchDir = "scratch"
 )
 
-// Open returns the value for engine.Query.State, given the folder of the
-// query's checkpoint. It creates nothing until the query runs.
-func Open(checkpoint string) (engine.State, error) {
+// stateDir is the state's folder in a checkpoint. In an object store, the
+// database of all partitions has wholeDir in it, and others can go beside that.
+const (
+	stateDir = "weir/state"
+	wholeDir = "all"
+)
+
+// Open returns the value for engine.Query.State, given the folder or the URL of
+// the query's checkpoint. It creates nothing until the query runs.
+//
+// State in an object store is cached in weir/state under [os.UserCacheDir], or
+// else under [os.TempDir].
+func Open(checkpoint string) (engine.State, error) { return OpenWithCache(checkpoint, "") }
+
+// OpenWithCache is [Open] with another folder for the cache, which several queries may share.
+func OpenWithCache(checkpoint, cache string) (engine.State, error) {
 	store, err := storage.Open(checkpoint)
 	if err != nil {
 		return nil, fmt.Errorf("checkpoint: %w", err)
 	}
-	return In(store)
+	return In(store, cache), nil
 }
 
-// In is [Open] for Weir's own packages, which open their stores themselves.
-func In(store storage.Store) (engine.State, error) {
-	path := store.Path("weir/state")
-	if !filepath.IsAbs(path) {
-		return nil, fmt.Errorf("dedup and join keep their state under the checkpoint, so %s must be on a local or mounted disk", store.Path(""))
+// In is [OpenWithCache] for Weir's own packages, which open their stores themselves.
+func In(store storage.Store, cache string) engine.State {
+	if path := store.Path(stateDir); filepath.IsAbs(path) {
+		return folder{path, vfs.Default}
 	}
-	return folder{path, vfs.Default}, nil
+	return &remote{objects: objects{store, stateDir + "/" + wholeDir}, cacheRoot: cache}
 }
 
+// A folder is a place for state on a disk.
 type folder struct {
 	path string
 	fs   vfs.FS
@@ -59,7 +75,7 @@ func (f folder) Peek(context.Context) ([]byte, error) {
 	if _, err := f.fs.Stat(f.join(dbName)); errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
-	s := f.newStore(0)
+	s := f.newStore(flow.Use{})
 	s.options.ReadOnly = true
 	if err := s.open(); errors.Is(err, pebble.ErrDBDoesNotExist) {
 		return nil, nil
@@ -70,7 +86,24 @@ func (f folder) Peek(context.Context) ([]byte, error) {
 	return stamp, cmp.Or(err, s.guard(s.db.Close))
 }
 
-func (f folder) Open(_ context.Context, memory int64, fresh bool) (flow.Store, error) {
+func (f folder) Open(_ context.Context, use flow.Use) (flow.Store, error) {
+	lock, err := f.lock()
+	if err != nil {
+		return nil, err
+	}
+	if err := f.tidy(use.Fresh); err != nil {
+		return nil, errors.Join(f.fail(err), lock.Close())
+	}
+	s, err := f.openDB(use)
+	if err != nil {
+		return nil, errors.Join(err, lock.Close())
+	}
+	s.lock = lock
+	return s, nil
+}
+
+// lock creates the folder if need be, and takes it for this process.
+func (f folder) lock() (io.Closer, error) {
 	if err := f.makeDir(f.path); err != nil {
 		return nil, f.fail(err)
 	}
@@ -80,13 +113,14 @@ func (f folder) Open(_ context.Context, memory int64, fresh bool) (flow.Store, e
 	} else if err != nil {
 		return nil, fmt.Errorf("%w: another process has locked the state in %s (%w); stop it first", sink.ErrFenced, f.path, err)
 	}
-	s := f.newStore(memory)
-	s.lock = lock
-	if err := f.tidy(fresh); err != nil {
-		return nil, errors.Join(f.fail(err), lock.Close())
-	}
+	return lock, nil
+}
+
+// openDB is for a folder that is locked and tidy.
+func (f folder) openDB(use flow.Use) (*store, error) {
+	s := f.newStore(use)
 	if err := s.open(); err != nil {
-		return nil, errors.Join(err, lock.Close())
+		return nil, err
 	}
 	if err := s.noteInodes(); err != nil {
 		return nil, errors.Join(f.fail(err), s.Close())

@@ -31,8 +31,8 @@ func keyOf(n, batch int) []byte {
 	return append(binary.BigEndian.AppendUint64(space[:], uint64(n)<<16), byte(batch))
 }
 
-// commit stores n keys for a batch, in two runs.
-func commit(t *testing.T, s flow.Store, batch, n int) error {
+// commitKeys stores n keys for a batch, in two runs.
+func commitKeys(t *testing.T, s flow.Store, batch, n int) error {
 	changes := s.Begin()
 	defer changes.Discard()
 	for half := range 2 {
@@ -49,8 +49,8 @@ func commit(t *testing.T, s flow.Store, batch, n int) error {
 	return changes.Commit(t.Context(), fmt.Append(nil, batch))
 }
 
-// content gives the stamp, and the number of keys of each batch.
-func content(t *testing.T, s flow.Store) string {
+// summary gives the stamp, and the number of keys of each batch.
+func summary(t *testing.T, s flow.Store) string {
 	stamp, err := s.Stamp()
 	must(t, err)
 	c, err := s.NewCursor(space)
@@ -83,10 +83,10 @@ func TestAPowerCutAtAnyWriteLeavesWholeBatches(t *testing.T) {
 			}
 			return nil
 		}))
-		s, err := folder{"/cp/weir/state", watched}.Open(t.Context(), 0, false)
+		s, err := folder{"/cp/weir/state", watched}.Open(t.Context(), flow.Use{})
 		must(t, err)
 		for batch := 1; batch <= 2; batch++ {
-			must(t, commit(t, s, batch, n))
+			must(t, commitKeys(t, s, batch, n))
 			committed.Add(1)
 		}
 		must(t, s.Sweep(t.Context(), space[:], space.End(), func(key []byte) bool { return key[len(key)-1] == 2 }))
@@ -97,9 +97,9 @@ func TestAPowerCutAtAnyWriteLeavesWholeBatches(t *testing.T) {
 		stages := []string{" map[]", fmt.Sprintf("1 map[1:%d]", n), fmt.Sprintf("2 map[1:%d 2:%[1]d]", n), fmt.Sprintf("2 map[2:%d]", n), ""}
 		seen := map[string]bool{}
 		for c := range cuts {
-			s, err := folder{"/cp/weir/state", c.disk}.Open(t.Context(), 0, false)
+			s, err := folder{"/cp/weir/state", c.disk}.Open(t.Context(), flow.Use{})
 			must(t, err)
-			got := content(t, s)
+			got := summary(t, s)
 			if seen[got] = true; got != stages[c.committed] && got != stages[c.committed+1] {
 				t.Fatalf("after %d commits of %d keys, a power cut leaves %q", c.committed, n, got)
 			}
@@ -122,18 +122,18 @@ func TestAFullDiskIsAnErrorAndLeavesAWholeBatch(t *testing.T) {
 				}
 				return nil
 			}))
-			s, err := folder{"/cp/weir/state", faulty}.Open(t.Context(), 0, false)
+			s, err := folder{"/cp/weir/state", faulty}.Open(t.Context(), flow.Use{})
 			must(t, err)
-			must(t, commit(t, s, 1, 2))
+			must(t, commitKeys(t, s, 1, 2))
 			left.Store(failAt)
-			err = commit(t, s, 2, n)
+			err = commitKeys(t, s, 2, n)
 			fired = left.Swap(0) <= 0
 			after := disk.CrashClone(vfs.CrashCloneCfg{})
 			_ = s.Close() // it may repeat the failure
 
-			s, openErr := folder{"/cp/weir/state", after}.Open(t.Context(), 0, false)
+			s, openErr := folder{"/cp/weir/state", after}.Open(t.Context(), flow.Use{})
 			must(t, openErr)
-			if got := content(t, s); got != fmt.Sprintf("2 map[1:2 2:%d]", n) && (err == nil || got != "1 map[1:2]") {
+			if got := summary(t, s); got != fmt.Sprintf("2 map[1:2 2:%d]", n) && (err == nil || got != "1 map[1:2]") {
 				t.Fatalf("write %d of %d keys failed; the commit gave %v and left %q", failAt, n, err, got)
 			}
 			must(t, s.Close())
@@ -151,10 +151,10 @@ func TestOneProcessHoldsTheStateAndOthersMayLook(t *testing.T) {
 	if _, err := os.Stat(checkpoint); err == nil {
 		t.Fatal("looking created the checkpoint")
 	}
-	s, err := place.Open(t.Context(), 0, false)
+	s, err := place.Open(t.Context(), flow.Use{})
 	must(t, err)
-	must(t, commit(t, s, 7, 2))
-	if _, err := place.Open(t.Context(), 0, true); !errors.Is(err, sink.ErrFenced) {
+	must(t, commitKeys(t, s, 7, 2))
+	if _, err := place.Open(t.Context(), flow.Use{Fresh: true}); !errors.Is(err, sink.ErrFenced) {
 		t.Fatalf("a second Open gave %v", err)
 	}
 	if stamp, err := place.Peek(t.Context()); string(stamp) != "7" || err != nil {
@@ -167,9 +167,9 @@ func TestDamagedStateIsAnErrorUntilItIsGivenUp(t *testing.T) {
 	for _, damaged := range []string{"MANIFEST-*", "*.sst"} {
 		place, err := Open(t.TempDir())
 		must(t, err)
-		s, err := place.Open(t.Context(), 0, false)
+		s, err := place.Open(t.Context(), flow.Use{})
 		must(t, err)
-		must(t, errors.Join(commit(t, s, 1, sizes[1]), s.Close()))
+		must(t, errors.Join(commitKeys(t, s, 1, sizes[1]), s.Close()))
 		paths, _ := filepath.Glob(filepath.Join(place.String(), dbName, damaged))
 		for _, path := range paths {
 			data, err := os.ReadFile(path)
@@ -177,7 +177,7 @@ func TestDamagedStateIsAnErrorUntilItIsGivenUp(t *testing.T) {
 			copy(data[8:], "damaged")
 			must(t, os.WriteFile(path, data, 0o600))
 		}
-		if s, err = place.Open(t.Context(), 0, false); err == nil {
+		if s, err = place.Open(t.Context(), flow.Use{}); err == nil {
 			var stamp []byte
 			if stamp, err = s.Stamp(); err == nil && stamp == nil {
 				err = fmt.Errorf("%s has no stamp, which the engine refuses", place)
@@ -187,9 +187,9 @@ func TestDamagedStateIsAnErrorUntilItIsGivenUp(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), place.String()) {
 			t.Errorf("damage to %s gave %v", damaged, err)
 		}
-		s, err = place.Open(t.Context(), 0, true)
+		s, err = place.Open(t.Context(), flow.Use{Fresh: true})
 		must(t, err)
-		if got := content(t, s); got != " map[]" {
+		if got := summary(t, s); got != " map[]" {
 			t.Errorf("fresh state holds %q", got)
 		}
 		must(t, s.Close())

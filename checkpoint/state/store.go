@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"slices"
 	"strconv"
+	"sync"
 	"sync/atomic"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -40,6 +41,7 @@ const tableBytes = 16 << 20
 
 type store struct {
 	folder
+	// lock is nil if another holds the folder's.
 	lock    io.Closer
 	options *pebble.Options
 	db      *pebble.DB
@@ -47,16 +49,19 @@ type store struct {
 	tables atomic.Int64
 	// inodes has those of some paths as they were when the store was opened.
 	inodes map[string]uint64
+	floors floors
+	// mostlyFound has the spaces in which the last cursor found most of its keys.
+	mostlyFound sync.Map
 	*fuse
 }
 
-func (f folder) newStore(memory int64) *store {
-	s := &store{folder: f, fuse: newFuse()}
+func (f folder) newStore(use flow.Use) *store {
+	s := &store{folder: f, fuse: newFuse(), floors: floors{keys: map[flow.Space][]byte{}}}
 	o := &pebble.Options{
 		FS: fusedFS{s.fs, s.fuse}, Comparer: comparer, Logger: s.fuse,
 		FormatMajorVersion: format,
-		CacheSize:          max(memory*2/3, 8<<20),
-		MemTableSize:       uint64(min(max(memory/8, 1<<20), 64<<20)),
+		CacheSize:          max(use.Memory*2/3, 8<<20),
+		MemTableSize:       uint64(min(max(use.Memory/8, 1<<20), 64<<20)),
 		// A batch's tables span the keys, so each level costs every lookup a filter.
 		L0CompactionThreshold: 6, L0StopWritesThreshold: 1000, LBaseMaxBytes: 512 << 20,
 		MaxManifestFileSize: 1 << 20,
@@ -74,6 +79,10 @@ func (f folder) newStore(memory int64) *store {
 	for i := range o.Levels {
 		// A large batch reads most blocks, and larger ones save it system calls.
 		o.Levels[i].BlockSize, o.Levels[i].BlockRestartInterval = 16<<10, 8
+		if use.Overwrites {
+			// Beyond the cache, each key costs the read of a block.
+			o.Levels[i].BlockSize, o.Levels[i].IndexBlockSize = 3<<10, 64<<10
+		}
 		o.Levels[i].FilterPolicy, o.TargetFileSizes[i] = bloom.FilterPolicy(10), tableBytes
 	}
 	o.ApplyCompressionSettings(func() pebble.DBCompressionSettings { return pebble.DBCompressionNone })
@@ -108,8 +117,11 @@ func (s *store) checkFormat() error {
 
 func (s *store) Scratch() string { return s.join(scratchDir) }
 
-func (s *store) Stamp() ([]byte, error) {
-	value, closer, err := s.db.Get(stampKey)
+func (s *store) Stamp() ([]byte, error) { return s.get(stampKey) }
+
+// get gives nil for a key without an entry.
+func (s *store) get(key []byte) ([]byte, error) {
+	value, closer, err := s.db.Get(key)
 	if errors.Is(err, pebble.ErrNotFound) {
 		return nil, nil
 	} else if err != nil {
@@ -118,46 +130,13 @@ func (s *store) Stamp() ([]byte, error) {
 	return slices.Clone(value), closer.Close()
 }
 
-func (s *store) Close() error { return cmp.Or(s.guard(s.db.Close), s.lock.Close()) }
-
-func span(space flow.Space) pebble.KeyRange {
-	return pebble.KeyRange{Start: space[:], End: space.End()}
-}
-
-func (s *store) NewCursor(space flow.Space) (flow.Cursor, error) {
-	r := span(space)
-	it, err := s.db.NewIter(&pebble.IterOptions{LowerBound: r.Start, UpperBound: r.End, UseL6Filters: true})
-	if err != nil {
-		return nil, s.fail(err)
+func (s *store) Close() error {
+	err := s.guard(s.db.Close)
+	if s.lock == nil {
+		return err
 	}
-	c := &cursor{store: s, it: it}
-	c.empty = !c.note(it.First())
-	return c, nil
+	return cmp.Or(err, s.lock.Close())
 }
-
-type cursor struct {
-	store *store
-	it    *pebble.Iterator
-	empty bool
-	// err outlives the next seek, unlike the iterator's.
-	err error
-}
-
-func (c *cursor) note(valid bool) bool {
-	if !valid && c.err == nil {
-		c.err = c.it.Error()
-	}
-	return valid
-}
-
-func (c *cursor) From(key []byte) bool { return !c.empty && c.note(c.it.SeekGE(key)) }
-func (c *cursor) Find(key []byte) bool { return !c.empty && c.note(c.it.SeekPrefixGE(key)) }
-func (c *cursor) Next() bool           { return c.note(c.it.Next()) }
-func (c *cursor) Key() []byte          { return c.it.Key() }
-func (c *cursor) Close() error         { return c.store.fail(cmp.Or(c.err, c.it.Close())) }
-
-// Value needs no read of its own: tables keep their values beside the keys.
-func (c *cursor) Value() []byte { return c.it.Value() }
 
 func (s *store) Size() int64 {
 	// The estimate fails only for a range that is upside down.

@@ -20,8 +20,19 @@ type State interface {
 	Peek(ctx context.Context) ([]byte, error)
 	// Open locks the place, and creates it if need be. The error wraps
 	// sink.ErrFenced if it is locked. A place without locks fences the slower of
-	// two writers at its commit. With fresh, it gives up any content, readable or not.
-	Open(ctx context.Context, memory int64, fresh bool) (Store, error)
+	// two writers at its commit.
+	Open(ctx context.Context, use Use) (Store, error)
+}
+
+// A Use says what a store is opened for.
+type Use struct {
+	// Memory is the budget in bytes.
+	Memory int64
+	// Fresh gives up any content, readable or not.
+	Fresh bool
+	// Overwrites says that batches look up scattered keys and replace their
+	// values, as an aggregate's do.
+	Overwrites bool
 }
 
 // PrefixBytes is how much of a key a [Cursor.Find] must match.

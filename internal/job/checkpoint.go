@@ -15,6 +15,7 @@ func (l *loader) buildCheckpoint() {
 	spec := &l.spec
 	var at location
 	l.onlyWith(&spec.CheckpointConnection, l.Given(&spec.Checkpoint), "a checkpoint")
+	l.onlyWith(&spec.StateCache, l.Given(&spec.Checkpoint), "a checkpoint")
 	switch {
 	case l.testing:
 		return
@@ -44,11 +45,15 @@ func (l *loader) buildCheckpoint() {
 		return
 	}
 	l.job.Query.Checkpoint = checkpoint.In(store)
-	if len(l.steps.stateful()) == 0 {
-		return
+	var cache string
+	if l.Given(&spec.StateCache) {
+		if storage.IsURL(spec.StateCache) {
+			l.Errorf(&spec.StateCache, "stateCache must be a plain path on a local disk")
+		}
+		cache = l.path(&spec.StateCache)
 	}
-	if l.job.Query.State, err = state.In(store); err != nil {
-		l.Errorf(&spec.Checkpoint, "%v", err)
+	if len(l.steps.stateful()) > 0 {
+		l.job.Query.State = state.In(store, cache)
 	}
 }
 

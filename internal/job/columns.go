@@ -1,12 +1,16 @@
 package job
 
 import (
+	"errors"
+
 	"github.com/apache/arrow/go/v17/arrow"
 
 	"github.com/weir/weir/engine"
+	"github.com/weir/weir/engine/flow"
 	"github.com/weir/weir/internal/job/keys"
 	"github.com/weir/weir/internal/lake/datafile"
 	"github.com/weir/weir/internal/lake/hive"
+	"github.com/weir/weir/internal/storage"
 	"github.com/weir/weir/sink"
 )
 
@@ -43,6 +47,10 @@ func (l *loader) sinkSchemas() []*arrow.Schema {
 	schemas, err := q.Schemas()
 	if err == nil {
 		return schemas
+	}
+	// An object store that does not answer is no mistake in the file, and the engine asks again.
+	if _, mistaken := errors.AsType[*flow.Mistake](err); !mistaken && l.job.checkpoint != nil && storage.IsS3(l.job.checkpoint.path) {
+		return nil
 	}
 	// Sources that do not fit each other have been reported, or are for the engine to.
 	if hasSteps {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"reflect"
 	"strconv"
 	"strings"
 	"testing"
@@ -83,6 +84,9 @@ func settings(l *loader) string {
 		q.Name, l.job.Notes, q.Trigger, q.StopWhen, q.Workers, q.MemoryLimit, l.job.TimeZone, q.Definition)
 	if q.Checkpoint != nil && !l.routes.isGlance() {
 		fmt.Fprintf(&b, "Checkpoint:%s\n", locationSettings(*l.job.checkpoint))
+	}
+	if q.State != nil && storage.IsS3(q.State.String()) {
+		fmt.Fprintf(&b, "State:%s Cache:%s\n", q.State, reflect.ValueOf(q.State).Elem().FieldByName("cacheRoot"))
 	}
 	for i, in := range q.Inputs {
 		if in.Format != nil {

@@ -173,6 +173,7 @@ var keyCases = []keyCase{
 	{section: "store", others: "accessKey: a, secretKey: s", key: "secretKey: a&b/c", want: "AccessKey:a SecretKey:a&b/c "},
 	{section: "store", others: "accessKey: a, secretKey: s", key: "sessionToken: t", want: "SessionToken:t "},
 	{section: "", others: aJob + ", connections: {s: {region: r}}, checkpoint: 's3://lake/c'", key: "checkpointConnection: s", want: "Checkpoint:s3://lake/c UploadBuffer:33554432 PathStyle:default {Endpoint: Region:r "},
+	{section: "", others: aJob + ", checkpoint: 's3://lake/c', transforms: [dedup: {key: key, within: 1h}]", key: "stateCache: fast", want: "State:s3://lake/c/weir/state/all Cache:jobs/fast\n"},
 
 	{section: "parquet", others: "path: 's3a://lake/a'", key: "connection: s", want: "Folder:s3a://lake/a UploadBuffer:33554432 PathStyle:default {Endpoint: Region:r "},
 	{section: "parquet", others: "path: p", key: "path: lake/orders", want: "Folder:jobs/lake/orders\n"},

@@ -22,17 +22,10 @@ checkpoint: `
 	}
 }
 
-func TestStateIsRefusedOnlyWithACheckpointInS3(t *testing.T) {
-	const job = aSource + `
-connections: {s: {accessKey: k, secretKey: hunter2}}
-transforms: [dedup: {key: key, within: 1h}]
-sinks: [parquet: {path: 's3://lake/out', connection: s}]
-checkpoint: `
-	fixture{}.mustBuild(t, job+"state")
-	_, err := fixture{}.build(t, job+"s3://lake/state")
-	const want = "jobs/job.yaml:5: checkpoint: dedup and join keep their state under the checkpoint, so s3://lake/state must be on a local or mounted disk"
-	if fmt.Sprint(err) != want {
-		t.Errorf("got  %v\nwant %s", err, want)
+func TestTheStateCacheIsOnADisk(t *testing.T) {
+	_, err := fixture{}.build(t, aSource+"\nsinks: [parquet: {path: out}]\ncheckpoint: state\nstateCache: s3://lake/cache")
+	if !strings.Contains(fmt.Sprint(err), "stateCache must be a plain path on a local disk") {
+		t.Errorf("a cache in S3 gives %v", err)
 	}
 }
 

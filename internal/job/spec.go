@@ -27,6 +27,7 @@ type jobSpec struct {
 	TimeZone    timeZone       `key:"timeZone" default:"UTC" doc:"The zone of times that name none, such as Europe/Paris or +02:00."`
 
 	CheckpointConnection string `key:"checkpointConnection" doc:"The object store of an s3:// checkpoint; by default that of a sink in the same bucket."`
+	StateCache           string `key:"stateCache" doc:"The local folder that caches the state of an s3:// checkpoint; by default ~/.cache/weir/state."`
 }
 
 type stopSpec struct {

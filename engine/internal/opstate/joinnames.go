@@ -11,20 +11,19 @@ import (
 // ReadColumns reads what a job's joins have called their columns so far. The names
 // are in the checkpoint and not in the state, so that they outlast a reset.
 // Either argument may be nil.
-func ReadColumns(place flow.State, log *checkpoint.Log) (past flow.History, err error) {
+func ReadColumns(ctx context.Context, place flow.State, log *checkpoint.Log) (past flow.History, err error) {
 	if place == nil || log == nil {
 		return past, nil
 	}
 	past.Metadata = func() json.RawMessage {
 		// State that cannot be read is reported when it is opened.
 		var s Stamp
-		if text, err := place.Peek(context.Background()); err != nil || json.Unmarshal(text, &s) != nil {
+		if text, err := place.Peek(ctx); err != nil || json.Unmarshal(text, &s) != nil {
 			return nil
 		}
 		return s.Steps
 	}
-	// A checkpoint with state is on a disk, so there is no wait to cancel.
-	err = log.JoinNames(context.Background(), &past.JoinNames)
+	err = log.JoinNames(ctx, &past.JoinNames)
 	return past, err
 }
 

@@ -78,9 +78,14 @@ func (s *State) parseStamp(text []byte, err error) (*Stamp, error) {
 	return &stamp, nil
 }
 
+// isSound reports whether an error leaves no doubt of the state itself.
+func isSound(err error) bool {
+	return errors.Is(err, sink.ErrFenced) || errors.Is(err, flow.ErrNewer) || errors.Is(err, flow.ErrUnreachable) || errors.Is(err, context.Canceled)
+}
+
 // unusable adds the remedy to an error of the store, unless the state is sound.
 func unusable(err error) error {
-	if err == nil || errors.Is(err, sink.ErrFenced) || errors.Is(err, flow.ErrNewer) || errors.Is(err, flow.ErrUnreachable) {
+	if err == nil || isSound(err) {
 		return err
 	}
 	return fmt.Errorf("%w; if that cannot be mended, %s", err, history.StateRemedy)

@@ -11,7 +11,7 @@ package opstate
 import (
 	"context"
 	"encoding/json"
-	"errors"
+	"fmt"
 	"log/slog"
 
 	"github.com/weir/weir/checkpoint"
@@ -104,7 +104,9 @@ func (s *State) Open(ctx context.Context, h *history.History) error {
 		return err
 	}
 	empty, err := s.judge(h, stamp)
-	if err != nil {
+	if err != nil && h.MovedOn(ctx) {
+		return fmt.Errorf("%w: another process has taken the job further while this one started; run one copy of a job at a time", sink.ErrFenced)
+	} else if err != nil {
 		return err
 	}
 	if !empty {
@@ -118,7 +120,7 @@ func (s *State) Open(ctx context.Context, h *history.History) error {
 }
 
 func (s *State) openStore(ctx context.Context, fresh bool) error {
-	store, err := s.config.Place.Open(ctx, s.config.Memory, fresh)
+	store, err := s.config.Place.Open(ctx, flow.Use{Memory: s.config.Memory, Fresh: fresh, Overwrites: s.config.Pipeline.HasAggregate()})
 	if err == nil {
 		s.store = store
 	}
@@ -161,7 +163,7 @@ func (s *State) Lock(ctx context.Context) error {
 		s.stamp = *stamp
 		err = s.config.Pipeline.Plan().Fits(stamp.Steps)
 	}
-	if errors.Is(err, sink.ErrFenced) || errors.Is(err, flow.ErrNewer) {
+	if isSound(err) {
 		return err
 	}
 	return nil

@@ -28,8 +28,8 @@ func (p *memoryPlace) Peek(context.Context) ([]byte, error) { return p.stamp, ni
 func (p *memoryPlace) Stamp() ([]byte, error)               { return p.stamp, nil }
 func (*memoryPlace) Close() error                           { return nil }
 
-func (p *memoryPlace) Open(_ context.Context, _ int64, fresh bool) (flow.Store, error) {
-	if fresh {
+func (p *memoryPlace) Open(_ context.Context, use flow.Use) (flow.Store, error) {
+	if use.Fresh {
 		p.stamp = nil
 	}
 	return p, nil
