@@ -41,7 +41,26 @@ type Target struct {
 	// Sinks brings the sinks that lag, or have no receipt, up to the job's
 	// position by reading their records again. It may go with SkipLost.
 	Sinks bool
+	// State says what becomes of the job's state. By default a job without an
+	// aggregate starts empty. One with an aggregate keeps what is still right and
+	// rebuilds the rest from its sources, and the reset fails if they no longer hold
+	// every record.
+	State StateChoice
 }
+
+// A StateChoice overrides what a reset does with the state.
+type StateChoice = admin.StateChoice
+
+const (
+	// KeepState keeps it even where an edit has changed an aggregate's input. A new step starts empty.
+	KeepState = admin.KeepState
+	// RebuildState rebuilds all of it.
+	RebuildState = admin.RebuildState
+	// SurvivingState rebuilds what has to be from the records that the sources still hold.
+	SurvivingState = admin.SurvivingState
+	// EmptyState clears it, so that totals count from the new positions on.
+	EmptyState = admin.EmptyState
+)
 
 // A Move is a reset or an adoption that has been worked out, and not yet made.
 type Move struct {
@@ -93,6 +112,9 @@ func PlanReset(ctx context.Context, q Query, to Target) (Move, error) {
 	if (to.Offsets != nil) == (to.SkipLost || to.Sinks) {
 		return Move{}, fmt.Errorf("%w: a reset needs either offsets to move to, or SkipLost or Sinks", ErrInvalidQuery)
 	}
+	if to.State != "" && !slices.Contains(admin.StateChoices, to.State) {
+		return Move{}, fmt.Errorf("%w: a reset cannot make the state %q; choose from %v", ErrInvalidQuery, to.State, admin.StateChoices)
+	}
 	if q.oneOff() {
 		return Move{}, errNoPosition
 	}
@@ -107,7 +129,7 @@ func PlanReset(ctx context.Context, q Query, to Target) (Move, error) {
 
 // Reset moves a query to other offsets and raises its epoch in every sink, which
 // fences any copy that is still running. It removes no row and runs no action.
-// It clears the state of the transforms, and so fails while a copy has that open.
+// It takes the state of the transforms, and so fails while a copy has locked that.
 //
 // It is what a program calls where an error says to run weir reset.
 func Reset(ctx context.Context, q Query, to Target) error {

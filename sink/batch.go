@@ -97,6 +97,8 @@ type Outcome struct {
 	Refused []RefusedRows
 	// Provisional describes the dead letters of records that may decode at another time.
 	Provisional []ProvisionalRejects
+	// State is nil unless the job keeps an aggregate's state.
+	State *StateSummary
 }
 
 // Check returns an error wrapping [ErrFenced] unless stored, which is nil if
@@ -142,6 +144,7 @@ func (b Batch) Next(stored *Receipt, o Outcome) (*Receipt, error) {
 		Skipped:   o.Skipped,
 		Gaps:      o.Gaps,
 		Refused:   o.Refused,
+		State:     o.State,
 	}
 	next.RejectedRows = o.RejectedRows
 	next.Provisional = b.nextProvisional(stored, o)

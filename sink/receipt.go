@@ -38,6 +38,8 @@ type Receipt struct {
 	Refused []RefusedRows
 	// Provisional has [Outcome.Provisional] of each partition's last move.
 	Provisional []ProvisionalRejects
+	// State is [Outcome.State] of the last batch.
+	State *StateSummary
 }
 
 // RefusedRows names rows that a sink refused, whose dead letters wait in the

@@ -42,8 +42,9 @@ type storedReceipt struct {
 	Provisional []storedProvisional `json:"provisional,omitempty"`
 
 	// These come last, since a Delta table stores the text from its first change on.
-	RejectedRows int64 `json:"rejectedRows,omitempty"`
-	Removed      int64 `json:"removed,omitempty"`
+	RejectedRows int64         `json:"rejectedRows,omitempty"`
+	Removed      int64         `json:"removed,omitempty"`
+	State        *StateSummary `json:"state,omitempty"`
 }
 
 type topicHeader struct {
@@ -116,7 +117,7 @@ func (r Receipt) MarshalJSON() ([]byte, error) {
 		RunRows: r.RowsBeforeRun, RunRecords: r.RecordsBeforeRun, Balanced: r.Balanced,
 		Rows: r.Rows, BatchRows: r.BatchRows, Totals: r.Totals, Positions: []storedTopic{}, Refused: r.Refused,
 		Skipped: r.Skipped, Rewound: r.Rewound, Replaced: r.Replaced, Provisional: storeProvisional(r.Provisional),
-		RejectedRows: r.RejectedRows, Removed: r.Removed,
+		RejectedRows: r.RejectedRows, Removed: r.Removed, State: r.State,
 	}
 	for _, k := range slices.SortedFunc(maps.Keys(r.Positions), Key.Compare) {
 		p := r.Positions[k]
@@ -158,7 +159,7 @@ func (r *Receipt) UnmarshalJSON(data []byte) error {
 		Positions: map[Key]Position{}, Origins: map[Key]int64{},
 		Rows: s.Rows, BatchRows: s.BatchRows, Totals: s.Totals,
 		Skipped: s.Skipped, Rewound: s.Rewound, Replaced: s.Replaced, RejectedRows: s.RejectedRows, Removed: s.Removed,
-		Refused: append([]RefusedRows(nil), s.Refused...), Provisional: loadProvisional(s.Provisional),
+		Refused: append([]RefusedRows(nil), s.Refused...), Provisional: loadProvisional(s.Provisional), State: s.State,
 	}
 	for _, t := range s.Positions {
 		if err := t.validate(); err != nil {

@@ -86,7 +86,7 @@ func (f folder) Peek(context.Context) ([]byte, error) {
 	return stamp, cmp.Or(err, s.guard(s.db.Close))
 }
 
-func (f folder) Open(_ context.Context, use flow.Use) (flow.Store, error) {
+func (f folder) Open(ctx context.Context, use flow.Use) (flow.Store, error) {
 	lock, err := f.lock()
 	if err != nil {
 		return nil, err
@@ -99,6 +99,11 @@ func (f folder) Open(_ context.Context, use flow.Use) (flow.Store, error) {
 		return nil, errors.Join(err, lock.Close())
 	}
 	s.lock = lock
+	if use.Verify {
+		if err := s.verify(ctx); err != nil {
+			return nil, errors.Join(err, s.Close())
+		}
+	}
 	return s, nil
 }
 

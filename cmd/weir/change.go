@@ -11,10 +11,10 @@ import (
 	"github.com/weir/weir/internal/units"
 )
 
-// queryToChange asks a Schema Registry only if the change is applied: that is a
-// commit, which may create a table, and so needs the columns.
-func queryToChange(ctx context.Context, j *job.Job, apply bool) (engine.Query, error) {
-	if !apply {
+// queryToChange asks a Schema Registry only if the columns are needed: by a commit,
+// which may create a table, or to tell what a reset does with the state.
+func queryToChange(ctx context.Context, j *job.Job, needsColumns bool) (engine.Query, error) {
+	if !needsColumns {
 		q, _ := j.Outline()
 		return q, nil
 	}
@@ -31,6 +31,11 @@ type changeReport struct {
 	// ClearsState and Waiting are absent for a job without state.
 	ClearsState bool  `json:"clearsState,omitempty"`
 	Waiting     int64 `json:"waiting,omitempty"`
+	// State is keep or rebuild, unless the state is cleared.
+	State         engine.StateChoice `json:"state,omitempty"`
+	KeepsUnedited bool               `json:"keepsUnedited,omitempty"`
+	Reread        int64              `json:"reread,omitempty"`
+	RereadLost    int64              `json:"rereadLost,omitempty"`
 }
 
 type effect struct {
@@ -52,6 +57,7 @@ type move struct {
 
 func changeReportOf(name string, c engine.Change, applied bool) changeReport {
 	r := changeReport{Job: name, Applied: applied, Epoch: c.Epoch, Moves: []move{}, ClearsState: c.ClearsState, Waiting: c.Waiting}
+	r.State, r.KeepsUnedited, r.Reread, r.RereadLost = c.State, c.KeepsUnedited, c.Reread, c.RereadLost
 	for _, m := range c.Moves {
 		r.Moves = append(r.Moves, move{m.Sink, placeOf(m.Key), m.From, m.To, effect{m.Repeated, m.Skipped, m.Lost, m.CaughtUp, m.Present}})
 		r.effect = effect{r.Repeated + m.Repeated, r.Skipped + m.Skipped, r.Lost + m.Lost, r.CaughtUp + m.CaughtUp, r.Present + m.Present}
@@ -69,6 +75,26 @@ func (e effect) words() string {
 	return cmp.Or(strings.Join(parts, ", "), "none repeated or skipped")
 }
 
+func (r changeReport) stateText() (text string) {
+	switch {
+	case r.ClearsState:
+		text = "This reset clears the state, so later rows meet none of the earlier ones, and any totals start again from nothing.\n"
+	case r.KeepsUnedited:
+		text = "The state of new and edited steps is rebuilt, and the rest is kept.\n"
+	case r.State == engine.RebuildState:
+		text = "The state is rebuilt.\n"
+	case r.State == engine.KeepState:
+		text = "The state is kept.\n"
+	}
+	if r.Reread > 0 {
+		text += fmt.Sprintf("For whole totals, the reset reads %s again, from where the job began.\n", units.Plural(r.Reread, "offset", "offsets"))
+	}
+	if r.RereadLost > 0 {
+		text += fmt.Sprintf("Kafka has lost %s of them, so those totals will be partial.\n", units.Count(r.RereadLost))
+	}
+	return text
+}
+
 func (r changeReport) text() string {
 	var rows [][]string
 	for _, m := range r.Moves {
@@ -77,12 +103,10 @@ func (r changeReport) text() string {
 	text := fmt.Sprintf("Job %s: no position changes.\n", r.Job)
 	if len(rows) > 0 {
 		text = placeTable(rows, "FROM", "TO", "OFFSETS", "SINK") + fmt.Sprintf("\nOffsets in all: %s.\n", r.words())
-	} else if !r.ClearsState {
+	} else if !r.ClearsState && r.State == "" {
 		return text
 	}
-	if r.ClearsState {
-		text += "A reset clears the state of dedup and join, so later rows meet none of the earlier ones.\n"
-	}
+	text += r.stateText()
 	if r.Waiting > 0 {
 		text += fmt.Sprintf("That gives up %s in a join.\n", units.Plural(r.Waiting, "left row that waits", "left rows that wait"))
 	}

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -13,8 +14,8 @@ import (
 )
 
 type resetFlags struct {
-	to, source string
-	skipLost   bool
+	to, source, state string
+	skipLost          bool
 }
 
 func (a *app) resetCommand() *cobra.Command {
@@ -26,6 +27,7 @@ func (a *app) resetCommand() *cobra.Command {
   weir reset job.yaml --to '{"orders":{"0":1200}}' --yes
   weir reset job.yaml --to sinks --yes
   weir reset job.yaml --to sinks --skip-lost --yes
+  weir reset job.yaml --to sinks --state surviving --yes
   weir reset job.yaml --skip-lost --yes`,
 		SuggestFor: []string{"rewind", "seek"},
 	}
@@ -33,6 +35,7 @@ func (a *app) resetCommand() *cobra.Command {
 	cmd.Flags().StringVar(&f.to, "to", "", "`WHERE` to move: earliest, latest, a time, JSON offsets, group, or sinks to catch up those that lag")
 	cmd.Flags().BoolVar(&f.skipLost, "skip-lost", false, "move only past the offsets that Kafka no longer holds")
 	cmd.Flags().StringVar(&f.source, "source", "", "move only the source with this `ID`")
+	cmd.Flags().StringVar(&f.state, "state", "", "`HOW` to treat the state: keep it, rebuild it from Kafka, rebuild what it lacks from the surviving records, or empty it")
 	yes := yesFlag(cmd)
 	cmd.PreRunE = func(*cobra.Command, []string) error { return f.check() }
 	return a.reportCommand(cmd, func(ctx context.Context, j *job.Job) (report, error) {
@@ -40,11 +43,12 @@ func (a *app) resetCommand() *cobra.Command {
 		if err != nil {
 			return nil, usageError{err}
 		}
+		target.State = f.stateChoice()
 		if target.Sinks && j.NeedsLine {
 			return nil, usageError{errors.New("--to sinks cannot write rows again whose column kafka_original came from weir run --each")}
 		}
 		heap.Steer(j.Query.MemoryLimit)
-		q, err := queryToChange(ctx, j, *yes)
+		q, err := queryToChange(ctx, j, *yes || j.Query.State != nil)
 		if err != nil {
 			return nil, err
 		}
@@ -58,8 +62,15 @@ func (a *app) resetCommand() *cobra.Command {
 
 func (f resetFlags) toSinks() bool { return strings.EqualFold(strings.TrimSpace(f.to), "sinks") }
 
+func (f resetFlags) stateChoice() engine.StateChoice {
+	return engine.StateChoice(strings.ToLower(strings.TrimSpace(f.state)))
+}
+
 func (f resetFlags) check() error {
+	choices := []engine.StateChoice{"", engine.KeepState, engine.RebuildState, engine.SurvivingState, engine.EmptyState}
 	switch {
+	case !slices.Contains(choices, f.stateChoice()):
+		return usageErrorf("--state must be keep, rebuild, surviving or empty, not %q", f.state)
 	case f.skipLost == (f.to != "") && !f.toSinks():
 		return usageErrorf("reset needs either --to (earliest, latest, a time, JSON offsets, group or sinks) or --skip-lost; " +
 			"only --to sinks goes with --skip-lost")

@@ -128,6 +128,9 @@ type Plan interface {
 	// An attempt that begins with such metadata gives that state up, unless the
 	// error wraps [ErrNewer].
 	Fits(metadata json.RawMessage) error
+	// Lacks returns an error if an aggregate would not find in that state the
+	// totals of the rows that it takes, as after an edit.
+	Lacks(metadata json.RawMessage) error
 	// Wake gives the time from which a batch without records would release rows
 	// from the state with that metadata. It is zero if none would.
 	Wake(metadata json.RawMessage) time.Time
@@ -157,6 +160,8 @@ type Batch struct {
 	// Metadata is what the last committed attempt said of the store's content.
 	Store    Store
 	Metadata json.RawMessage
+	// Rebuild is nil for a batch that goes on from the steps' state.
+	Rebuild *Rebuild
 
 	// Workers has one entry for each worker.
 	Workers []Worker
@@ -196,6 +201,8 @@ type Result struct {
 	Metadata json.RawMessage
 	// Watermark is the lowest of the steps', or zero while one has none.
 	Watermark time.Time
+	// Watermarks has those that steps keep themselves, for [Rebuild.Watermarks].
+	Watermarks map[string]int64
 	// Late counts the batch's late rows, and Waiting the left rows that are
 	// still to be released.
 	Late, Waiting int64

@@ -30,6 +30,8 @@ type Use struct {
 	Memory int64
 	// Fresh gives up any content, readable or not.
 	Fresh bool
+	// Verify reads all the content, so that damage is found at once.
+	Verify bool
 	// Overwrites says that batches look up scattered keys and replace their
 	// values, as an aggregate's do.
 	Overwrites bool

@@ -39,6 +39,8 @@ func (t transforms) Compile(inputs []flow.Input, sinks int, past flow.History) (
 	c.past, c.joinNames = past, slices.Clone(past.JoinNames)
 	c.routes = append(slices.Clone(t.Routes), make([]Route, sinks-len(t.Routes))...)
 	c.lookups = newLookups(t.Tables)
+	c.params = t.Params
+	c.recipe.add(t.TimeZone.String())
 	var streams []*stream
 	for i, in := range inputs {
 		c.heads = append(c.heads, &chain{sink: flow.Shared})
@@ -100,6 +102,7 @@ func (c *compiler) compileSteps(sink int, r Route, streams []*stream) []*stream 
 		if len(c.mistakes) > before {
 			return nil
 		}
+		c.recipe.addStep(r.Steps[i], c.params)
 	}
 	return streams
 }
@@ -107,6 +110,7 @@ func (c *compiler) compileSteps(sink int, r Route, streams []*stream) []*stream 
 // route leads the streams that a sink takes through its own steps, and unions them.
 func (c *compiler) route(sink int, r Route, streams []*stream) {
 	c.sink, c.step = sink, -1
+	defer func(shared recipe) { c.recipe = shared }(c.recipe)
 	c.schemas, c.feeds = append(c.schemas, nil), append(c.feeds, make([]bool, len(c.inputs)))
 	c.outputs = append(c.outputs, flow.Output{Mode: r.mode()})
 	c.owners = append(c.owners, r.owner())

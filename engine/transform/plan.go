@@ -56,6 +56,8 @@ func (p *plan) Stateful(input int) bool             { return p.keepsState[input]
 func (p *plan) JoinNames() []flow.JoinName          { return p.joinNames }
 func (p *plan) Fits(metadata json.RawMessage) error { return keyed.Fits(metadata, p.specs) }
 
+func (p *plan) Lacks(metadata json.RawMessage) error { return keyed.Lacks(metadata, p.specs) }
+
 func (p *plan) Output(sink int) flow.Output { return p.outputs[sink] }
 
 func (p *plan) Wake(metadata json.RawMessage) time.Time { return keyed.Wake(metadata, p.specs) }

@@ -64,6 +64,9 @@ type wiring struct {
 	binder
 	*plan
 	inputs []flow.Input
+	params map[string]string
+	// recipe is that of the steps so far on the way to the sink in hand.
+	recipe recipe
 }
 
 func (c *wiring) name(s *stream) string { return c.inputs[s.inputs[0]].ID }

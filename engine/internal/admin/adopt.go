@@ -32,6 +32,9 @@ func (j Job) PlanAdoption(ctx context.Context) (*Adoption, error) {
 	if err := a.planPositions(); err != nil {
 		return nil, err
 	}
+	if err := a.checkTotals(); err != nil {
+		return nil, err
+	}
 	a.Epoch = plan.EpochOf(a.end)
 	for _, t := range h.Keepers() {
 		if s, ok := t.Sink.(sink.SparkOutput); ok {
@@ -50,6 +53,23 @@ func (j Job) PlanAdoption(ctx context.Context) (*Adoption, error) {
 		}
 	}
 	return a, nil
+}
+
+// checkTotals keeps an aggregate from starting empty where Spark has read before it.
+// A job that has totals of its own is stopped by its state, which Spark has left behind.
+func (a *Adoption) checkTotals() error {
+	h := a.job.History
+	fromSpark := plan.Foreign(h.Log().Committed()) || a.written()
+	if !fromSpark || !a.job.State.HasTotals() || a.job.Committer.Force {
+		return nil
+	}
+	for _, t := range h.Keepers() {
+		if plan.Started(t.Held()) && t.Held().State != nil {
+			return nil
+		}
+	}
+	return fmt.Errorf("the job's aggregate would lack the records that Spark has read up to batch %d of checkpoint %s; for whole totals "+
+		"start the job with a new checkpoint and output where Spark's query began, or pass --force to count from here", a.end.BatchID, h.Log().Checkpoint())
 }
 
 // written reports whether a sink has the batch in which Spark stopped.

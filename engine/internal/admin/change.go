@@ -18,6 +18,13 @@ type Change struct {
 	// how many left rows that wait in a join are given up with that.
 	ClearsState bool
 	Waiting     int64
+	// State is otherwise, for a reset of a job with state, either keep or rebuild.
+	// KeepsUnedited says that only steps which are new or edited are rebuilt.
+	State         StateChoice
+	KeepsUnedited bool
+	// Reread counts the offsets that are read again for the state or for a lagging
+	// sink's totals, and RereadLost those of them that are gone.
+	Reread, RereadLost int64
 	// Unfinished is set if an adoption finds that Spark stopped in a batch.
 	Unfinished *UnfinishedBatch
 	// Orphans names the data files that an adoption finds outside Spark's and Delta's

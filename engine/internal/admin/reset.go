@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/weir/weir/engine/internal/history"
@@ -19,6 +20,7 @@ type Target struct {
 	Offsets  func(input int, b source.Bounds) (source.Offsets, error)
 	SkipLost bool
 	Sinks    bool
+	State    StateChoice
 }
 
 // A Reset is a move of a job that has been worked out and not yet made.
@@ -45,9 +47,22 @@ func (j Job) PlanReset(ctx context.Context, to Target) (*Reset, error) {
 		if err := r.planCatchUps(); err != nil {
 			return nil, err
 		}
+	} else if j.State.HasTotals() {
+		h.LowerOrigins()
 	}
 	if err := r.planPositions(ctx); err != nil {
 		return nil, err
+	}
+	stamp := j.State.Peek(ctx)
+	state, err := r.planState(stamp)
+	if err != nil {
+		return nil, err
+	}
+	state.describe(&r.Change, stamp)
+	for _, t := range slices.Concat(r.catchUps...) {
+		if err := r.describeCatchUp(t, to.SkipLost || state.skipsLost()); err != nil {
+			return nil, err
+		}
 	}
 	if j.Committer.Hook != nil && plan.Same(h.At(), h.Log().Pending()) {
 		j.Committer.Logger.Warn("the last batch may still have actions to run, which a reset drops; to keep them, run the job first",
@@ -55,10 +70,6 @@ func (j Job) PlanReset(ctx context.Context, to Target) (*Reset, error) {
 	}
 	r.Epoch = plan.EpochOf(r.next)
 	r.describeJumps()
-	r.ClearsState = j.State.Kept() || j.State.Outlined()
-	if stamp := j.State.Peek(ctx); stamp != nil {
-		r.Waiting = stamp.Waiting
-	}
 	return r, nil
 }
 
@@ -76,18 +87,13 @@ func (r *Reset) planCatchUps() error {
 			continue
 		}
 		r.catchUps = append(r.catchUps, group)
-		for _, t := range group {
-			if err := r.describeCatchUp(t); err != nil {
-				return err
-			}
-		}
 	}
 	return nil
 }
 
 // describeCatchUp says what a sink would read to reach the leading positions, and
 // refuses a loss on the way unless it is to be skipped.
-func (r *Reset) describeCatchUp(t *history.Target) error {
+func (r *Reset) describeCatchUp(t *history.Target, skipLost bool) error {
 	survey := r.job.History.Survey()
 	b := survey.CatchUp(t.Held(), r.job.History.At())
 	for _, part := range b.Ranges {
@@ -100,7 +106,7 @@ func (r *Reset) describeCatchUp(t *history.Target) error {
 			Sink: t.String(), Key: part.Key(), From: part.From, To: part.Until, Lost: lost, CaughtUp: part.Size() - lost,
 		})
 	}
-	if r.to.SkipLost {
+	if skipLost {
 		return nil
 	}
 	return r.job.Committer.Loss.RefuseInCatchUp(b.Gaps)
@@ -190,17 +196,25 @@ func (r *Reset) chooseOffsets(ctx context.Context, input int) error {
 func (r *Reset) Apply(ctx context.Context) (err error) {
 	h, c, state := r.job.History, r.job.Committer, r.job.State
 	defer func() { err = cmp.Or(err, state.Close()) }()
-	if err := state.Lock(ctx); err != nil {
+	stamp, err := state.Lock(ctx)
+	if err != nil {
 		return err
+	}
+	// Opening the state may have shown damage that the plan's look did not.
+	s, err := r.planState(stamp)
+	if err != nil {
+		return err
+	}
+	if r.State == KeepState && s.rebuilds() {
+		c.Logger.Warn("the state cannot be kept after all, so it is rebuilt")
 	}
 	if err := r.job.prepareToMove(ctx); err != nil {
 		return err
 	}
-	for _, group := range r.catchUps {
-		if err := c.CatchUpForReset(ctx, group, r.to.SkipLost); err != nil {
-			return err
-		}
+	if r.next.State, err = s.prepare(ctx, r); err != nil {
+		return err
 	}
+	final := s.final()
 	r.next.QueryID = h.Log().QueryID()
 	for _, t := range h.Keepers() {
 		jump := plan.Jump(t.Held(), r.next)
@@ -210,7 +224,7 @@ func (r *Reset) Apply(ctx context.Context) (err error) {
 		}
 	}
 	h.Reach(r.next)
-	if err := state.Clear(ctx, h); err != nil {
+	if err := s.finish(ctx, final); err != nil {
 		return err
 	}
 	if err := h.LogLeading(ctx); err != nil {

@@ -1,6 +1,7 @@
 package commit
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -118,7 +119,7 @@ func (d *Delivery) stageWithHook(ctx context.Context, tasks *plan.TaskQueue, ope
 	if err := d.stage(ctx, tasks, open, counters); err != nil {
 		return err
 	}
-	if err := d.checkBadRecords(counters); err != nil || d.hook == nil {
+	if err := cmp.Or(d.checkBadRecords(counters), d.checkRebuilt()); err != nil || d.hook == nil {
 		return err
 	}
 	o.Rows = d.result.Outcome(d.Batch, flow.Shared).Counts.Written
@@ -154,7 +155,7 @@ func (d *Delivery) stage(ctx context.Context, tasks *plan.TaskQueue, open []*Txn
 		return err
 	}
 	if d.withState {
-		a.State = d.c.State.Begin(d.c.History.Log().Outlook(d.To.BatchID))
+		a.State = d.beginState()
 	}
 	if d.result, err = d.c.Pool.Stage(ctx, a); err != nil || !d.withState {
 		return err
@@ -167,6 +168,7 @@ func (d *Delivery) stage(ctx context.Context, tasks *plan.TaskQueue, open []*Txn
 func (d *Delivery) OutcomeIn(txn *Txn) sink.Outcome {
 	h, t := d.c.History, txn.Target
 	o := d.result.Outcome(d.Batch, t.Index())
+	o.State = d.summary()
 	if t.ForLetters() {
 		o.Rows = d.result.Letters
 		if h.Balanced() {
@@ -203,7 +205,7 @@ func (d *Delivery) evolve(ctx context.Context, change execute.NewerSchema) error
 		what = "adds " + strings.Join(change.Added, ", ")
 	}
 	err := c.Pool.Evolve(change)
-	if err == nil && d.withState {
+	if err == nil && d.withState && d.rebuilding == nil {
 		err = c.State.CheckNewSchema()
 	}
 	if err == nil {

@@ -57,11 +57,12 @@ func (c *Committer) CatchUp(ctx context.Context, group []*history.Target) (*Deli
 	return d.finished(ctx)
 }
 
-// CatchUpForReset is CatchUp without the hook. It may pass over any loss.
-func (c *Committer) CatchUpForReset(ctx context.Context, group []*history.Target, skipLost bool) error {
+// CatchUpForReset is CatchUp without the hook. It may pass over any loss,
+// and with partial also over one that the totals of other sinks hold.
+func (c *Committer) CatchUpForReset(ctx context.Context, group []*history.Target, skipLost, partial bool) error {
 	d := c.newCatchUp(group)
 	defer d.Close()
-	d.acceptLoss, d.forReset = skipLost, true
+	d.acceptLoss, d.acceptPartial, d.forReset = skipLost, partial, true
 	return d.deliver(ctx)
 }
 
@@ -112,5 +113,5 @@ func (c *Committer) CommitState(ctx context.Context, b plan.Batch, d *Delivery) 
 			return err
 		}
 	}
-	return c.State.Commit(ctx, b.To, d.result)
+	return c.State.Commit(ctx, b.To, d.result, d.summary())
 }

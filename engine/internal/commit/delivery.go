@@ -32,6 +32,10 @@ type Delivery struct {
 	// withState says that the state is at the batch's start. Without it, steps
 	// with state start empty and keep nothing.
 	withState bool
+	// rebuilding is nil unless the batch goes into state that a rebuild makes.
+	rebuilding *rebuilding
+	// acceptPartial goes on where the state finds fewer records than the job once did.
+	acceptPartial bool
 	// forReset says that a reset has asked for it.
 	forReset bool
 	// tablesChosen says that the lookup tables have the batch's content, and tablesKept that a replay will too.
@@ -165,7 +169,7 @@ func (d *Delivery) checkTotals() error {
 	for _, t := range d.targets {
 		if d.c.Pipeline.Output(t.Index()).Aggregated {
 			return fmt.Errorf("%s lacks batches that the job's aggregates have gone past, so reading them again would give it partial totals; "+
-				"restore the sink, or start it at the job's position with weir adopt", t)
+				"catch it up with weir reset --to sinks, or start it at the job's position with weir adopt", t)
 		}
 	}
 	return nil

@@ -39,7 +39,7 @@ func (d *Delivery) loadTables(ctx context.Context) error {
 func (d *Delivery) chooseTables(ctx context.Context) error {
 	c, id := d.c, d.To.BatchID
 	switch {
-	case c.History.Balanced():
+	case c.History.Balanced() || d.rebuilding != nil && len(d.Ranges) == 0:
 	case d.isRepeat() && d.isOneBatch():
 		err := c.Tables.Restore(ctx, id, d.writers())
 		if !errors.Is(err, tables.ErrNoCopy) {

@@ -61,6 +61,7 @@ type State struct {
 	Store    flow.Store
 	Metadata json.RawMessage
 	Outlook  flow.Outlook
+	Rebuild  *flow.Rebuild
 }
 
 // A Result is what an attempt found. Its owner closes it.
@@ -141,7 +142,7 @@ func (p *Pool) runWorkers(ctx context.Context, a *Attempt, workers []*worker, r 
 func (p *Pool) beginTransforms(a *Attempt, workers []*worker, shared *ledger) (flow.Attempt, error) {
 	b := flow.Batch{
 		ID: a.Batch.To.BatchID, Time: a.Batch.To.Time, Memory: p.config.SortMemory,
-		Store: a.State.Store, Metadata: a.State.Metadata, Outlook: a.State.Outlook,
+		Store: a.State.Store, Metadata: a.State.Metadata, Outlook: a.State.Outlook, Rebuild: a.State.Rebuild,
 	}
 	for _, r := range a.Batch.Ranges {
 		b.Partitions = append(b.Partitions, r.Key())

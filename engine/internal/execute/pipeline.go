@@ -130,6 +130,16 @@ func (p *Pipeline) Output(index int) flow.Output {
 	return p.plan.Output(index)
 }
 
+// HasAggregate reports whether any sink's rows come from an aggregate.
+func (p *Pipeline) HasAggregate() bool {
+	for i := range p.schemas {
+		if p.Output(i).Aggregated {
+			return true
+		}
+	}
+	return false
+}
+
 // AggregatedMode is a sink's output mode if its rows are aggregated, and else empty.
 func (p *Pipeline) AggregatedMode(index int) sink.OutputMode {
 	if output := p.Output(index); output.Aggregated {

@@ -9,7 +9,7 @@ import (
 )
 
 // StateRemedy says what to do for a job whose state is gone or does not fit its positions.
-const StateRemedy = "restore the checkpoint as a whole, or run weir reset --to sinks to go on from here with empty state"
+const StateRemedy = "restore the checkpoint as a whole, or run weir reset --to sinks, which rebuilds the state of a job with an aggregate and empties any other"
 
 // CheckStores stops a job whose checkpoint or state has been deleted under it.
 // Its writes would otherwise go on, and leave one that no start can use.

@@ -102,7 +102,8 @@ func (h *History) CheckSpark() error {
 func (h *History) CheckAdoptable() error {
 	if h.log.sparkState {
 		return fmt.Errorf("checkpoint %s holds the state of a Spark aggregation, join or deduplication, which Weir cannot read; "+
-			"leave this query to Spark, or start a job with a new checkpoint and output at its offsets", h.config.Checkpoint)
+			"leave this query to Spark, or start a job with a new checkpoint and output at its offsets, "+
+			"or for whole totals at those where it began", h.config.Checkpoint)
 	}
 	for _, t := range h.Keepers() {
 		ahead := t.SparkAhead() && t.spark.BatchID > h.log.Last().BatchID

@@ -58,8 +58,8 @@ func (l *Log) Last() *plan.Positions { return cmp.Or(l.pending, l.committed) }
 // Outlook is nil unless the batch is one of the last, and the job had state then.
 func (l *Log) Outlook(batchID int64) *plan.Outlook { return l.outlooks[batchID] }
 
-// NoteEmptyState makes the batch's next entry say that the job has state, though none yet.
-func (l *Log) NoteEmptyState(batchID int64) { l.outlooks[batchID] = &plan.Outlook{} }
+// NoteState makes the next entry of a batch that reads nothing say that the job has state.
+func (l *Log) NoteState(batchID int64, o *plan.Outlook) { l.outlooks[batchID] = o }
 
 // settleOutlook gives a batch that no sink has the outlook to log. One that was
 // planned before keeps its own, but follows the present rules.

@@ -9,6 +9,7 @@ import (
 	"github.com/weir/weir/engine/flow"
 	"github.com/weir/weir/engine/internal/execute"
 	"github.com/weir/weir/engine/internal/plan"
+	"github.com/weir/weir/sink"
 )
 
 // Outlook describes what is left to read after a batch that ends at to. It is nil
@@ -57,9 +58,10 @@ func (s *State) Begin(o *plan.Outlook) execute.State {
 }
 
 // Commit stores what the steps with state made of the batch that ends at to.
-func (s *State) Commit(ctx context.Context, to *plan.Positions, r execute.Result) error {
+func (s *State) Commit(ctx context.Context, to *plan.Positions, r execute.Result, summary *sink.StateSummary) error {
 	before := s.stamp.Watermark
 	s.stamp = stampOf(to, *r.State)
+	s.stamp.Summary = summary
 	text, err := json.Marshal(s.stamp)
 	if err != nil {
 		return err

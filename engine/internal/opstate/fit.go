@@ -8,6 +8,7 @@ import (
 	"github.com/weir/weir/engine/flow"
 	"github.com/weir/weir/engine/internal/history"
 	"github.com/weir/weir/engine/internal/plan"
+	"github.com/weir/weir/sink"
 )
 
 // Diagnose returns what would keep the job from using its state. It writes
@@ -60,11 +61,18 @@ func (s *State) judge(h *history.History, stamp *Stamp) (empty bool, err error) 
 		}
 	case stamp.matches(at):
 		return false, fmt.Errorf("%s lacks batch %d, but the state in %s has moved past it; run the job once without that sink, "+
-			"or run weir reset --to sinks to go on with empty state", h.Lagging()[0][0], at.BatchID, place)
+			"or run weir reset --to sinks to catch it up", h.Lagging()[0][0], at.BatchID, place)
 	case h.Log().Outlook(committed.BatchID) == nil:
+		if s.HasTotals() && plan.HasMoved(committed) {
+			return false, fmt.Errorf("%w, so its totals would lack the records that the job has read; run weir reset --to sinks to build them "+
+				"from Kafka, or with --state empty to count from here", s.lacking(nil))
+		}
 		return true, nil
 	default:
 		return false, s.mismatch(stamp, committed)
+	}
+	if err := s.lacking(stamp.Steps); err != nil {
+		return false, partialTotals(err)
 	}
 	if misfit != nil && !s.config.Force {
 		return false, fmt.Errorf("the state in %s does not suit the job: %w; undo the edit, or pass --force to go on without that step's state", place, misfit)
@@ -76,11 +84,17 @@ func (s *State) mismatch(stamp *Stamp, want *plan.Positions) error {
 	found := "is missing"
 	if stamp != nil && stamp.BatchID == want.BatchID {
 		found = "is that of other offsets"
+	} else if stamp != nil && stamp.BatchID == sink.NoBatch {
+		found = "is that of a reset which did not finish"
 	} else if stamp != nil {
 		found = fmt.Sprintf("is that of batch %d", stamp.BatchID)
 	}
-	return fmt.Errorf("the job goes on after batch %d, but its state in %s %s, so rows could be repeated or left unmatched; %s",
-		want.BatchID, s.config.Place, found, history.StateRemedy)
+	harm := "rows could be repeated or left unmatched"
+	if s.HasTotals() {
+		harm = "its totals would be wrong"
+	}
+	return fmt.Errorf("the job goes on after batch %d, but its state in %s %s, so %s; %s",
+		want.BatchID, s.config.Place, found, harm, history.StateRemedy)
 }
 
 // checkHeldRows stops a job without state whose last batch may have left rows
@@ -95,6 +109,9 @@ func (s *State) checkHeldRows(h *history.History) error {
 
 // CheckNewSchema fails if the open state does not suit the transforms as a newer schema has made them.
 func (s *State) CheckNewSchema() error {
+	if err := s.lacking(s.stamp.Steps); err != nil && s.stamp.Steps != nil {
+		return partialTotals(err)
+	}
 	if err := s.config.Pipeline.Plan().Fits(s.stamp.Steps); err != nil && !s.config.Force {
 		return fmt.Errorf("the state in %s does not suit it: %w; pass --force to go on without that step's state", s.config.Place, err)
 	}

@@ -13,35 +13,49 @@ import (
 	"github.com/weir/weir/sink"
 )
 
-// stampVersion 1 has no Waits or Groups.
+// stampVersion 1 has no Waits, Groups, Also or Summary.
 const stampVersion = 2
 
 // A Stamp says which batch the state has taken last. The store keeps this JSON.
 type Stamp struct {
-	Version int   `json:"version"`
-	BatchID int64 `json:"batchId"`
-	// Positions is a hash of those after the batch.
-	Positions string      `json:"positions"`
+	Version int `json:"version"`
+	place
+	// Also, unless nil, is where a reset that keeps the state leads.
+	Also      *place      `json:"also,omitempty"`
 	Watermark time.Time   `json:"watermark,omitzero"`
 	Waiting   int64       `json:"waiting,omitempty"`
 	Waits     []flow.Wait `json:"waits,omitempty"`
 	Groups    int64       `json:"groups,omitempty"`
 	// Steps is the transforms' own account of the content.
 	Steps json.RawMessage `json:"steps,omitempty"`
+	// Summary is nil for a job without an aggregate.
+	Summary *sink.StateSummary `json:"summary,omitempty"`
+}
+
+// A place is where a batch ends.
+type place struct {
+	BatchID int64 `json:"batchId"`
+	// Positions is a hash of those after the batch.
+	Positions string `json:"positions"`
 }
 
 func stampOf(at *plan.Positions, r flow.Result) Stamp {
+	return Stamp{Version: stampVersion, place: placeOf(at), Watermark: r.Watermark, Waiting: r.Waiting, Waits: r.Waits, Groups: r.Groups, Steps: r.Metadata}
+}
+
+func placeOf(at *plan.Positions) place {
 	var text []byte
 	for _, k := range plan.SortedKeys(at) {
 		p := at.Positions[k]
 		text = fmt.Appendf(text, "%q %q %d %q %d %d\n", k.Source, k.Partition.Topic, k.Partition.Index, p.TopicID, p.Offset, p.Epoch)
 	}
-	return Stamp{stampVersion, at.BatchID, plan.Hash(text), r.Watermark, r.Waiting, r.Waits, r.Groups, r.Metadata}
+	return place{at.BatchID, plan.Hash(text)}
 }
 
 // matches is false for a nil stamp.
 func (s *Stamp) matches(at *plan.Positions) bool {
-	return s != nil && s.BatchID == at.BatchID && s.Positions == stampOf(at, flow.Result{}).Positions
+	is := func(p *place) bool { return p != nil && p.BatchID == at.BatchID && *p == placeOf(at) }
+	return s != nil && (is(&s.place) || is(s.Also))
 }
 
 // Peek returns the stored stamp without a lock. It gives nil if the job keeps no

@@ -6,11 +6,11 @@
 //  1. The state takes a batch after every sink has, and before the log says so.
 //     So it is at the start of any batch that some sink may still lack.
 //  2. It takes every batch, so one that is anywhere else belongs to another history.
+//  3. An aggregate's state has taken all the job's records, unless a reset was told otherwise.
 package opstate
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"log/slog"
 
@@ -96,7 +96,7 @@ func (s *State) Open(ctx context.Context, h *history.History) error {
 		}
 		return nil
 	}
-	if err := s.openStore(ctx, false); err != nil {
+	if err := s.openStore(ctx, flow.Use{}); err != nil {
 		return unusable(err)
 	}
 	stamp, err := s.parseStamp(s.store.Stamp())
@@ -113,14 +113,15 @@ func (s *State) Open(ctx context.Context, h *history.History) error {
 		s.stamp = *stamp
 		return nil
 	}
-	if plan.Started(committed) {
+	if plan.Started(committed) && !s.HasTotals() {
 		s.config.Logger.Warn("the job has had no state so far, so its steps with state know only the records from here on", "batch", committed.BatchID+1)
 	}
 	return s.openEmpty(ctx, committed)
 }
 
-func (s *State) openStore(ctx context.Context, fresh bool) error {
-	store, err := s.config.Place.Open(ctx, flow.Use{Memory: s.config.Memory, Fresh: fresh, Overwrites: s.config.Pipeline.HasAggregate()})
+func (s *State) openStore(ctx context.Context, use flow.Use) error {
+	use.Memory, use.Overwrites = s.config.Memory, s.HasTotals()
+	store, err := s.config.Place.Open(ctx, use)
 	if err == nil {
 		s.store = store
 	}
@@ -134,7 +135,7 @@ func (s *State) openEmpty(ctx context.Context, at *plan.Positions) error {
 		return err
 	}
 	s.stamp = stampOf(at, flow.Result{})
-	return s.openStore(ctx, true)
+	return s.openStore(ctx, flow.Use{Fresh: true})
 }
 
 // Close releases the state, if it is open.
@@ -149,14 +150,12 @@ func (s *State) Close() error {
 
 // Lock takes the state for a reset, unless a running job has it or a newer release
 // wrote it. Damage is no obstacle: the reset is how to be rid of that.
-// The caller closes the state in any case.
-func (s *State) Lock(ctx context.Context) error {
+// It returns the stamp of sound state, or nil. The caller closes the state in any case.
+func (s *State) Lock(ctx context.Context) (stamp *Stamp, err error) {
 	if !s.Kept() {
-		return nil
+		return nil, nil
 	}
-	var stamp *Stamp
-	err := s.openStore(ctx, false)
-	if err == nil {
+	if err = s.openStore(ctx, flow.Use{Verify: true}); err == nil {
 		stamp, err = s.parseStamp(s.store.Stamp())
 	}
 	if stamp != nil {
@@ -164,9 +163,9 @@ func (s *State) Lock(ctx context.Context) error {
 		err = s.config.Pipeline.Plan().Fits(stamp.Steps)
 	}
 	if isSound(err) {
-		return err
+		return nil, err
 	}
-	return nil
+	return stamp, nil
 }
 
 // Clear replaces the state by an empty one at the history's leading positions.
@@ -180,12 +179,6 @@ func (s *State) Clear(ctx context.Context, h *history.History) error {
 	if err := s.openEmpty(ctx, h.At()); err != nil {
 		return err
 	}
-	h.Log().NoteEmptyState(h.At().BatchID)
-	text, err := json.Marshal(s.stamp)
-	if err != nil {
-		return err
-	}
-	changes := s.store.Begin()
-	defer changes.Discard()
-	return changes.Commit(ctx, text)
+	h.Log().NoteState(h.At().BatchID, &plan.Outlook{})
+	return s.storeStamp(ctx)
 }

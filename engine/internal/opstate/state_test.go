@@ -14,6 +14,7 @@ import (
 	"github.com/weir/weir/engine/internal/execute"
 	"github.com/weir/weir/engine/internal/fake"
 	"github.com/weir/weir/engine/internal/history"
+	"github.com/weir/weir/engine/internal/plan"
 	"github.com/weir/weir/sink"
 )
 
@@ -42,6 +43,7 @@ func (dedup) String() string                                               { ret
 func (d dedup) Compile([]flow.Input, int, flow.History) (flow.Plan, error) { return d, nil }
 func (dedup) Schema(int) *arrow.Schema                                     { return nil }
 func (dedup) JoinNames() []flow.JoinName                                   { return nil }
+func (dedup) Output(int) flow.Output                                       { return flow.Output{} }
 func (dedup) Stateful(int) bool                                            { return true }
 func (d dedup) WithSinks([]flow.Sink) flow.Transforms                      { return d }
 func (dedup) Output(int) flow.Output                                       { return flow.Output{Mode: sink.Append} }
@@ -61,7 +63,7 @@ func newState(t *testing.T, stamp []byte, hadState bool) (*State, *history.Histo
 	h := history.New(history.Config{Name: "job", Checkpoint: log, Inputs: []history.Input{{ID: "in", Source: fake.Source{}}}})
 	h.Reach(fake.At(2, 20))
 	if hadState {
-		h.Log().NoteEmptyState(2)
+		h.Log().NoteState(2, &plan.Outlook{})
 	}
 	fake.Must(t, h.LogLeading(t.Context()))
 	pipeline, err := execute.Compile([]execute.Input{{ID: "in", Format: fake.Numbers{}}}, dedup{}, 1, flow.History{})

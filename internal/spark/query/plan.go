@@ -25,6 +25,8 @@ type Plan struct {
 	columns []*Column
 	// mentioned has the names that the text uses, in lower case.
 	mentioned map[string]bool
+	// meaningOf gives the [Column.Meaning] of an expression.
+	meaningOf func(*syntax.Node) string
 }
 
 // A Column is a value that each row has from some node on.

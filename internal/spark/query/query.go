@@ -120,7 +120,7 @@ func (q *Query) Resolve(tables []Table, o expr.Options) (_ *Plan, err error) {
 		a.Outputs = append(a.Outputs, a.define(r, at.value, at.name))
 		a.Names = append(a.Names, at.name)
 	}
-	a.Root = r.node
+	a.Root, a.meaningOf = r.node, a.meaning
 	return a.Plan, nil
 }
 

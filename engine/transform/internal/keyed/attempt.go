@@ -22,6 +22,8 @@ type Attempt struct {
 	flow.Batch
 	// meta becomes the next one as the steps finish.
 	meta *metadata
+	// own has the steps' state, if the attempt rebuilds another beside it.
+	own []*stepMetadata
 	// keys and ranks have an entry for each of the metadata's partitions.
 	keys  []sink.Key
 	ranks []int64
@@ -59,6 +61,7 @@ func Begin(in flow.Batch, specs []*Spec) (*Attempt, error) {
 	if in.Store != nil {
 		a.changes, a.scratch = in.Store.Begin(), in.Store.Scratch()
 	}
+	a.own = a.beginRebuild()
 	old, stored := m.Steps, m.assign(specs)
 	a.awaited = awaited(specs, stored)
 	m.Steps = nil
@@ -70,20 +73,14 @@ func Begin(in flow.Batch, specs []*Spec) (*Attempt, error) {
 		} else if m.Slots++; m.Slots > maxSlots {
 			return nil, errors.New("the job's steps with state have been replaced too often; clear the state with weir reset --to sinks")
 		}
-		kept.Owner = spec.Owner
+		kept.Owner, kept.Recipe = spec.Owner, spec.Recipe
 		m.Steps = append(m.Steps, kept)
 	}
 	for i, spec := range specs {
 		a.executions[spec] = newExecution(a, spec, m.Steps[i])
 		a.order = append(a.order, a.executions[spec])
 	}
-	for _, gone := range old {
-		for kind := range spaces {
-			if a.changes != nil {
-				a.changes.Drop(gone.space(kind))
-			}
-		}
-	}
+	a.drop(old...)
 	return a, nil
 }
 
@@ -150,6 +147,8 @@ func (a *Attempt) Finish(ctx context.Context) (r flow.Result, err error) {
 		r.Watermark = timeOf(lowest)
 	}
 	r.EventTimes = a.eventTimes.summary()
+	r.Watermarks = a.watermarks()
+	a.endRebuild()
 	r.Metadata, err = json.Marshal(a.meta)
 	return r, err
 }

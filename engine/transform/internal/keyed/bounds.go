@@ -47,6 +47,7 @@ func (e *execution) advance() {
 		e.rewound = e.meta.Advance(e.evidence())
 	}
 	e.passIdleTime()
+	e.pinWatermark()
 	e.now = bounds{Horizon: e.meta.Time - e.lateness - e.within, Released: e.meta.Time - e.spec.Operator.delay(e.within, e.lateness)}
 	if e.spec.Timeless || e.meta.Time == never {
 		e.now = bounds{never, never}

@@ -30,6 +30,8 @@ type metadata struct {
 	// Partitions only grows: entries name a partition by its place here.
 	Partitions []partition     `json:"partitions"`
 	Steps      []*stepMetadata `json:"steps"`
+	// Aside has the steps of a rebuild that the next attempt may resume.
+	Aside []*stepMetadata `json:"aside,omitempty"`
 	// Slots counts those given out. None is given out twice.
 	Slots int `json:"slots"`
 }
@@ -41,8 +43,9 @@ type partition struct {
 }
 
 type stepMetadata struct {
-	ID    string `json:"id"`
-	Owner Owner  `json:"owner,omitzero"`
+	ID     string `json:"id"`
+	Owner  Owner  `json:"owner,omitzero"`
+	Recipe string `json:"recipe,omitempty"`
 	// Timekeeper says that the step has clocks and no entries.
 	Timekeeper bool `json:"timekeeper,omitempty"`
 	// Slot decides the step's spaces.
@@ -98,7 +101,7 @@ func parseMetadata(text json.RawMessage) (*metadata, error) {
 	switch {
 	case m.Version > version:
 		return nil, fmt.Errorf("it has format version %d, and this release reads up to %d; %w", m.Version, version, flow.ErrNewer)
-	case err == nil && slices.Contains(m.Steps, nil):
+	case err == nil && slices.Contains(slices.Concat(m.Steps, m.Aside), nil):
 		err = errors.New("it lists an empty step")
 	}
 	m.Version = version

@@ -56,6 +56,8 @@ type Spec struct {
 	// ID and Owner tie the step to its stored state, and name it in messages.
 	ID    string
 	Owner Owner
+	// Recipe changes with any edit that may change the rows which reach the step.
+	Recipe string
 	// Sink is the index of the sink among whose own steps it is, or flow.Shared.
 	Sink             int
 	Operator         Operator

@@ -1,0 +1,128 @@
+package keyed
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/weir/weir/engine/flow"
+)
+
+// Lacks returns an error for the first aggregate to which the metadata gives no
+// totals of the rows that it takes now.
+func Lacks(text json.RawMessage, specs []*Spec) error {
+	m, err := parseMetadata(text)
+	if err != nil {
+		return err
+	}
+	for i, old := range m.assign(specs) {
+		spec := specs[i]
+		if _, isAggregate := spec.Operator.(*Aggregate); !isAggregate {
+			continue
+		}
+		if old == nil {
+			return fmt.Errorf("the %s is new or has been edited", spec.ID)
+		}
+		if err := spec.Operator.reads(spec, old); err != nil {
+			return fmt.Errorf("in the %s, %w", spec.ID, err)
+		}
+		if old.Recipe != spec.Recipe {
+			return fmt.Errorf("an edit may have changed the rows that reach the %s", spec.ID)
+		}
+	}
+	return nil
+}
+
+// drop has the commit free the spaces of steps that are given up.
+func (a *Attempt) drop(steps ...*stepMetadata) {
+	for _, gone := range steps {
+		for kind := 0; kind < spaces && a.changes != nil; kind++ {
+			a.changes.Drop(gone.space(kind))
+		}
+	}
+}
+
+// beginRebuild leaves in the metadata the steps that the attempt starts from.
+// It returns those that a rebuild goes on beside.
+func (a *Attempt) beginRebuild() (own []*stepMetadata) {
+	m, aside := a.meta, a.meta.Aside
+	m.Aside = nil
+	if a.Rebuild != nil {
+		own, m.Steps = m.Steps, nil
+		if a.Rebuild.Resume {
+			m.Steps, aside = aside, nil
+		}
+	}
+	a.drop(aside...)
+	return own
+}
+
+// endRebuild chooses between each step's own state and the rebuilt one.
+func (a *Attempt) endRebuild() {
+	m := a.meta
+	if a.Rebuild == nil {
+		return
+	}
+	if a.Rebuild.Keep == flow.KeepAll {
+		m.Aside, m.Steps = m.Steps, a.own
+		return
+	}
+	var specs []*Spec
+	for _, e := range a.order {
+		specs = append(specs, e.spec)
+	}
+	for i, old := range (&metadata{Steps: a.own}).assign(specs) {
+		spec := specs[i]
+		if old == nil || a.Rebuild.Keep == flow.KeepNone || spec.Operator.reads(spec, old) != nil {
+			continue
+		}
+		// State that an earlier release stored has no recipe.
+		if a.Rebuild.Keep == flow.KeepUsable || old.Recipe == spec.Recipe || old.Recipe == "" {
+			a.drop(m.Steps[i])
+			old.Owner, old.Recipe, m.Steps[i] = spec.Owner, spec.Recipe, old
+		}
+	}
+	a.drop(slices.DeleteFunc(a.own, func(old *stepMetadata) bool { return slices.Contains(m.Steps, old) })...)
+}
+
+// watermarkKey is empty for a step whose watermark is not its own.
+func (s *Spec) watermarkKey() string {
+	if s.Timeless || len(s.Follows) > 0 {
+		return ""
+	}
+	return fmt.Sprintf("%08x", uint32(xxh3.HashString(s.Owner.Sink+"\n"+s.ID)))
+}
+
+// watermarks gives [flow.Result.Watermarks].
+func (a *Attempt) watermarks() map[string]int64 {
+	all := map[string]int64{}
+	for _, e := range a.order {
+		if key := e.spec.watermarkKey(); key != "" {
+			all[key] = e.meta.Time
+		}
+	}
+	return all
+}
+
+// pinWatermark gives a step that is being rebuilt the watermark that it had. One
+// that had none takes the lowest of those whose steps are gone, as after an edit.
+func (e *execution) pinWatermark() {
+	key := e.spec.watermarkKey()
+	if e.Rebuild == nil || key == "" {
+		return
+	}
+	if time, known := e.Rebuild.Watermarks[key]; known {
+		e.meta.Time = time
+		return
+	}
+	gone := maps.Clone(e.Rebuild.Watermarks)
+	for _, other := range e.order {
+		delete(gone, other.spec.watermarkKey())
+	}
+	if len(gone) > 0 {
+		e.meta.Time = slices.Min(slices.Collect(maps.Values(gone)))
+	}
+}
