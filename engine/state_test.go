@@ -266,6 +266,11 @@ func TestStateOnDiskShrinksAsTimePasses(t *testing.T) {
 		f.event("right", 0, 0, 1000)
 		sizes := []int64{size()}
 		for _, now := range []int64{1150, 1300} {
+			// The space is larger than a batch's slice, so its sweep takes two.
+			f.event("left", 0, 9999, now)
+			if half := size(); now == 1150 && half < sizes[0]/2 {
+				t.Errorf("%s: one small batch swept %d bytes down to %d", name, sizes[0], half)
+			}
 			f.event("left", 0, 9999, now)
 			sizes = append(sizes, size())
 		}

@@ -251,7 +251,7 @@ func TestAnEditBeforeAnAggregateStopsTheJobUntilAReset(t *testing.T) {
 func TestAnEditThatLeavesAnAggregatesRowsAloneKeepsItsTotals(t *testing.T) {
 	f := totalling(t)
 	f.expire(0, 3)
-	f.selects("select K, COUNT(*) * 10 as n\nfrom input i group by i.k having count(*) > 0")
+	f.selects("select k, COUNT(*) * 10 as n\nfrom input i group by i.k having count(*) > 0")
 	f.count(1)
 	f.wantLatest(f.out, "1:30 2:1")
 }

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -151,6 +152,10 @@ func (s *store) Purge(ctx context.Context, space flow.Space, keep func(key []byt
 // Sweep copies what stays into new tables and cuts the old ones out. Deleting
 // key by key would first add to the disk, and leave the rest to compactions.
 func (s *store) Sweep(ctx context.Context, from, to []byte, keep func(key []byte) bool) error {
+	// Pebble cuts only between prefixes.
+	if to = to[:min(len(to), flow.PrefixBytes)]; bytes.Compare(from, to) >= 0 {
+		return nil
+	}
 	kept := &run{store: s}
 	defer kept.discard()
 	swept := pebble.KeyRange{Start: from, End: to}

@@ -66,6 +66,7 @@ type Store interface {
 	Begin() Changes
 	// Sweep frees the disk of the entries from one key of a space up to another,
 	// except those that keep accepts. It reads the whole range, unless keep is nil.
+	// The first key has at most [PrefixBytes], and the second may be cut down to that.
 	// It is for entries that count as gone already, since a crash may bring them back.
 	Sweep(ctx context.Context, from, to []byte, keep func(key []byte) bool) error
 	// Purge sweeps a whole space, for good once the next commit has succeeded.

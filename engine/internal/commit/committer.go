@@ -72,7 +72,7 @@ func (c *Committer) newCatchUp(group []*history.Target) *Delivery {
 	c.Logger.Info("catching a sink up", "sink", group[0].String(), "from_batch", from.BatchID, "to_batch", at.BatchID)
 	d := c.newDelivery(h.Survey().CatchUp(from, at), group)
 	d.partial = true
-	d.withState = c.State.IsAt(from) && plan.Same(at, h.Log().Pending()) && from.BatchID+1 == at.BatchID
+	d.withState = c.State.IsAt(from) && h.FollowsLogged(from)
 	return d
 }
 

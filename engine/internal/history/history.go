@@ -146,6 +146,14 @@ func (h *History) Outranked() bool {
 	return h.config.Checkpoint != nil && !plan.Same(h.at, h.log.committed) && !plan.Same(h.at, h.log.pending)
 }
 
+// FollowsLogged reports whether one logged batch of a job with state leads from
+// some positions to the leading ones.
+func (h *History) FollowsLogged(from *plan.Positions) bool {
+	// Planning forgets a pending batch that the sinks have, but not its outlook.
+	logged := plan.Same(h.at, h.log.pending) || h.log.pending == nil && h.log.Outlook(h.at.BatchID) != nil
+	return logged && from.BatchID+1 == h.at.BatchID && plan.EpochOf(from) == plan.EpochOf(h.at)
+}
+
 // Edited reports whether the job's definition has changed since its last batch.
 func (h *History) Edited() bool { return plan.Started(h.at) && h.at.Definition != h.config.Definition }
 

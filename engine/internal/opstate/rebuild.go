@@ -43,7 +43,7 @@ type Standing struct {
 func (s *State) StandingOf(stamp *Stamp, h *history.History) Standing {
 	at := h.At()
 	found := Standing{Current: stamp.matches(at), Summary: at.State}
-	found.Behind = !found.Current && stamp.matches(h.Log().Committed()) && plan.Same(at, h.Log().Pending())
+	found.Behind = !found.Current && stamp.matches(h.Log().Committed()) && h.FollowsLogged(h.Log().Committed())
 	found.Lacking = stamp != nil && s.lacking(stamp.Steps) != nil
 	if found.Current {
 		found.Summary = stamp.Summary

@@ -43,7 +43,6 @@ func (dedup) String() string                                               { ret
 func (d dedup) Compile([]flow.Input, int, flow.History) (flow.Plan, error) { return d, nil }
 func (dedup) Schema(int) *arrow.Schema                                     { return nil }
 func (dedup) JoinNames() []flow.JoinName                                   { return nil }
-func (dedup) Output(int) flow.Output                                       { return flow.Output{} }
 func (dedup) Stateful(int) bool                                            { return true }
 func (d dedup) WithSinks([]flow.Sink) flow.Transforms                      { return d }
 func (dedup) Output(int) flow.Output                                       { return flow.Output{Mode: sink.Append} }
