@@ -32,7 +32,8 @@ var StateChoices = []StateChoice{KeepState, RebuildState, SurvivingState, EmptyS
 type stateReset struct {
 	Job
 	opstate.Standing
-	choice StateChoice
+	rebuilder commit.Rebuilder
+	choice    StateChoice
 	// back says that the job will read records again which the state has taken.
 	back bool
 	// past, unless nil, is what the state is made from. With replace, that goes for
@@ -60,6 +61,7 @@ func (s *stateReset) usable() bool { return s.Current || s.Behind }
 func (r *Reset) planState(stamp *opstate.Stamp) (*stateReset, error) {
 	h := r.job.History
 	s := &stateReset{Job: r.job, Standing: r.job.State.StandingOf(stamp, h), choice: r.to.State}
+	s.rebuilder = s.Committer.Rebuilder()
 	if s.clears() {
 		return s, nil
 	}
@@ -83,9 +85,9 @@ func (r *Reset) planState(stamp *opstate.Stamp) (*stateReset, error) {
 	case s.choice == KeepState:
 		s.past = &nothing
 	case s.back:
-		s.past, s.replace = new(s.Committer.PastOf(earlierOf(h.At(), r.next))), true
+		s.past, s.replace = new(s.rebuilder.PastOf(earlierOf(h.At(), r.next))), true
 	case s.choice == RebuildState || s.Lacking || !s.usable():
-		s.past = new(s.Committer.PastOf(h.At()))
+		s.past = new(s.rebuilder.PastOf(h.At()))
 	}
 	return s, s.checkWhole()
 }
@@ -108,7 +110,7 @@ func (s *stateReset) rebuilds() bool {
 
 // checkWhole refuses now what can be known without reading.
 func (s *stateReset) checkWhole() error {
-	h, c := s.History, s.Committer
+	h, c := s.History, s.rebuilder
 	for _, group := range s.totals {
 		if h.Survey().CatchUp(group[0].Held(), h.At()).GoesBack() {
 			return fmt.Errorf("%s holds totals of offsets that the job has gone back from; empty it and run weir reset --to sinks again, "+
@@ -145,10 +147,10 @@ func (s *stateReset) describe(c *Change, stamp *opstate.Stamp) {
 		c.State = KeepState
 	}
 	if len(s.totals) > 0 {
-		c.Reread = s.Committer.PastOf(s.History.At()).Size()
+		c.Reread = s.rebuilder.PastOf(s.History.At()).Size()
 	}
 	if c.Reread > 0 && s.partial() {
-		past := s.Committer.PastOf(s.History.At())
+		past := s.rebuilder.PastOf(s.History.At())
 		if s.back {
 			past = *s.past
 		}
@@ -172,7 +174,7 @@ func (s *stateReset) final() bool {
 // prepare catches the sinks up, and readies the state for the positions that they
 // are about to move to. It returns the summary for their receipts.
 func (s *stateReset) prepare(ctx context.Context, r *Reset) (*sink.StateSummary, error) {
-	h, c := s.History, s.Committer
+	h, c := s.History, s.rebuilder
 	skipLost := r.to.SkipLost || s.skipsLost()
 	if !s.clears() && !s.usable() {
 		if err := s.State.GiveUp(ctx); err != nil {
@@ -235,7 +237,7 @@ func (s *stateReset) finish(ctx context.Context, final bool) error {
 		return s.State.Clear(ctx, h)
 	}
 	if s.replace {
-		if err := s.Committer.TakeAside(ctx, h.At(), h.At().State, final); err != nil {
+		if err := s.rebuilder.TakeAside(ctx, h.At(), h.At().State, final); err != nil {
 			return err
 		}
 	}

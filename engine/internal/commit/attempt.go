@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -216,5 +217,76 @@ func (d *Delivery) evolve(ctx context.Context, change execute.NewerSchema) error
 		return fmt.Errorf("source %s has records with a newer schema, which %s: %w", change.Input, what, err)
 	}
 	c.Logger.Warn("a newer schema "+what+", so the batch is read again", "source", change.Input, "batch", d.To.BatchID)
+	return nil
+}
+
+// beginState gives what the steps with state start an attempt with.
+func (d *Delivery) beginState() execute.State {
+	r := d.rebuilding
+	if r == nil {
+		return d.c.State.Begin(d.c.History.Log().Outlook(d.To.BatchID))
+	}
+	start := d.c.State.Begin(nil)
+	start.Outlook.Final, start.Rebuild = r.Final, &flow.Rebuild{Resume: r.resume, Keep: r.Keep}
+	if r.Want != nil {
+		start.Rebuild.Watermarks = r.Want.Watermarks
+	}
+	// Where no watermark is known, the slowest partition with more to read holds it.
+	for _, k := range plan.SortedKeys(r.To) {
+		if span, exists := d.c.History.Survey().Span(k); exists && r.To.Positions[k].Offset < span.Latest {
+			start.Outlook.Backlog = append(start.Outlook.Backlog, k)
+		}
+	}
+	return start
+}
+
+// summary describes the state after the last attempt. It is nil for a job without totals.
+func (d *Delivery) summary() *sink.StateSummary {
+	switch {
+	case !d.c.State.HasTotals():
+		return nil
+	case !d.withState || d.result.State == nil:
+		return d.To.State
+	}
+	s := &sink.StateSummary{Records: d.recordsTaken(), Watermarks: d.result.State.Watermarks}
+	// The steps that keep their own state have taken what they had.
+	if r, own := d.rebuilding, d.c.State.Stamp().Summary; r != nil && own != nil && r.Keep != flow.KeepNone && r.Keep != flow.KeepAll {
+		for id, n := range own.Records {
+			s.Records[id] = max(s.Records[id], n)
+		}
+	}
+	return s
+}
+
+// recordsTaken counts, by source, those in the state after the last attempt.
+func (d *Delivery) recordsTaken() map[string]int64 {
+	before, records := d.c.State.Stamp().Summary, map[string]int64{}
+	if d.rebuilding != nil {
+		before = d.rebuilding.before
+	}
+	if before != nil {
+		maps.Copy(records, before.Records)
+	}
+	for id, in := range d.result.Inputs {
+		if d.c.Rebuilder().feedsState(id) && in.Records > 0 {
+			records[id] += in.Records
+		}
+	}
+	return records
+}
+
+// checkRebuilt refuses an attempt at records that the job has read before, if it
+// found fewer. The sinks' totals hold them all, and later ones would not.
+func (d *Delivery) checkRebuilt() error {
+	switch {
+	case !d.withState || d.acceptPartial:
+	case d.rebuilding != nil:
+		if err := d.c.Rebuilder().refuseGaps(d.result.Gaps); err != nil {
+			return err
+		}
+		return d.c.Rebuilder().CheckCounts(d.recordsTaken(), d.rebuilding.Want)
+	case d.c.State.HasTotals() && (d.partial || len(d.targets) == 0):
+		return d.c.Rebuilder().CheckCounts(d.recordsTaken(), d.To.State)
+	}
 	return nil
 }

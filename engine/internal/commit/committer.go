@@ -115,3 +115,6 @@ func (c *Committer) CommitState(ctx context.Context, b plan.Batch, d *Delivery) 
 	}
 	return c.State.Commit(ctx, b.To, d.result, d.summary())
 }
+
+// Rebuilder gives the calls that a reset needs to keep totals whole.
+func (c *Committer) Rebuilder() Rebuilder { return Rebuilder{c} }

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/weir/weir/engine/flow"
-	"github.com/weir/weir/engine/internal/execute"
 	"github.com/weir/weir/engine/internal/history"
 	"github.com/weir/weir/engine/internal/plan"
 	"github.com/weir/weir/sink"
@@ -26,27 +25,30 @@ type Rebuild struct {
 	Partial bool
 }
 
-// PartialTotals explains a rebuild or a replay that cannot read all that it should.
-func PartialTotals(why string) error {
+// A Rebuilder takes the state through records that the job has read before.
+type Rebuilder struct{ *Committer }
+
+// partialTotals explains a rebuild or a replay that cannot read all that it should.
+func partialTotals(why string) error {
 	return fmt.Errorf("the job's state has to be made from records that it has read before, and would hold partial totals: %s; "+
 		"undo any edit or restore the checkpoint, start a sink that lags with weir adopt, or run weir reset with "+
 		"--state surviving to count the records that are left, or with --state empty to count from here", why)
 }
 
 // PastOf returns the batch that reads, up to some positions, all that reaches the state.
-func (c *Committer) PastOf(to *plan.Positions) plan.Batch {
+func (c Rebuilder) PastOf(to *plan.Positions) plan.Batch {
 	b := plan.Between(plan.Unstarted(), to)
 	b.Ranges = slices.DeleteFunc(b.Ranges, func(r plan.Range) bool { return !c.feedsState(r.Input) })
 	return b
 }
 
-func (c *Committer) feedsState(input string) bool {
+func (c Rebuilder) feedsState(input string) bool {
 	i := c.Pipeline.Index(input)
 	return i >= 0 && c.Pipeline.Stateful(i)
 }
 
 // CheckWhole refuses a batch for the state of which the last look shows a part to be gone.
-func (c *Committer) CheckWhole(b plan.Batch) error {
+func (c Rebuilder) CheckWhole(b plan.Batch) error {
 	gaps := slices.Clone(b.Gaps)
 	for _, r := range b.Ranges {
 		gaps = append(gaps, c.History.Survey().LostIn(r)...)
@@ -54,33 +56,33 @@ func (c *Committer) CheckWhole(b plan.Batch) error {
 	return c.refuseGaps(gaps)
 }
 
-func (c *Committer) refuseGaps(gaps []sink.Gap) error {
+func (c Rebuilder) refuseGaps(gaps []sink.Gap) error {
 	gaps = plan.MergeGaps(slices.DeleteFunc(slices.Clone(gaps), func(g sink.Gap) bool { return !c.feedsState(g.Source) }))
 	switch len(gaps) {
 	case 0:
 		return nil
 	case 1:
-		return PartialTotals(gaps[0].Gap.String())
+		return partialTotals(gaps[0].Gap.String())
 	}
-	return PartialTotals(fmt.Sprintf("%s, and %d more such losses", gaps[0].Gap, len(gaps)-1))
+	return partialTotals(fmt.Sprintf("%s, and %d more such losses", gaps[0].Gap, len(gaps)-1))
 }
 
 // CheckCounts refuses fewer records, by source, than the state had taken. Unlike a
 // gap, that also shows compaction, a recreated topic and a start that has been forgotten.
-func (c *Committer) CheckCounts(found map[string]int64, want *sink.StateSummary) error {
+func (c Rebuilder) CheckCounts(found map[string]int64, want *sink.StateSummary) error {
 	if want == nil {
 		return nil
 	}
 	for _, id := range slices.Sorted(maps.Keys(want.Records)) {
 		if c.feedsState(id) && found[id] < want.Records[id] {
-			return PartialTotals(fmt.Sprintf("it had taken %d records of source %s, of which only %d can be read again", want.Records[id], id, found[id]))
+			return partialTotals(fmt.Sprintf("it had taken %d records of source %s, of which only %d can be read again", want.Records[id], id, found[id]))
 		}
 	}
 	return nil
 }
 
 // Rebuild takes the state through a batch that starts with the job, and writes to no sink.
-func (c *Committer) Rebuild(ctx context.Context, past plan.Batch, r Rebuild) (*sink.StateSummary, error) {
+func (c Rebuilder) Rebuild(ctx context.Context, past plan.Batch, r Rebuild) (*sink.StateSummary, error) {
 	if len(past.Ranges) > 0 {
 		c.Logger.Info("rebuilding the state", "offsets", past.Size())
 	}
@@ -91,19 +93,19 @@ func (c *Committer) Rebuild(ctx context.Context, past plan.Batch, r Rebuild) (*s
 	})
 	d := c.newDelivery(past, nil)
 	d.acceptLoss = true // checkRebuilt refuses it, with the right remedy
-	return d.rebuild(ctx, r, false, nil)
+	return c.run(ctx, d, r, false, nil)
 }
 
 // TakeAside replaces the state by that which a rebuild has set aside.
-func (c *Committer) TakeAside(ctx context.Context, at *plan.Positions, aside *sink.StateSummary, final bool) error {
+func (c Rebuilder) TakeAside(ctx context.Context, at *plan.Positions, aside *sink.StateSummary, final bool) error {
 	d := c.newDelivery(plan.Jump(at, at), nil)
-	_, err := d.rebuild(ctx, Rebuild{To: at, Want: aside, Keep: flow.KeepNone, Final: final}, true, aside)
+	_, err := c.run(ctx, d, Rebuild{To: at, Want: aside, Keep: flow.KeepNone, Final: final}, true, aside)
 	return err
 }
 
 // CatchUpTotals brings sinks that lag alike to the rebuild's end, with the state
 // as it was where they stand. So they get the rows that they would have had.
-func (c *Committer) CatchUpTotals(ctx context.Context, group []*history.Target, r Rebuild, skipLost bool) (_ *sink.StateSummary, err error) {
+func (c Rebuilder) CatchUpTotals(ctx context.Context, group []*history.Target, r Rebuild, skipLost bool) (_ *sink.StateSummary, err error) {
 	from := *group[0].Held()
 	var before *sink.StateSummary
 	if plan.Started(&from) {
@@ -120,11 +122,11 @@ func (c *Committer) CatchUpTotals(ctx context.Context, group []*history.Target, 
 	}
 	d := c.newCatchUp(group)
 	d.acceptLoss = skipLost
-	return d.rebuild(ctx, r, plan.Started(&from), before)
+	return c.run(ctx, d, r, plan.Started(&from), before)
 }
 
 // TakeLastBatch is [Committer.CommitState] for a reset.
-func (c *Committer) TakeLastBatch(ctx context.Context, partial bool) error {
+func (c Rebuilder) TakeLastBatch(ctx context.Context, partial bool) error {
 	d := c.newDelivery(plan.Between(c.History.Log().Committed(), c.History.At()), nil)
 	defer d.Close()
 	d.withState, d.forReset = true, true
@@ -143,7 +145,7 @@ type rebuilding struct {
 	before *sink.StateSummary
 }
 
-func (d *Delivery) rebuild(ctx context.Context, r Rebuild, resume bool, before *sink.StateSummary) (*sink.StateSummary, error) {
+func (c Rebuilder) run(ctx context.Context, d *Delivery, r Rebuild, resume bool, before *sink.StateSummary) (*sink.StateSummary, error) {
 	defer d.Close()
 	d.withState, d.forReset = true, true
 	d.acceptPartial, d.rebuilding = r.Partial, &rebuilding{r, resume, before}
@@ -151,76 +153,5 @@ func (d *Delivery) rebuild(ctx context.Context, r Rebuild, resume bool, before *
 		return nil, err
 	}
 	summary := d.summary()
-	return summary, d.c.State.CommitRebuild(ctx, r.To, r.Keep, d.result, summary)
-}
-
-// beginState gives what the steps with state start an attempt with.
-func (d *Delivery) beginState() execute.State {
-	r := d.rebuilding
-	if r == nil {
-		return d.c.State.Begin(d.c.History.Log().Outlook(d.To.BatchID))
-	}
-	start := d.c.State.Begin(nil)
-	start.Outlook.Final, start.Rebuild = r.Final, &flow.Rebuild{Resume: r.resume, Keep: r.Keep}
-	if r.Want != nil {
-		start.Rebuild.Watermarks = r.Want.Watermarks
-	}
-	// Where no watermark is known, the slowest partition with more to read holds it.
-	for _, k := range plan.SortedKeys(r.To) {
-		if span, exists := d.c.History.Survey().Span(k); exists && r.To.Positions[k].Offset < span.Latest {
-			start.Outlook.Backlog = append(start.Outlook.Backlog, k)
-		}
-	}
-	return start
-}
-
-// summary describes the state after the last attempt. It is nil for a job without totals.
-func (d *Delivery) summary() *sink.StateSummary {
-	switch {
-	case !d.c.State.HasTotals():
-		return nil
-	case !d.withState || d.result.State == nil:
-		return d.To.State
-	}
-	s := &sink.StateSummary{Records: d.recordsTaken(), Watermarks: d.result.State.Watermarks}
-	// The steps that keep their own state have taken what they had.
-	if r, own := d.rebuilding, d.c.State.Stamp().Summary; r != nil && own != nil && r.Keep != flow.KeepNone && r.Keep != flow.KeepAll {
-		for id, n := range own.Records {
-			s.Records[id] = max(s.Records[id], n)
-		}
-	}
-	return s
-}
-
-// recordsTaken counts, by source, those in the state after the last attempt.
-func (d *Delivery) recordsTaken() map[string]int64 {
-	before, records := d.c.State.Stamp().Summary, map[string]int64{}
-	if d.rebuilding != nil {
-		before = d.rebuilding.before
-	}
-	if before != nil {
-		maps.Copy(records, before.Records)
-	}
-	for id, in := range d.result.Inputs {
-		if d.c.feedsState(id) && in.Records > 0 {
-			records[id] += in.Records
-		}
-	}
-	return records
-}
-
-// checkRebuilt refuses an attempt at records that the job has read before, if it
-// found fewer. The sinks' totals hold them all, and later ones would not.
-func (d *Delivery) checkRebuilt() error {
-	switch {
-	case !d.withState || d.acceptPartial:
-	case d.rebuilding != nil:
-		if err := d.c.refuseGaps(d.result.Gaps); err != nil {
-			return err
-		}
-		return d.c.CheckCounts(d.recordsTaken(), d.rebuilding.Want)
-	case d.c.State.HasTotals() && (d.partial || len(d.targets) == 0):
-		return d.c.CheckCounts(d.recordsTaken(), d.To.State)
-	}
-	return nil
+	return summary, c.State.CommitRebuild(ctx, r.To, r.Keep, d.result, summary)
 }

@@ -80,3 +80,16 @@ func (s *State) Commit(ctx context.Context, to *plan.Positions, r execute.Result
 	}
 	return nil
 }
+
+// SaveJoinNames logs any new names. It comes before a sink commits rows under them.
+func (s *State) SaveJoinNames(ctx context.Context) error {
+	names := s.config.Pipeline.Plan().JoinNames()
+	if len(names) == s.savedNames {
+		return nil
+	}
+	if err := s.config.Checkpoint.SetJoinNames(ctx, names); err != nil {
+		return err
+	}
+	s.savedNames = len(names)
+	return nil
+}

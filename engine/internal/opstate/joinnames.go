@@ -26,16 +26,3 @@ func ReadColumns(ctx context.Context, place flow.State, log *checkpoint.Log) (pa
 	err = log.JoinNames(ctx, &past.JoinNames)
 	return past, err
 }
-
-// SaveJoinNames logs any new names. It comes before a sink commits rows under them.
-func (s *State) SaveJoinNames(ctx context.Context) error {
-	names := s.config.Pipeline.Plan().JoinNames()
-	if len(names) == s.savedNames {
-		return nil
-	}
-	if err := s.config.Checkpoint.SetJoinNames(ctx, names); err != nil {
-		return err
-	}
-	s.savedNames = len(names)
-	return nil
-}

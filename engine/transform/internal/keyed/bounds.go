@@ -1,6 +1,7 @@
 package keyed
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/weir/weir/engine/flow"
@@ -138,4 +139,24 @@ func (e *execution) noteFirstTimer() error {
 		e.meta.FirstTimer = &first
 	}
 	return cursor.Close()
+}
+
+// pinWatermark gives a step that is being rebuilt the watermark that it had. One
+// that had none takes the lowest of those whose steps are gone, as after an edit.
+func (e *execution) pinWatermark() {
+	key := e.spec.watermarkKey()
+	if e.Rebuild == nil || key == "" {
+		return
+	}
+	if time, known := e.Rebuild.Watermarks[key]; known {
+		e.meta.Time = time
+		return
+	}
+	gone := maps.Clone(e.Rebuild.Watermarks)
+	for _, other := range e.order {
+		delete(gone, other.spec.watermarkKey())
+	}
+	if len(gone) > 0 {
+		e.meta.Time = slices.Min(slices.Collect(maps.Values(gone)))
+	}
 }

@@ -3,7 +3,6 @@ package keyed
 import (
 	"encoding/json"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/zeebo/xxh3"
@@ -105,24 +104,4 @@ func (a *Attempt) watermarks() map[string]int64 {
 		}
 	}
 	return all
-}
-
-// pinWatermark gives a step that is being rebuilt the watermark that it had. One
-// that had none takes the lowest of those whose steps are gone, as after an edit.
-func (e *execution) pinWatermark() {
-	key := e.spec.watermarkKey()
-	if e.Rebuild == nil || key == "" {
-		return
-	}
-	if time, known := e.Rebuild.Watermarks[key]; known {
-		e.meta.Time = time
-		return
-	}
-	gone := maps.Clone(e.Rebuild.Watermarks)
-	for _, other := range e.order {
-		delete(gone, other.spec.watermarkKey())
-	}
-	if len(gone) > 0 {
-		e.meta.Time = slices.Min(slices.Collect(maps.Values(gone)))
-	}
 }
