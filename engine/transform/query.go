@@ -30,8 +30,6 @@ type lowering struct {
 	mode sink.OutputMode
 	// aggregates counts those that the rows in hand are on their way to.
 	aggregates int
-	// joinsLater says that a join step follows the query.
-	joinsLater bool
 }
 
 // stopped is the panic of a lowering.
@@ -67,8 +65,8 @@ func lowerQuery(c *compiler, text string, later []Step, taken, streams []*stream
 	result := l.lower(l.plan.Root, l.plan.Outputs)
 	c.recipe.add(fmt.Sprint(l.plan.Names, query.Meanings(l.plan.Outputs...)))
 	l.rename(result, l.plan.Outputs, l.plan.Names)
-	// An upsert follows the groups of each aggregate apart, and a join step takes one stream for an id.
-	if !result.streams[0].aggregated || l.joinsLater {
+	// An upsert follows the groups of each aggregate apart.
+	if !result.streams[0].aggregated {
 		result.streams = l.mergeShared(result.streams)
 	}
 	return append(l.claim(result, 0).streams, others...)
@@ -127,7 +125,6 @@ func (l *lowering) lookAhead(inputs []int, later []Step) {
 	if len(modes) == 1 {
 		l.mode = modes[0]
 	}
-	l.joinsLater = slices.ContainsFunc(later, func(s Step) bool { return s.Join != nil })
 	for _, s := range later {
 		if q, err := query.Parse(s.Query); err == nil && q.Outline().Groups {
 			l.aggregates++
@@ -136,7 +133,8 @@ func (l *lowering) lookAhead(inputs []int, later []Step) {
 	}
 }
 
-// mergeShared makes one stream of those that a source's id could not tell apart.
+// mergeShared makes one stream of those that have rows of the same source, so
+// that an upsert does not take each for all of that source's changes.
 func (l *lowering) mergeShared(streams []*stream) []*stream {
 	var all []int
 	count := 0

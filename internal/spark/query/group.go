@@ -197,15 +197,20 @@ func (g *grouping) argument(tree *syntax.Node) aggregate.Arg {
 	return arg
 }
 
-// finish follows the last call.
-func (g *grouping) finish() {
+// finish follows the last call. own is the window that the SELECT itself calls for, or nil.
+func (g *grouping) finish(own *Window) {
 	n := g.node
 	n.Input, n.Keys = g.from.node, byMeaning(n.Keys)
 	slices.SortStableFunc(n.Calls, func(x, y *Call) int { return cmp.Compare(x.Result.Meaning, y.Result.Meaning) })
-	for i, key := range n.Keys {
-		if key.window != nil && g.takesOver(key.window) {
-			n.Window, n.Keys = key.window, slices.Delete(n.Keys, i, i+1)
-			break
-		}
+	at := -1
+	if own != nil {
+		at = slices.Index(n.Keys, own.Result)
+	}
+	if at < 0 {
+		at = slices.IndexFunc(n.Keys, func(key *Column) bool { return key.window != nil && !key.window.Session })
+	}
+	if at >= 0 && g.takesOver(n.Keys[at].window) {
+		n.Window = n.Keys[at].window
+		n.Keys = slices.Delete(n.Keys, at, at+1)
 	}
 }

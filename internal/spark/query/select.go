@@ -67,7 +67,10 @@ func (a *analyzer) selection(written *syntax.Select, orderBy []syntax.Order, wit
 		}
 	}
 	if s.grouping != nil {
-		s.grouping.finish()
+		s.grouping.finish(s.window)
+	}
+	if w := s.window; w != nil && w.Session && (s.grouping == nil || s.grouping.node.Window != w) {
+		s.fail(w.pos, "session_window must be a whole key of GROUP BY")
 	}
 	s.rows.attributes = result
 	return s.rows, keys
@@ -156,9 +159,6 @@ func (s *selection) result(pos int) (result []attribute) {
 	}
 	if len(result) == 0 {
 		s.fail(pos, "the select list leaves no column")
-	}
-	if w := s.window; w != nil && w.Session && s.grouping == nil {
-		s.fail(w.pos, "session_window must be a key of GROUP BY")
 	}
 	return result
 }
