@@ -26,6 +26,8 @@ type bench struct {
 	postgres *testserver.Server
 	// first holds the first output seen of each set of rows in each kind of target.
 	first map[string]witness
+	// stored lists the builds of Weir that have had the untimed run of a row.
+	stored []string
 }
 
 // A job is one run of a row by one system.
@@ -37,6 +39,8 @@ type job struct {
 	wantRows int
 	// dir is empty at the start. Parquet goes into its folder "out".
 	dir string
+	// untimed marks the run that stores the rows of a job in update mode.
+	untimed bool
 }
 
 // A result is the figures of one run, or the medians of several.
@@ -130,6 +134,9 @@ func (b *bench) runJob(ctx context.Context, s system, j job) (result, error) {
 	res, err := command(ctx)
 	if err != nil || !s.writes() {
 		return res, err
+	}
+	if j.updates() {
+		return res, b.verifyUpdates(ctx, s, j)
 	}
 	res.bytes, err = b.verify(ctx, s, j)
 	return res, err

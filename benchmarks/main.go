@@ -65,7 +65,7 @@ func parseOptions(args []string) (options, error) {
 	flags.StringVar(&opts.weir, "weir", "bin/weir", "the binary to measure")
 	flags.StringVar(&opts.baseline, "baseline", "", "another build of Weir to take turns with, such as the last release")
 	flags.StringVar(&opts.brokers, "brokers", "", "use the broker at this `host:port`, as -serve prints it, and the topics that it holds")
-	flags.StringVar(&opts.sparkState, "spark-state", "heap", "the state store of Spark's dedup and join: heap or rocksdb")
+	flags.StringVar(&opts.sparkState, "spark-state", "heap", "the state store of Spark's rows with state: heap or rocksdb")
 	flags.StringVar(&opts.page, "page", "", "also write the results between the markers in this Markdown `file`, and their chart beside it")
 	flags.BoolVar(&opts.serve, "serve", false, "measure nothing: load the topics, write Weir's job files and wait")
 	if err := flags.Parse(args); err != nil {

@@ -75,6 +75,8 @@ var rows = []row{
 	{"protobuf", "protobuf", toParquet, workload.ProtobufEvents, 10_000_000, 1_000_000, workload.Partitions, []system{weir}, nil},
 	{"csv", "csv", toParquet, workload.CSVEvents, 10_000_000, 1_000_000, workload.Partitions, []system{weir}, nil},
 	{"derive", "filter and derive", toParquet, workload.Events, 10_000_000, 1_000_000, workload.Partitions, []system{weir, spark}, deriving},
+	{"aggregate", "aggregate", toParquet, workload.Events, 10_000_000, 1_000_000, workload.Partitions, []system{weir, spark}, windowing},
+	{"groups", "many groups", toParquet, workload.Events, 10_000_000, 1_000_000, workload.Partitions, []system{weir, spark}, totaling},
 	{"shuffled", "shuffled", toParquet, workload.Shuffled, 5_000_000, 1_000_000, workload.Partitions, []system{weir, weirFloor, franzFloor, native, spark}, nil},
 	// Arrow's JSON reader cannot read an object into a map.
 	{"nested", "nested", toParquet, workload.Nested, 5_000_000, 1_000_000, workload.Partitions, []system{weir, weirFloor, franzFloor, spark}, nil},
@@ -91,6 +93,9 @@ var rows = []row{
 // state keep their number of batches, and the others their size. Many partitions
 // become fewer rather than hold less than a full-size batch takes from each.
 func (r row) scaled(scale float64) row {
+	if r.work != nil {
+		scale = max(scale, float64(r.work.least)/float64(r.records))
+	}
 	share := func(n int) int { return int(math.Round(float64(n) * scale)) }
 	r.records = share(r.records)
 	switch {

@@ -61,6 +61,17 @@ const parquetSink = `sinks:
   - parquet: {path: out}
 `
 
+const consoleSink = `sinks:
+  - {console: {}, outputMode: update}
+`
+
+// sqliteSink writes the file that scripts/digest.py looks for.
+const sqliteSink = `connections:
+  db: {url: "sqlite:out/rows.db"}
+sinks:
+  - sql: {connection: db, table: rows, mode: upsert, key: [user_id]}
+`
+
 const postgresSink = `connections:
   db: {url: %q}
 sinks:
@@ -69,8 +80,13 @@ sinks:
 
 func (b *bench) writeJobFile(j job) (string, error) {
 	sink := parquetSink
-	if j.kind == toPostgres {
+	switch {
+	case j.kind == toPostgres:
 		sink = fmt.Sprintf(postgresSink, b.postgresURL())
+	case j.untimed:
+		sink = sqliteSink
+	case j.updates():
+		sink = consoleSink
 	}
 	text := jobFile
 	for i, w := range j.workloads() {
@@ -163,7 +179,8 @@ func (b *bench) runSpark(ctx context.Context, j job, spec string) (result, error
 		settings = []string{
 			"spark.driver.memory=3g",
 			fmt.Sprintf("spark.sql.shuffle.partitions=%d", runtime.GOMAXPROCS(0)),
-			"spark.sql.streaming.noDataMicroBatches.enabled=false",
+			// Only such a batch writes the windows that the last records close.
+			fmt.Sprintf("spark.sql.streaming.noDataMicroBatches.enabled=%t", j.work == windowing),
 		}
 		settings = append(settings, stateStores[b.sparkState]...)
 	}

@@ -1,10 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/weir/weir/benchmarks/internal/measure"
 	"github.com/weir/weir/internal/testkit/testserver"
@@ -30,12 +33,40 @@ func (b *bench) verify(ctx context.Context, s system, j job) (size float64, err 
 	if j.kind == toPostgres {
 		d, size, err = b.digestTable(ctx)
 	} else {
-		d, size, err = b.digestFolder(ctx, filepath.Join(j.dir, "out"))
+		var query []string
+		if j.work != nil && j.work.compared != nil {
+			query = append(query, j.work.compared(j.records))
+		}
+		d, size, err = b.digestFolder(ctx, filepath.Join(j.dir, "out"), query...)
 	}
 	if err != nil {
 		return 0, fmt.Errorf("read the output: %w", err)
 	}
 	return size, b.agree(s, j, d)
+}
+
+// verifyUpdates checks the rows of a job in update mode. Spark has stored those of its
+// first run, and each build of Weir gets one more run for that.
+func (b *bench) verifyUpdates(ctx context.Context, s system, j job) error {
+	if s != spark {
+		name := fmt.Sprint(s, " ", j.name)
+		if slices.Contains(b.stored, name) {
+			return nil
+		}
+		b.stored, j.untimed = append(b.stored, name), true
+		if err := cmp.Or(os.RemoveAll(j.dir), os.MkdirAll(filepath.Join(j.dir, "out"), 0o755)); err != nil {
+			return err
+		}
+		command, err := b.runner(s, j)
+		if err == nil {
+			_, err = command(ctx)
+		}
+		if err != nil {
+			return fmt.Errorf("store the rows: %w", err)
+		}
+	}
+	_, err := b.verify(ctx, s, j)
+	return err
 }
 
 func (b *bench) agree(s system, j job, d digest) error {
@@ -59,8 +90,8 @@ func (b *bench) agree(s system, j job, d digest) error {
 	return nil
 }
 
-func (b *bench) digestFolder(ctx context.Context, dir string) (d digest, size float64, err error) {
-	cmd, err := testserver.PythonCommand(ctx, b.script("digest.py"), dir)
+func (b *bench) digestFolder(ctx context.Context, dir string, query ...string) (d digest, size float64, err error) {
+	cmd, err := testserver.PythonCommand(ctx, b.script("digest.py"), append([]string{dir}, query...)...)
 	if err != nil {
 		return d, 0, err
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/weir/weir/benchmarks/internal/workload"
@@ -16,6 +17,13 @@ type work struct {
 	stateful bool
 	// rows counts the output for that many records in each topic, without any engine.
 	rows func(n int) int
+	// compared, if set, gives the DuckDB query that makes of the table "rows" what all systems must agree on.
+	compared func(n int) string
+	// least is the fewest records that give an output.
+	least int
+	// updates says that the output mode is update. The timed runs then store no rows,
+	// since a database would set the pace, and an untimed one writes those that are compared.
+	updates bool
 }
 
 var (
@@ -39,6 +47,28 @@ var (
   - select: [user_id, event_id, event_type, ts, country, url, user_agent, price, quantity, is_mobile, device, login_ts]`,
 		right: &workload.Logins, stateful: true, rows: func(n int) int { return workload.Pairs(n, time.Hour) },
 	}
+	// Systems differ in which of the last windows they have closed when they stop.
+	windowing = &work{
+		steps: `
+  - watermark: {column: ts, delay: 10m}
+  - query: |
+      SELECT window.start AS minute, country, event_type, count(*) AS events, sum(CAST(price AS DECIMAL(12,2))) AS revenue
+      FROM input GROUP BY window(ts, '1 minute'), country, event_type`,
+		stateful: true, least: 80_000,
+		rows: func(n int) int { return workload.Minutes(n, workload.ClosedBefore(n, 10*time.Minute)) },
+		compared: func(n int) string {
+			return fmt.Sprintf(`FROM rows WHERE epoch("minute") < %d`, workload.ClosedBefore(n, 10*time.Minute).Unix())
+		},
+	}
+	// A user's last row has the highest count, wherever a system has cut its batches.
+	totaling = &work{
+		steps: `
+  - query: SELECT user_id, count(*) AS events, sum(CAST(price AS DECIMAL(12,2))) AS revenue FROM input GROUP BY user_id`,
+		stateful: true, updates: true, rows: workload.Users,
+		compared: func(int) string {
+			return "SELECT user_id, max(events) AS events, arg_max(revenue, events)::DECIMAL(22,2) AS revenue FROM rows GROUP BY user_id"
+		},
+	}
 	// The window is longer than the topic, so no key leaves the state.
 	remembering = &work{
 		steps: `
@@ -46,6 +76,8 @@ var (
 		stateful: true, rows: func(n int) int { return n },
 	}
 )
+
+func (r row) updates() bool { return r.work != nil && r.work.updates }
 
 // workloads lists the row's sources, which share its records and its batches evenly.
 func (r row) workloads() []workload.Workload {

@@ -1,14 +1,33 @@
-"""Prints, as JSON, the row count and the sum of row hashes of a folder of Parquet files."""
+"""Prints, as JSON, the row count and the sum of row hashes of a folder's table.
+
+That is its Parquet files, or else the table rows in its SQLite file rows.db.
+A second argument is a query of rows, whose result is then taken instead.
+"""
 
 import json
+import os
+import sqlite3
 import sys
 
 import duckdb
+import pyarrow
+
+
+def read(folder: str) -> duckdb.DuckDBPyRelation:
+    database = f"{folder}/rows.db"
+    if not os.path.exists(database):
+        return duckdb.read_parquet(f"{folder}/**/*.parquet")
+    cursor = sqlite3.connect(database).execute('SELECT * FROM "rows"')
+    names = [column[0] for column in cursor.description]
+    columns = [pyarrow.array(values) for values in zip(*cursor.fetchall(), strict=True)]
+    return duckdb.from_arrow(pyarrow.table(columns, names=names))
 
 
 def main() -> None:
     duckdb.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
-    rows = duckdb.read_parquet(f"{sys.argv[1]}/**/*.parquet")
+    rows = read(sys.argv[1])
+    if len(sys.argv) > 2:
+        rows = rows.query("rows", sys.argv[2])
     # Nested values are hashed as text, in which null and empty differ.
     values = ", ".join(
         f'"{name}"::VARCHAR' if kind.id in ("list", "map", "struct") else f'"{name}"'

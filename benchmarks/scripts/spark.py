@@ -14,7 +14,7 @@ from typing import Any
 import usage
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.avro.functions import from_avro
-from pyspark.sql.functions import col, expr, from_json
+from pyspark.sql.functions import col, expr, from_json, window
 from pyspark.sql.streaming.query import StreamingQuery
 
 LARGE_FETCHES = {
@@ -57,6 +57,19 @@ def transformed(spark: SparkSession, job: dict[str, Any]) -> DataFrame:
             "price * quantity AS total",
             "CASE WHEN is_mobile THEN 'mobile' ELSE 'desktop' END AS channel",
         )
+    totals = [
+        expr("count(*) AS events"),
+        expr("sum(CAST(price AS DECIMAL(12,2))) AS revenue"),
+    ]
+    if job["row"] == "aggregate":
+        minutes = rows.withWatermark("ts", "10 minutes").groupBy(
+            window("ts", "1 minute"), "country", "event_type"
+        )
+        return minutes.agg(*totals).selectExpr(
+            "window.start AS minute", "country", "event_type", "events", "revenue"
+        )
+    if job["row"] == "groups":
+        return rows.groupBy("user_id").agg(*totals)
     if job["row"] == "dedup":
         return rows.withWatermark("ts", "1 hour").dropDuplicatesWithinWatermark(["event_id"])
     if job["row"] == "join":
@@ -72,15 +85,25 @@ def transformed(spark: SparkSession, job: dict[str, Any]) -> DataFrame:
 
 
 def run(spark: SparkSession, job: dict[str, Any], folder: str, table: str) -> StreamingQuery:
-    """Drains the topic into the job's database if it has one, and else into Parquet."""
+    """Drains the topic into the job's database if it has one, and else into Parquet.
+
+    In update mode the cold run stores the rows that are compared, and the warm one none.
+    """
 
     def insert(batch: DataFrame, _: int) -> None:
         batch.write.jdbc(job["jdbc_url"], table, mode="append", properties=JDBC)
+
+    def append(batch: DataFrame, _: int) -> None:
+        batch.write.parquet(f"{job['dir']}/out", mode="append")
 
     writer = transformed(spark, job).writeStream.trigger(availableNow=True)
     writer = writer.option("checkpointLocation", f"{folder}/checkpoint")
     if job["jdbc_url"]:
         query = writer.foreachBatch(insert).start()
+    elif job["row"] == "groups" and table == "cold":
+        query = writer.outputMode("update").foreachBatch(append).start()
+    elif job["row"] == "groups":
+        query = writer.outputMode("update").format("noop").start()
     else:
         query = writer.format("parquet").option("compression", "snappy").start(f"{folder}/out")
     query.awaitTermination()

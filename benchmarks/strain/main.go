@@ -1,5 +1,6 @@
 // Command strain checks that Weir keeps to its memory under load that is meant
-// to break it, or with -soak that nothing grows in a long stream. Run it with
+// to break it, or with -soak that nothing grows in a long stream, or with
+// -groups that an aggregate's costs do not follow its state. Run it with
 // `make strain` or `make soak`; docs/benchmarks.md has the method.
 package main
 
@@ -27,6 +28,8 @@ type options struct {
 	workers int
 	// duration is that of a soak, or 0.
 	duration time.Duration
+	// groups is the size of an aggregate's state, or 0.
+	groups int
 }
 
 func main() {
@@ -54,6 +57,7 @@ func parseOptions(args []string) (opts options, err error) {
 	limits := flags.String("limits", "256,32", "the values of memoryLimit, in `MiB`")
 	flags.IntVar(&opts.workers, "workers", 2, "the job's workers")
 	flags.DurationVar(&opts.duration, "soak", 0, "in place of the cases, watch a stream for this long")
+	flags.IntVar(&opts.groups, "groups", 0, "in place of the cases, time an aggregate that holds so many million groups")
 	if err := flags.Parse(args); err != nil {
 		return opts, err
 	}
@@ -74,9 +78,12 @@ func parseOptions(args []string) (opts options, err error) {
 		return opts, fmt.Errorf("unexpected argument %q", flags.Arg(0))
 	case len(opts.trials) == 0:
 		return opts, fmt.Errorf("-cases %q matches none of %v", *pattern, trials())
+	case opts.groups < 0 || opts.groups > 1000 || opts.groups > 0 && opts.duration != 0:
+		return opts, fmt.Errorf("-groups is %d; give 1 to 1000 million, and no -soak", opts.groups)
 	case opts.duration != 0 && opts.duration < shortestSoak:
 		return opts, fmt.Errorf("-soak is %s; give at least %s", opts.duration, shortestSoak)
 	}
+	opts.groups *= fillBatch
 	return opts, nil
 }
 
@@ -87,6 +94,9 @@ func run(ctx context.Context, opts options) error {
 	}
 	if opts.duration > 0 {
 		return r.soak(ctx, os.Stdout)
+	}
+	if opts.groups > 0 {
+		return r.manyGroups(ctx, os.Stdout)
 	}
 	return r.peaks(ctx, os.Stdout)
 }

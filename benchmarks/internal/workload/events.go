@@ -35,10 +35,12 @@ type field struct {
 }
 
 const (
-	userField  = 1
-	timeField  = 3
-	urlField   = 5
-	priceField = 7
+	userField    = 1
+	typeField    = 2
+	timeField    = 3
+	countryField = 4
+	urlField     = 5
+	priceField   = 7
 )
 
 func event(r *rand.Rand, i int) [10]field {

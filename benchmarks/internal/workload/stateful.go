@@ -75,3 +75,30 @@ func Pairs(n int, within time.Duration) (count int) {
 	}
 	return count
 }
+
+// ClosedBefore gives a time before which every minute of the first n [Events] is
+// closed by a watermark with that delay, whichever partitions it follows.
+func ClosedBefore(n int, delay time.Duration) time.Time {
+	return firstTime.Add(time.Duration(n)*Interval - delay - time.Minute).Truncate(time.Minute)
+}
+
+// Minutes counts the different minutes, countries and types among the first n
+// [Events] that are before a time.
+func Minutes(n int, before time.Time) int {
+	groups, r := map[[3]string]bool{}, newRand()
+	for i := range n {
+		if e := event(r, i); e[timeField].typed().(time.Time).Before(before) {
+			groups[[3]string{e[timeField].value[:len("2006-01-02T15:04")], e[countryField].value, e[typeField].value}] = true
+		}
+	}
+	return len(groups)
+}
+
+// Users counts the different ones among the first n [Events].
+func Users(n int) int {
+	users, r := map[string]bool{}, newRand()
+	for i := range n {
+		users[event(r, i)[userField].value] = true
+	}
+	return len(users)
+}

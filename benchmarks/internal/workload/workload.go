@@ -75,10 +75,15 @@ func randomID(r *rand.Rand) string {
 	return hex.EncodeToString(id[:])
 }
 
-// timestamp is the time of record i: 10 ms a record, plus up to a second.
+// Interval is the mean time from one record to the next.
+const Interval = 10 * time.Millisecond
+
+var firstTime = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
+
+// timestamp is the time of record i: an [Interval] a record, plus up to a second.
 func timestamp(r *rand.Rand, i int) string {
-	after := time.Duration(i)*10*time.Millisecond + time.Duration(r.IntN(1000))*time.Millisecond
-	return time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC).Add(after).Format("2006-01-02T15:04:05.000Z")
+	after := time.Duration(i)*Interval + time.Duration(r.IntN(1000))*time.Millisecond
+	return firstTime.Add(after).Format("2006-01-02T15:04:05.000Z")
 }
 
 // price lies between 0.00 and 999.99.
