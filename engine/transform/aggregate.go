@@ -11,11 +11,7 @@ import (
 
 	"github.com/weir/weir/engine/transform/internal/keyed"
 	"github.com/weir/weir/internal/spark/aggregate"
-	"github.com/weir/weir/internal/spark/ddl"
 )
-
-// maxWindows bounds the sliding windows that one row falls in. It allows a week's, by the minute.
-const maxWindows = 20_000
 
 // An aggregation is a GROUP BY whose keys and arguments are columns of its stream.
 type aggregation struct {
@@ -30,7 +26,8 @@ type aggregation struct {
 	countsEvents bool
 }
 
-// A timeWindow is Spark's window, or else its session_window.
+// A timeWindow is Spark's window, or else its session_window. The query has
+// checked its durations, and how many windows a row can fall in.
 type timeWindow struct {
 	// name is that of the result's column.
 	name string
@@ -62,7 +59,7 @@ func (c *compiler) aggregate(streams []*stream, a aggregation) *stream {
 		return nil
 	}
 	input, times := streams[0].schema, &stream{times: mergeTimes(streams)}
-	op := &keyed.Aggregate{Keys: a.keys, Windows: a.windows(&c.checker, input, times)}
+	op := &keyed.Aggregate{Keys: a.keys, Windows: a.windows(times)}
 	for _, s := range streams {
 		a.checkChanges(&c.checker, s, c.name(s))
 	}
@@ -96,38 +93,21 @@ func (c *compiler) aggregate(streams []*stream, a aggregation) *stream {
 	return result
 }
 
-// windows checks the window, if there is one. Otherwise a key that carries event time ends the groups.
-func (a aggregation) windows(k *checker, input *arrow.Schema, times *stream) keyed.Windows {
-	w := a.window
-	if w == nil {
-		if at := slices.IndexFunc(a.keys, func(column int) bool { return times.timeAt(column) != nil }); at >= 0 {
-			return keyed.Windows{Kind: keyed.TimeKey, Column: a.keys[at]}
+// windows gives the step's. Without a window, a key that carries event time ends the groups.
+func (a aggregation) windows(times *stream) keyed.Windows {
+	switch w := a.window; {
+	case w != nil && w.session:
+		return keyed.Windows{Kind: keyed.Session, Column: w.column, Size: w.size.Microseconds(), GapColumn: w.gapColumn}
+	case w != nil:
+		return keyed.Windows{
+			Kind: keyed.Fixed, Column: w.column,
+			Size: w.size.Microseconds(), Slide: cmp.Or(w.slide, w.size).Microseconds(), Start: w.start.Microseconds(),
 		}
-		return keyed.Windows{Column: noTime}
 	}
-	f := input.Field(w.column)
-	k.refuse(!isTime(f.Type), a.key, "a window needs a TIMESTAMP, and %s is %s; make one with CAST, to_timestamp or timestamp_millis",
-		f.Name, ddl.FormatType(f.Type))
-	all := keyed.Windows{Kind: keyed.Fixed, Column: w.column, Size: w.size.Microseconds(), Start: w.start.Microseconds(), GapColumn: w.gapColumn}
-	if w.session {
-		perRow := w.size == 0 && w.gapColumn >= 0 && input.Field(w.gapColumn).Type.ID() == arrow.INT64
-		k.refuse(all.Size <= 0 && !perRow, a.key, "a session's gap must be above zero")
-		all.Kind = keyed.Session
-		return all
+	if at := slices.IndexFunc(a.keys, func(column int) bool { return times.timeAt(column) != nil }); at >= 0 {
+		return keyed.Windows{Kind: keyed.TimeKey, Column: a.keys[at]}
 	}
-	slide := cmp.Or(w.slide, w.size)
-	switch all.Slide = slide.Microseconds(); {
-	case all.Size <= 0 || all.Slide <= 0:
-		k.refuse(true, a.key, "a window's duration and its slide must be above zero")
-	case all.Slide > all.Size:
-		k.refuse(true, a.key, "the window slides by %s, which is more than its duration of %s; the duration comes first", slide, w.size)
-	case w.start.Abs() >= slide:
-		k.refuse(true, a.key, "the window's start of %s must be less than its slide of %s, either way", w.start, slide)
-	case all.PerRow() > maxWindows:
-		k.refuse(true, a.key, "each row would fall in %d windows, and the limit is %d; let the window slide by more than %s",
-			all.PerRow(), maxWindows, slide)
-	}
-	return all
+	return keyed.Windows{Column: noTime}
 }
 
 // checkChanges refuses change data, unless the job knows that it counts events.

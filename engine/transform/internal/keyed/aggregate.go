@@ -30,8 +30,8 @@ import (
 //
 // Invariants:
 //  1. No stored group ends at or before Closed, and no row gets into such a window.
-//  2. Closed is never before Forgotten, which only rises. So a window that has been
-//     closed with rows in it is never opened again, whatever the watermark does.
+//  2. Nor does a row get into a window that ends within Forgotten, which only grows.
+//     So a window that was closed with rows never opens again, whatever the watermark does.
 type Aggregate struct {
 	Windows Windows
 	Keys    []int
@@ -66,10 +66,9 @@ type aggregateMetadata struct {
 	Mode    sink.OutputMode `json:"mode"`
 	// KeyBits has the width of each key that is a number. It may grow.
 	KeyBits []int `json:"keyBits,omitempty"`
-	// Closed is the time up to which windows are closed, and Forgotten the last end
-	// of one that had rows.
-	Closed    int64 `json:"closed"`
-	Forgotten int64 `json:"forgotten"`
+	// Closed is the time up to which windows are closed. It falls only with the watermark.
+	Closed    int64     `json:"closed"`
+	Forgotten stretches `json:"forgotten,omitempty"`
 	// LastEnd is that of the last window to have had a timer.
 	LastEnd int64 `json:"lastEnd"`
 	Groups  int64 `json:"groups"`
@@ -131,17 +130,15 @@ func (g *Aggregate) goesOnFrom(kept *aggregateMetadata) bool {
 	switch {
 	case g.Mode == kept.Mode:
 		return true
-	case g.Mode == sink.Complete:
-		return kept.Forgotten == never && g.Windows.Kind == NoWindow
-	case kept.Mode == sink.Complete:
-		return g.Windows.Kind == NoWindow
+	case g.Mode == sink.Complete || kept.Mode == sink.Complete:
+		return g.Windows.Kind == NoWindow && len(kept.Forgotten) == 0
 	}
 	return kept.Mode == sink.Update || kept.Groups == 0
 }
 
 func (g *Aggregate) open(e *execution) {
 	if e.meta.Aggregate == nil {
-		e.meta.Aggregate = &aggregateMetadata{Closed: never, Forgotten: never, LastEnd: never}
+		e.meta.Aggregate = &aggregateMetadata{Closed: never, LastEnd: never}
 	}
 	g.aggregateState = aggregateState{
 		execution: e, kept: e.meta.Aggregate,
@@ -167,7 +164,7 @@ func (g *Aggregate) watermark() int64 {
 	case g.spec.Timeless:
 		return g.kept.Closed
 	case g.rewound:
-		return max(g.meta.Time, g.kept.Forgotten)
+		return g.meta.Time
 	}
 	return max(g.meta.Time, g.kept.Closed)
 }
@@ -190,28 +187,29 @@ func (g *Aggregate) finish(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	var gone closings
 	for _, m := range mergers {
 		g.kept.Groups += m.counts.held
-		g.kept.Forgotten = max(g.kept.Forgotten, m.forgotten)
+		gone.merge(&m.gone)
 		g.groups.updated += m.counts.updated
 		g.groups.removed += m.counts.removed
 	}
 	g.groups.held = g.kept.Groups
 	g.kept.Batches++
-	g.kept.Closed = max(closed, g.kept.Forgotten)
-	forgetUpTo(g.Attempt, g.spec, g.kept.Forgotten)
-	g.now = bounds{Horizon: max(g.closing, g.kept.Closed), Released: g.closing + 1}
+	g.kept.Closed = closed
+	forget(g.Attempt, g.spec, gone.stretches())
+	g.now = bounds{Horizon: g.closing, Released: g.closing + 1}
 	return g.storeTimers(ctx, timers)
 }
 
-// forgetUpTo tells the aggregates whose windows give a step its times to open none
-// that would come late for it, should their watermark rewind.
-func forgetUpTo(a *Attempt, step *Spec, time int64) {
+// forget notes the windows that a step has closed. It also tells the aggregates whose
+// windows give the step its times, so that none of theirs comes late for it after a rewind.
+func forget(a *Attempt, step *Spec, closed stretches) {
+	if kept := a.executions[step].meta.Aggregate; kept != nil {
+		kept.Forgotten = kept.Forgotten.with(closed)
+	}
 	for _, clock := range step.Follows {
-		if earlier := a.executions[clock.Step].meta.Aggregate; earlier != nil {
-			earlier.Forgotten = max(earlier.Forgotten, min(time, earlier.Closed))
-		}
-		forgetUpTo(a, clock.Step, time)
+		forget(a, clock.Step, closed)
 	}
 }
 
@@ -231,7 +229,7 @@ func (g *Aggregate) fire(ctx context.Context, timers *stateView) (err error) {
 // merge brings the folders' groups into the state, and passes on those that the mode writes.
 func (g *Aggregate) merge(ctx context.Context) ([]*merger, error) {
 	// Without keys there is a group even before the first row.
-	if len(g.Keys) == 0 && g.Windows.Kind == NoWindow && g.kept.Groups == 0 && g.kept.Closed < forever {
+	if len(g.Keys) == 0 && g.Windows.Kind == NoWindow && g.kept.Groups == 0 && !g.kept.Forgotten.has(forever) {
 		g.folders[0].addEmpty()
 	}
 	err := g.each(ctx, func(_ context.Context, worker int) error {
@@ -248,7 +246,7 @@ func (g *Aggregate) merge(ctx context.Context) ([]*merger, error) {
 	every := g.Mode == sink.Append && g.closing == forever || g.Mode == sink.Complete && slices.ContainsFunc(g.Sinks, g.Workers[0].Wants)
 	mergers := make([]*merger, len(g.Workers))
 	err = g.each(ctx, func(ctx context.Context, shard int) error {
-		mergers[shard] = &merger{step: g, shard: shard, every: every, scans: every || drained*scanShare > g.kept.Groups, forgotten: never}
+		mergers[shard] = &merger{step: g, shard: shard, every: every, scans: every || drained*scanShare > g.kept.Groups}
 		return mergers[shard].run(ctx)
 	})
 	g.partials.close()

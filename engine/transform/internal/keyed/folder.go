@@ -23,6 +23,10 @@ type folder struct {
 	worker int
 	groups groupTable
 	totals *aggregate.Table
+	// The windows that end by closed take no rows, nor do those that end in ahead,
+	// which is empty unless the watermark has gone back.
+	closed int64
+	ahead  stretches
 	// sessions has one for each group. A key finds only its newest.
 	sessions []period
 	// drained counts the groups that have left.
@@ -44,7 +48,12 @@ type folder struct {
 }
 
 func newFolder(g *Aggregate, worker int) *folder {
-	f := &folder{step: g, worker: worker, totals: aggregate.NewTable(g.Calls)}
+	f := &folder{step: g, worker: worker, totals: aggregate.NewTable(g.Calls), closed: g.kept.Closed}
+	if g.Windows.Kind == TimeKey && g.followsAggregate() {
+		// A window that ends just after the watermark has its window_time at it.
+		f.closed--
+	}
+	f.ahead = g.kept.Forgotten.after(f.closed)
 	for range g.spec.Inputs {
 		f.last = append(f.last, aggregate.Turn{Offset: -1})
 	}
@@ -54,20 +63,15 @@ func newFolder(g *Aggregate, worker int) *folder {
 func (f *folder) add(p *piece) error {
 	windows := &f.step.Windows
 	f.periods = windows.periods(f.periods, p.rows.Record)
-	closed := f.step.kept.Closed
-	if windows.Kind == TimeKey && closed > f.step.kept.Forgotten && f.step.followsAggregate() {
-		// A window that ends just after the watermark has its window_time at it.
-		closed--
-	}
-	if err := f.admit(p, closed); err != nil {
+	if err := f.admit(p); err != nil {
 		return err
 	}
 	f.encodeKeys(p)
 	if f.totals.Ordered() {
 		f.takeTurns(p)
 	}
-	for i := range windows.PerRow() {
-		f.hash(i*windows.Slide, closed)
+	for i := range windows.perRow() {
+		f.hash(i * windows.Slide)
 		f.assign()
 		f.totals.Grow(f.groups.len())
 		f.totals.Update(p.rows.Record, f.numbers, f.turns)
@@ -83,11 +87,11 @@ func (f *folder) add(p *piece) error {
 
 // admit rejects the rows whose windows are all closed, and counts the records of
 // the others as written.
-func (f *folder) admit(p *piece, closed int64) error {
+func (f *folder) admit(p *piece) error {
 	out, owner := f.step.Workers[f.worker], f.step.spec.Sink
 	f.offsets = f.offsets[:0]
 	for row, s := range f.periods {
-		if s.end > closed {
+		if s.end > f.closed && (len(f.ahead) == 0 || f.findsOpen(s)) {
 			f.offsets = append(f.offsets, p.rows.Records[p.rows.Index[row]].Offset)
 			continue
 		}
@@ -96,7 +100,7 @@ func (f *folder) admit(p *piece, closed int64) error {
 		}
 		fault := flow.Fault{Sink: owner, Reason: "the row's time, or its session's gap, is beyond 73,000 years; it may be in the wrong unit"}
 		if s.end != outOfRange {
-			fault.Late, fault.Reason = true, lateReason(s.end, closed)
+			fault.Late, fault.Reason = true, lateReason(s.end)
 			p.state.late++
 		}
 		if err := out.Reject(p.rows, row, fault); err != nil {
@@ -109,12 +113,21 @@ func (f *folder) admit(p *piece, closed int64) error {
 	return nil
 }
 
-func lateReason(end, closed int64) string {
-	if closed == forever {
+// findsOpen reports whether any of a row's windows is.
+func (f *folder) findsOpen(row period) bool {
+	for i := range f.step.Windows.perRow() {
+		if end := row.end - i*f.step.Windows.Slide; end > max(f.closed, row.start) && !f.ahead.has(end) {
+			return true
+		}
+	}
+	return false
+}
+
+func lateReason(end int64) string {
+	if end == forever {
 		return "the aggregate wrote its groups for good at the end of a run with trigger: batch"
 	}
-	text := func(t int64) string { return time.UnixMicro(t).UTC().Format(time.RFC3339Nano) }
-	return fmt.Sprintf("its window ends at %s, and the aggregate has closed those up to %s", text(end), text(closed))
+	return fmt.Sprintf("its window, which ends at %s, is closed", time.UnixMicro(end).UTC().Format(time.RFC3339Nano))
 }
 
 // encodeKeys leaves room for an end at the start of each key that needs one.
@@ -157,12 +170,12 @@ func (f *folder) takeTurns(p *piece) {
 
 // hash completes each row's key for the window that ends so long before its last.
 // It gives the number -1 to the rows that are not in that window, or find it closed.
-func (f *folder) hash(before, closed int64) {
+func (f *folder) hash(before int64) {
 	f.numbers = slices.Grow(f.numbers[:0], len(f.periods))[:len(f.periods)]
 	f.hashes = slices.Grow(f.hashes[:0], len(f.periods))[:len(f.periods)]
 	hasEnd := f.step.Windows.inKey()
 	for row, s := range f.periods {
-		if s.end <= closed || s.end-before <= max(closed, s.start) {
+		if end := s.end - before; s.end <= f.closed || end <= max(f.closed, s.start) || len(f.ahead) > 0 && f.ahead.has(end) {
 			f.numbers[row] = -1
 			continue
 		}

@@ -28,8 +28,8 @@ type merger struct {
 	every, scans bool
 
 	// counts has the change in the number of groups held.
-	counts    groupCounts
-	forgotten int64
+	counts groupCounts
+	gone   closings
 
 	partials *spill.Stream
 	// members is nil without a DISTINCT call.
@@ -107,10 +107,10 @@ func (m *merger) passStored() {
 }
 
 func (m *merger) mergeGroup() (err error) {
-	g, window := m.step, period{never, forever}
+	g, window := m.step, period{forever - 1, forever}
 	if g.Windows.inKey() {
 		window.end = readTime(keyOf(m.group))
-		window.start = window.end - g.Windows.Size
+		window.start = window.end - max(g.Windows.Size, 1)
 	}
 	m.totals.Reset()
 	m.totals.Grow(1)
@@ -249,6 +249,14 @@ func (m *merger) setTimer(end int64) error {
 	return m.step.timers[m.shard].Add(m.key, nil)
 }
 
+// origin is the time near which closed windows are told apart best.
+func (m *merger) origin() int64 {
+	if m.step.kept.Closed == never {
+		return m.step.closing
+	}
+	return m.step.kept.Closed
+}
+
 // conclude counts the group in hand, and passes it on if the mode writes it.
 func (m *merger) conclude(window period, changed bool) (err error) {
 	g := m.step
@@ -258,7 +266,7 @@ func (m *merger) conclude(window period, changed bool) (err error) {
 	}
 	if closes {
 		m.counts.removed++
-		m.forgotten = max(m.forgotten, window.end)
+		m.gone.add(window, m.origin())
 	}
 	if g.Mode == sink.Append && closes || g.Mode == sink.Update && changed || g.Mode == sink.Complete && m.every {
 		err = m.out.add(keyOf(m.group), window, m.totals)

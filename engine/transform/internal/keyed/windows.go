@@ -33,8 +33,8 @@ type Windows struct {
 	GapColumn          int
 }
 
-// PerRow is the most windows that a row falls in.
-func (w *Windows) PerRow() int64 {
+// perRow is the most windows that a row falls in.
+func (w *Windows) perRow() int64 {
 	if w.Kind != Fixed {
 		return 1
 	}
