@@ -89,11 +89,25 @@ func (f *Func) fold(c Call, form string, start func() folder) error {
 	return canCompare(c, f.inputs...)
 }
 
-// formOf names the types of encoded values.
+// formOf names the types of encoded values. An integer's bytes do not depend on its width.
 func formOf(types ...arrow.DataType) string {
 	forms := make([]string, len(types))
 	for i, t := range types {
-		forms[i] = ddl.FormatType(t)
+		switch t := t.(type) {
+		case *arrow.Int8Type, *arrow.Int16Type, *arrow.Int32Type, *arrow.Int64Type:
+			forms[i] = "integer"
+		case *arrow.StructType:
+			for _, f := range t.Fields() {
+				forms[i] += fmt.Sprintf("%q:%s;", f.Name, formOf(f.Type))
+			}
+			forms[i] = "struct<" + forms[i] + ">"
+		case *arrow.MapType:
+			forms[i] = "map<" + formOf(t.KeyType(), t.ItemType()) + ">"
+		case *arrow.ListType:
+			forms[i] = "array<" + formOf(t.Elem()) + ">"
+		default:
+			forms[i] = ddl.FormatType(t)
+		}
 	}
 	return strings.Join(forms, ",")
 }

@@ -105,9 +105,8 @@ func (e *extremes) merge(group int32, r *reader) {
 
 func (e *extremes) result(b *column.Builder, group int32) error {
 	if e.best[group].any {
-		appendNumber(b, b.Field().Type.ID(), e.best[group].key^e.flip)
-	} else {
-		b.AppendNull()
+		return appendNumber(b, e.best[group].key^e.flip)
 	}
+	b.AppendNull()
 	return nil
 }

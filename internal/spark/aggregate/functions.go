@@ -78,7 +78,7 @@ func bindCount(f *Func, c Call) error {
 func bindCountIf(f *Func, c Call) error {
 	f.inputs = []arrow.DataType{arrow.FixedWidthTypes.Boolean}
 	f.result, f.notNull = arrow.PrimitiveTypes.Int64, true
-	f.form, f.start = "count", func() accumulator { return &counts{onlyTrue: true} }
+	f.form, f.start = "count of true", func() accumulator { return &counts{onlyTrue: true} }
 	return errors.Join(condition(c), noDistinct(c))
 }
 

@@ -167,11 +167,12 @@ func (p *percentiles) result(b *column.Builder, group int32) error {
 		return nil
 	}
 	if b.Field().Type.ID() != arrow.LIST {
-		p.appendValue(b, keyAt(buckets, p.rank(p.percentages[0], rows)))
-		return nil
+		return p.appendValue(b, keyAt(buckets, p.rank(p.percentages[0], rows)))
 	}
 	for _, percentage := range p.percentages {
-		p.appendValue(b.Children()[0], keyAt(buckets, p.rank(percentage, rows)))
+		if err := p.appendValue(b.Children()[0], keyAt(buckets, p.rank(percentage, rows))); err != nil {
+			return err
+		}
 	}
 	b.EndList()
 	return nil
@@ -200,12 +201,12 @@ func keyAt(buckets []bucket, rank int64) uint64 {
 }
 
 // appendValue undoes appendFloats. A value that was rounded up past its type's range becomes the largest.
-func (p *percentiles) appendValue(b *column.Builder, key uint64) {
+func (p *percentiles) appendValue(b *column.Builder, key uint64) error {
 	t, v := b.Field().Type, keyFloat(key)
 	d, isDecimal := t.(*arrow.Decimal128Type)
 	switch {
 	case arrow.IsFloating(t.ID()):
-		appendNumber(b, t.ID(), key)
+		return appendNumber(b, key)
 	case isDecimal:
 		n := p.calc.FromFloat(math.Abs(v), d.Scale)
 		if !fitsDigits(n, d.Precision) {
@@ -215,10 +216,11 @@ func (p *percentiles) appendValue(b *column.Builder, key uint64) {
 			n = n.Negate()
 		}
 		b.AppendDecimal(n)
+		return nil
 	case v >= math.MaxInt64:
-		appendNumber(b, t.ID(), intKey(math.MaxInt64))
+		return appendNumber(b, intKey(math.MaxInt64))
 	default:
-		appendNumber(b, t.ID(), intKey(int64(v)))
+		return appendNumber(b, intKey(int64(v)))
 	}
 }
 

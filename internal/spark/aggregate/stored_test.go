@@ -84,3 +84,41 @@ func FuzzMerge(f *testing.F) {
 		}
 	})
 }
+
+func TestAFormOutlivesAChangeOfAnIntegersWidth(t *testing.T) {
+	for _, call := range []string{"max|X", "last|named_struct('a', array(X))", "collect_set|X", "percentile_approx|X|array(1)", "count DISTINCT|X", "sum|X"} {
+		of := func(x string) *fixture {
+			return newFixture(t, 5, strings.Split(strings.ReplaceAll(call, "X", x), "|")...)
+		}
+		narrow, wide, large := of("tinyint(i)"), of("i"), of("i * 100")
+		if narrow.column.Func.Form() != wide.column.Func.Form() {
+			t.Fatalf("%s has the forms %s and %s", call, narrow.column.Func.Form(), wide.column.Func.Form())
+		}
+		widened, narrowed := wide.table(1), narrow.table(1)
+		wide.merge(widened, 0, narrow.whole().AppendStored(nil, 0))
+		if got, want := wide.text(widened, 0), wide.text(wide.whole(), 0); got != want {
+			t.Errorf("%s is %s, want %s", call, got, want)
+		}
+		narrow.merge(narrowed, 0, large.whole().AppendStored(nil, 0))
+		if got := narrow.text(narrowed, 0); got != large.text(large.whole(), 0) && !strings.Contains(got, "overflows TINYINT") {
+			t.Errorf("%s of a narrower column is %s", call, got)
+		}
+	}
+}
+
+// The form is all that tells a job that an edited function cannot go on from the stored totals.
+func TestFunctionsOfOneFormStoreTheSame(t *testing.T) {
+	for _, typ := range []string{"boolean", "decimal", "double"} {
+		first := map[string]*fixture{}
+		for _, words := range everyCall(t, "boolean", typ) {
+			f := newFixture(t, 20, words...)
+			key := f.column.Func.Form() + words[1]
+			if first[key] == nil {
+				first[key] = f
+			}
+			if !bytes.Equal(f.whole().AppendStored(nil, 0), first[key].whole().AppendStored(nil, 0)) {
+				t.Errorf("%s and %s share the form %s", f.column.Func, first[key].column.Func, f.column.Func.Form())
+			}
+		}
+	}
+}

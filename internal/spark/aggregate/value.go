@@ -2,7 +2,9 @@ package aggregate
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
+	"fmt"
 	"math"
 	"math/bits"
 
@@ -11,6 +13,7 @@ import (
 	"github.com/apache/arrow/go/v17/arrow/decimal128"
 
 	"github.com/weir/weir/internal/rows/column"
+	"github.com/weir/weir/internal/spark/ddl"
 	"github.com/weir/weir/internal/spark/expr/decimal"
 )
 
@@ -206,13 +209,15 @@ func endText(to []byte, from int) []byte {
 type decoder struct {
 	reader
 	unescaped []byte
+	// unfit is the error of a number that its builder cannot hold.
+	unfit error
 }
 
 // decode adds the one value that data holds.
 func (d *decoder) decode(b *column.Builder, data []byte) error {
-	d.reader = reader{data: data}
+	d.reader, d.unfit = reader{data: data}, nil
 	d.value(b)
-	return d.end()
+	return cmp.Or(d.end(), d.unfit)
 }
 
 func (d *decoder) value(b *column.Builder) {
@@ -225,7 +230,7 @@ func (d *decoder) value(b *column.Builder) {
 	case arrow.DECIMAL128:
 		b.AppendDecimal(d.integer(head))
 	case arrow.FLOAT32, arrow.FLOAT64:
-		appendNumber(b, id, d.uint64())
+		d.unfit = cmp.Or(d.unfit, appendNumber(b, d.uint64()))
 	case arrow.STRING, arrow.BINARY:
 		b.AppendBytes(d.text())
 	case arrow.STRUCT:
@@ -241,7 +246,7 @@ func (d *decoder) value(b *column.Builder) {
 			b.EndList()
 		}
 	default:
-		appendNumber(b, id, intKey(int64(d.integer(head).LowBits())))
+		d.unfit = cmp.Or(d.unfit, appendNumber(b, intKey(int64(d.integer(head).LowBits()))))
 	}
 }
 
@@ -270,8 +275,11 @@ func (d *decoder) text() []byte {
 func intKey(v int64) uint64 { return uint64(v) ^ 1<<63 }
 
 // appendNumber adds a value of at most 64 bits, given as its floatKey or intKey.
-func appendNumber(b *column.Builder, id arrow.Type, key uint64) {
-	switch v := int64(key ^ 1<<63); id {
+// It returns an [*Error] for an integer that was stored when its column was wider.
+func appendNumber(b *column.Builder, key uint64) error {
+	t, v := b.Field().Type, int64(key^1<<63)
+	added := v
+	switch t.ID() {
 	case arrow.FLOAT32:
 		b.AppendFloat32(float32(keyFloat(key)))
 	case arrow.FLOAT64:
@@ -280,13 +288,20 @@ func appendNumber(b *column.Builder, id arrow.Type, key uint64) {
 		b.AppendBool(v != 0)
 	case arrow.INT8:
 		b.AppendInt8(int8(v))
+		added = int64(int8(v))
 	case arrow.INT16:
 		b.AppendInt16(int16(v))
+		added = int64(int16(v))
 	case arrow.INT32, arrow.DATE32:
 		b.AppendInt32(int32(v))
+		added = int64(int32(v))
 	case arrow.DECIMAL128:
 		b.AppendDecimal(decimal128.FromI64(v))
 	default:
 		b.AppendInt64(v)
 	}
+	if added != v {
+		return &Error{Reason: fmt.Sprintf("has an earlier value that overflows %s; CAST the argument to BIGINT", ddl.FormatType(t))}
+	}
+	return nil
 }
