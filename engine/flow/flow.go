@@ -206,6 +206,8 @@ type Result struct {
 	// Late counts the batch's late rows, and Waiting the left rows that are
 	// still to be released.
 	Late, Waiting int64
+	// Untimed counts the rows that fell in no window because their time is null.
+	Untimed int64
 	// Waits has an entry for each join in which rows wait.
 	Waits []Wait
 	// Rewound says that a watermark went back, having followed a stray time.

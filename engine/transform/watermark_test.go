@@ -135,3 +135,12 @@ func TestTheStateOutlivesItsWatermarkStep(t *testing.T) {
 	f.run(`{"id":1,"t":101} {"id":2,"t":101}`)
 	f.want(0, "2")
 }
+
+func TestRowsThatFallInNoWindowForLackOfATimeAreCounted(t *testing.T) {
+	f := newFixture(t, watermarked(0, asking("SELECT count(*) FROM input GROUP BY window(ts, '10 seconds', '5 seconds')")), leftColumns)
+	f.run(`{"t":100} {"id":1} {"id":2} {"t":110}`)
+	f.want(0, "1 1")
+	if f.result.Untimed != 2 {
+		t.Errorf("%d rows count as having no time", f.result.Untimed)
+	}
+}

@@ -74,6 +74,10 @@ func (s *State) Commit(ctx context.Context, to *plan.Positions, r execute.Result
 			"a longer lateness or watermark delay keeps those",
 			"batch", to.BatchID, "late", r.State.Late, "watermark", before)
 	}
+	if r.State.Untimed > 0 {
+		s.config.Logger.Warn("rows whose time is null fall in no window, so an aggregate leaves them out; give them one with coalesce, or filter them",
+			"batch", to.BatchID, "rows", r.State.Untimed)
+	}
 	if r.State.Rewound {
 		s.config.Logger.Warn("the watermark had followed a stray time, so it goes back to the records; rows from before may miss repeats and partners",
 			"batch", to.BatchID, "from", before, "to", r.State.Watermark)

@@ -138,6 +138,9 @@ func (a *Attempt) Finish(ctx context.Context) (r flow.Result, err error) {
 		}
 		r.Late, r.Waiting = r.Late+s.late, r.Waiting+s.meta.Waiting
 		r.Groups, r.GroupsUpdated, r.GroupsRemoved = r.Groups+s.groups.held, r.GroupsUpdated+s.groups.updated, r.GroupsRemoved+s.groups.removed
+		for _, w := range s.perWorker {
+			r.Untimed += w.untimed
+		}
 		r.Rewound = r.Rewound || s.rewound
 		if s.meta.Waiting > 0 {
 			r.Waits = append(r.Waits, s.wait())

@@ -33,6 +33,8 @@ type workerState struct {
 	rows, late, waiting int64
 	tails               watermark.Tails
 	written             [spaces]ageCounter
+	// untimed counts the rows that fall in no window because their time is null.
+	untimed int64
 	// firstTimer is the oldest that the worker has stored.
 	firstTimer int64
 

@@ -63,6 +63,9 @@ func newFolder(g *Aggregate, worker int) *folder {
 func (f *folder) add(p *piece) error {
 	windows := &f.step.Windows
 	f.periods = windows.periods(f.periods, p.rows.Record)
+	if windows.Kind == Fixed || windows.Kind == Session {
+		p.state.untimed += int64(p.rows.Record.Column(windows.Column).NullN())
+	}
 	if err := f.admit(p); err != nil {
 		return err
 	}
