@@ -1,6 +1,7 @@
 package aggregate
 
 import (
+	"os"
 	"strings"
 	"testing"
 )
@@ -41,6 +42,15 @@ func TestASettingMayBeText(t *testing.T) {
 		f := newFixture(t, 10, words...)
 		if got := f.text(f.whole(), 0); got != want {
 			t.Errorf("%q is %s, want %s", words, got, want)
+		}
+	}
+}
+
+func TestTheManualListsEveryFunction(t *testing.T) {
+	manual := string(must(os.ReadFile("../../../docs/aggregates.md"))(t))
+	for _, name := range Names() {
+		if !strings.Contains(manual, "`"+name+"`") && !strings.Contains(manual, "`"+name+"(") {
+			t.Errorf("docs/aggregates.md does not list %s", name)
 		}
 	}
 }

@@ -108,17 +108,15 @@ func TestAFormOutlivesAChangeOfAnIntegersWidth(t *testing.T) {
 
 // The form is all that tells a job that an edited function cannot go on from the stored totals.
 func TestFunctionsOfOneFormStoreTheSame(t *testing.T) {
-	for _, typ := range []string{"boolean", "decimal", "double"} {
-		first := map[string]*fixture{}
-		for _, words := range everyCall(t, "boolean", typ) {
-			f := newFixture(t, 20, words...)
-			key := f.column.Func.Form() + words[1]
-			if first[key] == nil {
-				first[key] = f
-			}
-			if !bytes.Equal(f.whole().AppendStored(nil, 0), first[key].whole().AppendStored(nil, 0)) {
-				t.Errorf("%s and %s share the form %s", f.column.Func, first[key].column.Func, f.column.Func.Form())
-			}
+	first := map[string]*fixture{}
+	for _, words := range everyCall(t, "boolean", "decimal", "double") {
+		f := newFixture(t, 20, words...)
+		key := f.column.Func.Form() + words[1]
+		if first[key] == nil {
+			first[key] = f
+		}
+		if !bytes.Equal(f.whole().AppendStored(nil, 0), first[key].whole().AppendStored(nil, 0)) {
+			t.Errorf("%s and %s share the form %s", f.column.Func, first[key].column.Func, f.column.Func.Form())
 		}
 	}
 }
