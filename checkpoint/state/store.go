@@ -82,7 +82,7 @@ func (f folder) newStore(use flow.Use) *store {
 		o.Levels[i].BlockSize, o.Levels[i].BlockRestartInterval = 16<<10, 8
 		if use.Overwrites {
 			// Beyond the cache, each key costs the read of a block.
-			o.Levels[i].BlockSize, o.Levels[i].IndexBlockSize = 3<<10, 64<<10
+			o.Levels[i].BlockSize, o.Levels[i].IndexBlockSize = 4<<10, 64<<10
 		}
 		o.Levels[i].FilterPolicy, o.TargetFileSizes[i] = bloom.FilterPolicy(10), tableBytes
 	}

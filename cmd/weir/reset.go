@@ -48,7 +48,7 @@ func (a *app) resetCommand() *cobra.Command {
 			return nil, usageError{errors.New("--to sinks cannot write rows again whose column kafka_original came from weir run --each")}
 		}
 		heap.Steer(j.Query.MemoryLimit)
-		q, err := queryToChange(ctx, j, *yes || j.Query.State != nil)
+		q, err := queryToChange(ctx, j, *yes || j.MayAggregate || target.State != "")
 		if err != nil {
 			return nil, err
 		}

@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/weir/weir/checkpoint"
 	"github.com/weir/weir/checkpoint/state"
@@ -55,6 +56,10 @@ func (l *loader) buildCheckpoint() {
 	if len(l.steps.stateful()) > 0 {
 		l.job.Query.State = state.In(store, cache)
 	}
+	l.job.MayAggregate = slices.ContainsFunc(l.steps.stateful(), func(s *stepSpec) bool {
+		_, isQuery := s.query(l.steps.reader)
+		return isQuery
+	})
 }
 
 // checkpointPlace lets a checkpoint that names no connection use that of a sink in its bucket.

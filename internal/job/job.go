@@ -55,6 +55,8 @@ type Job struct {
 	TimeZone *time.Location
 	// NeedsLine says that a column holds the --each line.
 	NeedsLine bool
+	// MayAggregate says that a query keeps state in the checkpoint. Its columns decide whether as an aggregate.
+	MayAggregate bool
 	// Endless says that only a signal ends a run.
 	Endless bool
 	// Unused lists the --param names that nothing refers to.
