@@ -16,7 +16,7 @@ type deltaSpec struct {
 	PartitionBy    []string  `key:"partitionBy" doc:"The partition columns; by default those of the table, if it exists."`
 	Compression    string    `key:"compression" enum:"snappy,zstd,gzip,lz4,none,uncompressed" default:"snappy" like:"codec" doc:"The codec of the data files' pages."`
 	TargetFileSize keys.Size `key:"targetFileSize,positive" default:"128MiB" doc:"The size at which a file is closed and the next begun."`
-	OnSchemaChange string    `key:"onSchemaChange" enum:"fail,addColumns,ignore" default:"fail" like:"mergeSchema" doc:"What happens when the job has columns that the table lacks."`
+	OnSchemaChange string    `key:"onSchemaChange" enum:"fail,addColumns,ignore" default:"fail" like:"mergeSchema" doc:"What happens when the job has columns that the table lacks, or has in a narrower type."`
 }
 
 func (k *deltaSink) traits() sinkTraits {

@@ -18,6 +18,7 @@ import (
 	"github.com/weir/weir/internal/storage"
 	"github.com/weir/weir/internal/testkit/deltatest"
 	"github.com/weir/weir/sink"
+	"github.com/weir/weir/sink/audit"
 	"github.com/weir/weir/sink/delta"
 )
 
@@ -234,5 +235,21 @@ func TestPartitionColumnsGoIntoFilesWhereTheTableAsks(t *testing.T) {
 	must(t, fill(t, open(t, delta.Config{Path: dir}), 1))
 	if f := deltatest.Files(t, dir)[0]; fmt.Sprint(f.PartitionValues, f.Rows) != "map[part:p:0 é] [map[id:0 part:p:0 é]]" {
 		t.Errorf("got %+v", f)
+	}
+}
+
+func TestAnAuditFindsOffsetsUnderTheirPhysicalNames(t *testing.T) {
+	dir := t.TempDir()
+	putEntry(t, dir, 0, `{"protocol":{"minReaderVersion":2,"minWriterVersion":5}}`,
+		metadata(mapped("id", `"long"`, 1)+","+mapped("part", `"string"`, 2), `"delta.columnMapping.mode":"name"`, "part"))
+	s := open(t, delta.Config{Path: dir})
+	must(t, fill(t, s, 2))
+	var got []string
+	request := audit.Request{Job: "job", Findings: new(audit.Findings), Columns: audit.Columns{audit.OffsetColumn: "id", audit.TopicColumn: "part"}}
+	must(t, s.Audit(t.Context(), request, func(c audit.Content) error {
+		return c.Scan(t.Context(), func(r *audit.Row) { got = append(got, fmt.Sprint(r.Offset, " in ", r.Topic)) })
+	}))
+	if want := []string{"0 in p:0 é", "1 in p:1 é"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }
