@@ -52,10 +52,11 @@ func TestImportsRunFromImplementationsToContracts(t *testing.T) {
 		"source/decode/raw":      {"source", "source/decode/registry"},
 		"sink/sinktest":          {"source", "sink"},
 		"sink/parquet":           {"source", "sink", "sink/audit"},
-		"sink/delta":             {"source", "sink", "sink/audit"},
 		"sink/console":           {"source", "sink"},
 		"sink/sql":               {"source", "sink", "sink/audit"},
 		"preaction":              {"source", "sink", "lookup", "sink/audit", "checkpoint", "engine/flow", "engine", "sink/sql"},
+		// A table's constraints are expressions, and from_json and its like bring the decoders.
+		"sink/delta": {"source", "sink", "sink/audit", "source/decode/avro", "source/decode/protobuf", "source/decode/json", "source/decode/csv", "source/decode/registry"},
 	} {
 		for _, dep := range dependencies(t, pkg) {
 			name, ours := strings.CutPrefix(dep, module)
