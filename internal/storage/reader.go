@@ -40,7 +40,7 @@ func ReadParts(ctx context.Context, store Store, name string, use func(file io.R
 		case object == nil:
 			return &fs.PathError{Op: "read", Path: s.Path(name), Err: fs.ErrNotExist}
 		case aws.ToInt64(object.ContentLength) > wholeReadBytes:
-			return use(io.NewSectionReader(s3Parts{ctx, s, name}, 0, *object.ContentLength), *object.ContentLength)
+			return use(io.NewSectionReader(s3Parts{ctx, s, name, object.ETag}, 0, *object.ContentLength), *object.ContentLength)
 		}
 	}
 	data, err := store.Get(ctx, name)
@@ -55,13 +55,15 @@ type s3Parts struct {
 	ctx   context.Context
 	store *s3Store
 	name  string
+	// tag keeps the ranges from coming out of two objects, if another takes the name.
+	tag *string
 }
 
 func (p s3Parts) ReadAt(into []byte, at int64) (n int, err error) {
 	if len(into) == 0 {
 		return 0, nil
 	}
-	in := &s3.GetObjectInput{Bucket: &p.store.bucket, Key: new(p.store.key(p.name)), Range: new(fmt.Sprintf("bytes=%d-%d", at, at+int64(len(into))-1))}
+	in := &s3.GetObjectInput{Bucket: &p.store.bucket, Key: new(p.store.key(p.name)), IfMatch: p.tag, Range: new(fmt.Sprintf("bytes=%d-%d", at, at+int64(len(into))-1))}
 	err = p.store.do(p.ctx, "read", p.name, func(api *s3.Client) error {
 		out, err := api.GetObject(p.ctx, in)
 		if err != nil {

@@ -86,3 +86,10 @@ func (e s3Error) Error() string {
 	}
 	return fmt.Sprintf("%s answered %d %s: %s", e.server, status(e.cause), api.ErrorCode(), api.ErrorMessage())
 }
+
+// MayPass reports whether a store's error may be gone at another try. That of
+// an object which was replaced while [ReadParts] read it is one.
+func MayPass(err error) bool {
+	_, ofS3 := errors.AsType[s3Error](err)
+	return ofS3 && (mayPass(err) || status(err) == http.StatusPreconditionFailed)
+}

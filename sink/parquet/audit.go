@@ -8,9 +8,9 @@ import (
 	"slices"
 
 	"github.com/weir/weir/internal/lake/fileaudit"
+	"github.com/weir/weir/internal/lake/sparklog"
 	"github.com/weir/weir/internal/units"
 	"github.com/weir/weir/sink/audit"
-	"github.com/weir/weir/sink/parquet/internal/sparklog"
 )
 
 // auditTries is how often an audit starts, if files are compacted under it.

@@ -9,9 +9,9 @@ import (
 	"slices"
 
 	"github.com/weir/weir/internal/lake/datafile"
+	"github.com/weir/weir/internal/lake/sparklog"
 	"github.com/weir/weir/internal/units"
 	"github.com/weir/weir/sink"
-	"github.com/weir/weir/sink/parquet/internal/sparklog"
 )
 
 // maxMerged keeps a rewrite's manifest small, and the moment short in which readers miss its rows.

@@ -20,10 +20,10 @@ import (
 
 	"github.com/weir/weir/internal/lake/datafile"
 	"github.com/weir/weir/internal/lake/hive"
+	"github.com/weir/weir/internal/lake/sparklog"
 	"github.com/weir/weir/internal/storage"
 	"github.com/weir/weir/sink"
 	"github.com/weir/weir/sink/audit"
-	"github.com/weir/weir/sink/parquet/internal/sparklog"
 )
 
 // Config describes a Parquet sink. Only Path is required.

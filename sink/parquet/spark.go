@@ -9,8 +9,8 @@ import (
 	"slices"
 
 	"github.com/weir/weir/internal/lake/datafile"
+	"github.com/weir/weir/internal/lake/sparklog"
 	"github.com/weir/weir/sink"
-	"github.com/weir/weir/sink/parquet/internal/sparklog"
 )
 
 // Where the folder has Spark's log, a commit has a third step after the manifest

@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"github.com/weir/weir/internal/lake/datafile"
+	"github.com/weir/weir/internal/lake/sparklog"
 	"github.com/weir/weir/sink"
-	"github.com/weir/weir/sink/parquet/internal/sparklog"
 )
 
 // beginSparkLog lists the files that the folder held before it had Spark's log,

@@ -11,10 +11,10 @@ import (
 
 	"github.com/weir/weir/internal/lake/fileaudit"
 	"github.com/weir/weir/internal/lake/hive"
+	"github.com/weir/weir/internal/lake/sparklog"
 	"github.com/weir/weir/internal/units"
 	"github.com/weir/weir/sink"
 	"github.com/weir/weir/sink/audit"
-	"github.com/weir/weir/sink/parquet/internal/sparklog"
 )
 
 // A survey is what the manifests and Spark's log say of the folder.
