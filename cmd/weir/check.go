@@ -31,6 +31,8 @@ func (a *app) checkCommand() *cobra.Command {
 			if err := engine.Check(ctx, j.Query); err != nil {
 				return nil, err
 			}
+		} else if err := j.OpenLocalTables(ctx); err != nil {
+			return nil, err
 		}
 		q, partial := j.Outline()
 		outputs, err := q.Outputs()
@@ -47,10 +49,20 @@ func (a *app) checkCommand() *cobra.Command {
 			}
 			r.Sources = append(r.Sources, checked)
 		}
+		unknown := "those in the Schema Registry; "
+		for _, t := range j.Tables() {
+			checked := checkedTable{Name: t.Name, Description: t.Description}
+			if t.Schema != nil {
+				checked.Columns = ddl.Format(t.Schema)
+			} else {
+				unknown = "not known until table " + t.Name + " is read; "
+			}
+			r.Tables = append(r.Tables, checked)
+		}
 		for i, s := range q.Sinks {
 			columns := knownColumns(outputs[i].Schema)
 			if partial {
-				columns = strings.TrimSuffix("those in the Schema Registry; "+columns, "; ")
+				columns = strings.TrimSuffix(unknown+columns, "; ")
 			}
 			r.Sinks = append(r.Sinks, s.String())
 			r.SinkColumns = append(r.SinkColumns, columns)
@@ -92,6 +104,7 @@ type checkReport struct {
 	Job        string          `json:"job"`
 	Trigger    string          `json:"trigger"`
 	Sources    []checkedSource `json:"sources"`
+	Tables     []checkedTable  `json:"tables,omitempty"`
 	Sinks      []string        `json:"sinks"`
 	DeadLetter string          `json:"deadLetter,omitempty"`
 	Connected  bool            `json:"connected"`
@@ -100,6 +113,13 @@ type checkReport struct {
 	Columns     string   `json:"columns,omitempty"`
 	// OutputModes has that of each sink, or "" where the rows are not aggregated.
 	OutputModes []sink.OutputMode `json:"outputModes"`
+}
+
+type checkedTable struct {
+	Name        string `json:"name"`
+	Description string `json:"description"`
+	// Columns is absent while they are not known.
+	Columns string `json:"columns,omitempty"`
 }
 
 type checkedSource struct {
@@ -121,6 +141,12 @@ func (r checkReport) text() string {
 		fmt.Fprintf(&b, "  source   %s: %s\n", s.ID, s.Description)
 		for _, note := range s.Notes {
 			fmt.Fprintf(&b, "  note     %s\n", note)
+		}
+	}
+	for _, t := range r.Tables {
+		fmt.Fprintf(&b, "  table    %s: %s\n", t.Name, t.Description)
+		if t.Columns != "" {
+			fmt.Fprintf(&b, "           with the columns %s\n", t.Columns)
 		}
 	}
 	if r.Columns != "" {

@@ -12,7 +12,7 @@ import (
 // long as the engine gives a source.
 const registryGrace = 10 * time.Second
 
-var errSchemasOverdue = errors.New("stopWhen.after has passed, and the Schema Registry or broker that has the job's schemas does not answer")
+var errSchemasOverdue = errors.New("stopWhen.after has passed, and the Schema Registry, broker or lookup table that has the job's schemas does not answer")
 
 // fetchInTime holds the fetch of a job's schemas, which precedes the engine's
 // clock, to w.After, and takes the time that it lasts off that.

@@ -35,7 +35,7 @@ With --expect, the exit code is 1 if the result differs from the file's.`,
 	}
 	var flags testFlags
 	flags.addTo(cmd)
-	cmd.Flags().StringArrayVar(&flags.inputs, "input", nil, "read records from a `FILE`, or - for standard input; with several sources, SOURCE=FILE for each")
+	cmd.Flags().StringArrayVar(&flags.inputs, "input", nil, "read records from a `FILE`, or - for standard input; with several sources, SOURCE=FILE for each; TABLE=FILE stands in for a lookup table")
 	cmd.Flags().StringVar(&flags.expect, "expect", "", "compare the result with a `FILE` that --json printed")
 	cmd.Flags().TimeVar(&flags.now, "now", sample.TextTime(), []string{time.RFC3339Nano, time.DateOnly}, "the `TIME` that current_timestamp() gives")
 	asJSON := jsonFlag(cmd)
@@ -67,7 +67,7 @@ func (a *app) test(cmd *cobra.Command, path string, flags testFlags) (result job
 	if err != nil {
 		return result, nil, err
 	}
-	inputs, err := readInputs(flags.inputs)
+	inputs, err := readInputs(file, flags.inputs)
 	if err != nil {
 		return result, nil, err
 	}
@@ -88,7 +88,7 @@ func (a *app) test(cmd *cobra.Command, path string, flags testFlags) (result job
 }
 
 // readInputs takes an argument that names a file as that, even if it has a "=".
-func readInputs(args []string) (inputs []job.TestInput, _ error) {
+func readInputs(of *job.File, args []string) (inputs []job.TestInput, _ error) {
 	if len(args) == 0 {
 		return nil, usageErrorf("test needs records; pass --input FILE, with a record on each line or from weir detect --save")
 	}
@@ -96,6 +96,10 @@ func readInputs(args []string) (inputs []job.TestInput, _ error) {
 		id, path, named := strings.Cut(arg, "=")
 		if _, err := os.Stat(arg); err == nil || !named {
 			id, path = "", arg
+		}
+		if of.HasTable(id) {
+			inputs = append(inputs, job.TestInput{Source: id, Table: path})
+			continue
 		}
 		file, err := sample.Read(path)
 		if err != nil {

@@ -33,7 +33,7 @@ func (l *loader) checkColumns() error {
 // that do not fit. It gives nil after a mistake, or while a format is unknown.
 func (l *loader) sinkSchemas() []*arrow.Schema {
 	q, hasSteps := l.job.Query, l.routes.hasSteps()
-	if len(q.Inputs) == 0 || hasSteps && q.Transforms == nil {
+	if len(q.Inputs) == 0 || hasSteps && (q.Transforms == nil || !l.job.tables.known()) {
 		return nil
 	}
 	for i, in := range q.Inputs {

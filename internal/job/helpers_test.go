@@ -112,6 +112,7 @@ func settings(l *loader) string {
 	for i := range l.spec.Sinks {
 		b.WriteString(sinkSettings(l, &l.spec.Sinks[i]) + "\n")
 	}
+	b.WriteString(tableSettings(l))
 	actions := l.actions.config()
 	fmt.Fprintf(&b, "Hook:%t Pre:%+v Post:%+v\n", q.Hook != nil, actions.Pre, actions.Post)
 	return b.String()

@@ -2,12 +2,13 @@
 //
 // Loading reads the files that the job names, and does nothing else: it makes
 // no connection and creates nothing. An input whose columns are a Schema
-// Registry's therefore has no format until [Job.FetchSchemas].
+// Registry's therefore has no format until [Job.FetchSchemas], and a lookup
+// table without a schema has no columns until then.
 //
-// Each kind of source, sink, step and connection has one file, named like
+// Each kind of source, sink, step, table and connection has one file, named like
 // sink_delta.go, with its keys, its checks and its constructor. The interfaces
 // that they implement, and the lists of kinds, are in sources.go, sinks.go,
-// steps.go and connections.go.
+// steps.go, tables.go and connections.go.
 package job
 
 import (
@@ -64,6 +65,7 @@ type Job struct {
 
 	// formats has an entry for each input.
 	formats []*formatPlan
+	tables  lookupTables
 	closers closers
 	// checkpoint is nil unless the file names one.
 	checkpoint *location

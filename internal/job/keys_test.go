@@ -221,7 +221,7 @@ func actionCases(section string) []keyCase {
 }
 
 func allKeyCases() []keyCase {
-	return slices.Concat(keyCases, transformCases, payloadCases, csvCases, prepareCases, changeCases, actionCases("preActions"), actionCases("postActions"))
+	return slices.Concat(keyCases, transformCases, payloadCases, csvCases, prepareCases, changeCases, tableCases(), actionCases("preActions"), actionCases("postActions"))
 }
 
 func (c keyCase) name() string {
@@ -237,7 +237,7 @@ func (c keyCase) jobs(t testing.TB) (without, with string) {
 		entries := strings.Split(merged, ", ")
 		merged = strings.Join(slices.DeleteFunc(entries, func(e string) bool { return strings.HasPrefix(e, c.replaces+":") }), ", ")
 	}
-	job := cmp.Or(sectionJobs[c.section], transformJobs[c.section])
+	job := cmp.Or(sectionJobs[c.section], transformJobs[c.section], tableJobs[c.section])
 	if job == "" {
 		t.Fatalf("no job for section %q", c.section)
 	}

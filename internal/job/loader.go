@@ -63,6 +63,7 @@ func (l *loader) build() {
 	l.job.Endless = !q.Trigger.Bounded() && q.StopWhen == engine.StopWhen{}
 
 	l.buildSources()
+	l.buildTables()
 	l.buildSteps()
 	l.buildSinks()
 	l.actions = &actionBuilder{env: l.env, connections: l.connections, pre: &spec.PreActions, post: &spec.PostActions}
@@ -93,7 +94,7 @@ func (l *loader) buildSources() {
 }
 
 func (l *loader) buildSteps() {
-	l.steps = &stepBuilder{env: l.env, routes: l.routes, shared: &l.spec.Transforms, sinks: &l.spec.Sinks}
+	l.steps = &stepBuilder{env: l.env, routes: l.routes, shared: &l.spec.Transforms, sinks: &l.spec.Sinks, tables: l.job.tables}
 	transforms, definition := l.steps.build()
 	l.job.Query.Transforms = transforms
 	l.job.Query.Definition += definition

@@ -52,7 +52,7 @@ func probe(c *sourceContext, s *sourceSpec) detect.Input {
 // sourcesOnly is the file without the keys that are still to be written, or that
 // say what becomes of rows. Their mistakes and parameters then do not matter.
 func (f *File) sourcesOnly() *File {
-	root := without(f.root, "sinks", "deadLetter", "transforms", "preActions", "postActions", "checkpoint", "stopWhen")
+	root := without(f.root, "sinks", "deadLetter", "transforms", "tables", "preActions", "postActions", "checkpoint", "stopWhen")
 	for i, p := range root.Pairs {
 		if keys.Fold(p.Key) == "sources" {
 			list := *p.Value

@@ -17,6 +17,7 @@ import (
 
 // FetchSchemas gives each input the format that it lacks because its columns
 // are a Schema Registry's or the records' own, and the columns that its embedded schemas add.
+// It also opens the lookup tables.
 // Its error is not a mistake in the job file, unless it
 // is a document.Problems from the transforms or sinks, which only now meet those columns.
 func (j *Job) FetchSchemas(ctx context.Context) error {
@@ -37,6 +38,9 @@ func (j *Job) FetchSchemas(ctx context.Context) error {
 			}
 		}
 	}
+	if err := j.tables.openAll(ctx); err != nil {
+		return err
+	}
 	if j.checkColumns != nil {
 		return j.checkColumns()
 	}
@@ -47,7 +51,7 @@ func (j *Job) FetchSchemas(ctx context.Context) error {
 // reports whether there are any. It serves to look at a job, never to write.
 func (j *Job) Outline() (q engine.Query, partial bool) {
 	q = j.Query
-	q.Inputs = slices.Clone(q.Inputs)
+	q.Inputs, partial = slices.Clone(q.Inputs), !j.tables.known()
 	for i := range q.Inputs {
 		if q.Inputs[i].Format == nil {
 			q.Inputs[i].Format, partial = j.formats[i].outline, true

@@ -66,6 +66,7 @@ type stepBuilder struct {
 	routes routes
 	shared *[]stepSpec
 	sinks  *[]sinkSpec
+	tables lookupTables
 }
 
 // build gives the transforms and their part of the job's definition. There are
@@ -76,6 +77,7 @@ func (b *stepBuilder) build() (_ flow.Transforms, definition string) {
 	}
 	c := &stepContext{env: b.env, lacksDeadLetter: b.routes.lacksDeadLetter(), params: map[string]string{}}
 	config := transform.Config{Steps: c.steps(*b.shared), Sources: b.routes.changeSources(), TimeZone: b.zone, Params: c.params}
+	config.Tables = b.tables.config()
 	config.Dir = b.Origin(b.sinks).Resolve(".")
 	for i := range *b.sinks {
 		s := &(*b.sinks)[i]

@@ -20,6 +20,8 @@ import (
 type TestInput struct {
 	Source string
 	File   *sample.File
+	// Table is set in place of File if Source names a lookup table. It is the path of its stand-in.
+	Table string
 }
 
 // An InputError says that a test's inputs do not fit the job's sources.
@@ -52,7 +54,11 @@ func (f *File) Test(ctx context.Context, o Options, inputs []TestInput, now time
 	}
 	o.Connections, o.testing = "", true
 	o.RegistryTransport = func(id string, _ http.RoundTripper) http.RoundTripper { return feeds[id].part.Schemas.Replay() }
-	l, err := editor.edit(feeds).load(o)
+	edited, err := editor.withTables(editor.edit(feeds), inputs)
+	if err != nil {
+		return jobtest.Result{}, err
+	}
+	l, err := edited.load(o)
 	if err != nil {
 		return jobtest.Result{}, err
 	}
@@ -88,6 +94,9 @@ func assignInputs(ids []string, inputs []TestInput) (map[string]testFeed, error)
 		return feeds, nil // loading says what is wrong with the job
 	}
 	for _, in := range inputs {
+		if in.Table != "" {
+			continue
+		}
 		found, err := in.feeds(ids)
 		if err != nil {
 			return nil, err

@@ -6,6 +6,7 @@
 //	doc:"…"             its line in the reference
 //	default:"…"         the text that stands in for an absent key
 //	enum:"a,b"          the words that it takes
+//	heading:"…"         what the reference calls its section, if another has its name
 //	like:"a,b"          other products' names for it, which earn a suggestion
 //
 // The options are:
@@ -21,6 +22,7 @@
 package keys
 
 import (
+	"cmp"
 	"reflect"
 	"slices"
 	"strings"
@@ -141,7 +143,7 @@ func places(name string, t reflect.Type) []place {
 	all := []place{{name, keysOf(t)}}
 	for _, k := range all[0].keys {
 		if below := section(k.field.Type); below != nil {
-			all = append(all, places(k.name, below)...)
+			all = append(all, places(cmp.Or(k.field.Tag.Get("heading"), k.name), below)...)
 		}
 	}
 	return all
