@@ -77,6 +77,11 @@ func (f folder) newStore(use flow.Use) *store {
 			DataCorruption: func(pebble.DataCorruptionInfo) {},
 		},
 	}
+	if use.Overwrites {
+		// Small batches write all over the keys, so each compaction of their few flushes
+		// rewrites the whole first level.
+		o.L0CompactionThreshold, o.LBaseMaxBytes = 12, 32<<20
+	}
 	for i := range o.Levels {
 		// A large batch reads most blocks, and larger ones save it system calls.
 		o.Levels[i].BlockSize, o.Levels[i].BlockRestartInterval = 16<<10, 8

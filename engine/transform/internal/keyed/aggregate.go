@@ -19,7 +19,8 @@ import (
 // results of its rows, and each shard's [merger] adds them to the stored ones.
 //
 // A group's key is the end of its window, unless that is a session, and then the
-// keys' values. After their spaces, the entries are
+// keys' values. Its hash holds a part of that end, for [Windows.cluster].
+// After their spaces, the entries are
 //
 //	for a group    the group                           its partial results
 //	for a session  the group and the start             the end, and its partial results

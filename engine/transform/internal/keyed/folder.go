@@ -232,6 +232,7 @@ func (f *folder) drain() error {
 	sorter := f.step.partials[f.worker]
 	for number := range int32(f.groups.len()) {
 		f.key, f.value = appendHashed(f.key[:0], f.groups.key(number)), f.value[:0]
+		f.step.Windows.cluster(f.key)
 		if f.step.Windows.Kind == Session {
 			f.key, f.value = appendTime(f.key, f.sessions[number].start), appendTime(f.value, f.sessions[number].end)
 		} else if err := f.drainMembers(number); err != nil {

@@ -1,6 +1,8 @@
 package keyed
 
 import (
+	"time"
+
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/array"
 
@@ -46,6 +48,17 @@ func (w *Windows) shown() bool { return w.Kind == Fixed || w.Kind == Session }
 
 // inKey reports whether a group's key starts with its end.
 func (w *Windows) inKey() bool { return w.Kind == Fixed || w.Kind == TimeKey }
+
+// cluster puts the number of a group's window into its hash, after five bits that still
+// spread the groups over the workers. Those of one window are then neighbors in the
+// store, so that it reads few blocks to close them, however much it holds.
+func (w *Windows) cluster(group []byte) {
+	if !w.inKey() {
+		return
+	}
+	number := readTime(keyOf(group)) / max(w.Slide, time.Second.Microseconds())
+	group[0], group[1], group[2] = group[0]&^7|byte(number>>16)&7, byte(number>>8), byte(number)
+}
 
 // A period is a session, or a row's time and the end of its last window.
 type period struct{ start, end int64 }
