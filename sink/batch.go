@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/apache/arrow/go/v17/arrow"
+
+	"github.com/weir/weir/source"
 )
 
 // NoBatch is the [Batch.After] of a batch that expects no receipt.
@@ -153,7 +155,7 @@ func (b Batch) Next(stored *Receipt, o Outcome) (*Receipt, error) {
 		maps.Copy(next.Origins, stored.Origins)
 		next.Rows += stored.Rows
 		next.RejectedRows += stored.RejectedRows
-		next.Removed = stored.Removed
+		next.Removed, next.Undone, next.StaleBelow = stored.Removed, stored.Undone, stored.StaleBelow
 		if b.Replace.All {
 			next.Removed = stored.Rows
 		}
@@ -170,12 +172,21 @@ func (b Batch) Next(stored *Receipt, o Outcome) (*Receipt, error) {
 			next.Origins[m.Key] = min(m.From.Offset, m.To.Offset)
 		case m.From.TopicID != m.To.TopicID && m.From.TopicID != "", m.From.Deleted && !m.To.Deleted && m.To.TopicID == "":
 			next.Replaced += m.From.Offset - next.Origins[m.Key]
+			next.StaleBelow = max(next.StaleBelow, m.From.Offset)
 			next.Origins[m.Key] = 0
 		default:
 			lowest := min(m.From.Offset-m.Rewind, m.To.Offset)
 			next.Rewound += max(0, m.From.Offset-max(lowest, next.Origins[m.Key]))
 			next.Origins[m.Key] = min(next.Origins[m.Key], lowest)
 		}
+	}
+	for _, g := range o.Gaps {
+		if g.Cause == source.Truncated {
+			next.StaleBelow = max(next.StaleBelow, g.Until)
+		}
+	}
+	if r := b.Replace.Removal; r != nil {
+		r.applyTo(next)
 	}
 	return next, nil
 }

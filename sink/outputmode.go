@@ -58,6 +58,8 @@ type Upserter interface {
 type Replacement struct {
 	// All removes every row of the target, whoever wrote it.
 	All bool
+	// Removal, unless nil, removes some of the job's own rows.
+	Removal *Removal
 }
 
 // A ReplaceChecker is a [Sink] that can tell in advance whether its target lets

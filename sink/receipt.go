@@ -23,6 +23,8 @@ type Receipt struct {
 	Rows, BatchRows int64
 	// Removed counts those of Rows that a later batch's [Replacement] took away.
 	Removed int64
+	// Undone adds up [Removal.Undone].
+	Undone Undone
 	// RejectedRows adds up [Outcome.RejectedRows].
 	RejectedRows int64
 	// Totals accounts for every offset that the job has passed.
@@ -32,6 +34,9 @@ type Receipt struct {
 	// those that it had passed in topics since recreated. The distance from Origins
 	// to Positions, plus the last two, equals Totals plus Skipped.
 	Skipped, Rewound, Replaced int64
+	// StaleBelow is zero until a log is truncated or recreated behind the job. From
+	// that offset on, in any partition, no row is of a record that went that way.
+	StaleBelow int64
 	// Gaps lists the losses that the last batch moved across.
 	Gaps []Gap
 	// Refused is [Outcome.Refused] of the last batch.

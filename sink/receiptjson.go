@@ -44,6 +44,8 @@ type storedReceipt struct {
 	// These come last, since a Delta table stores the text from its first change on.
 	RejectedRows int64         `json:"rejectedRows,omitempty"`
 	Removed      int64         `json:"removed,omitempty"`
+	Undone       Undone        `json:"undone,omitzero"`
+	StaleBelow   int64         `json:"staleBelow,omitempty"`
 	State        *StateSummary `json:"state,omitempty"`
 }
 
@@ -117,7 +119,7 @@ func (r Receipt) MarshalJSON() ([]byte, error) {
 		RunRows: r.RowsBeforeRun, RunRecords: r.RecordsBeforeRun, Balanced: r.Balanced,
 		Rows: r.Rows, BatchRows: r.BatchRows, Totals: r.Totals, Positions: []storedTopic{}, Refused: r.Refused,
 		Skipped: r.Skipped, Rewound: r.Rewound, Replaced: r.Replaced, Provisional: storeProvisional(r.Provisional),
-		RejectedRows: r.RejectedRows, Removed: r.Removed, State: r.State,
+		RejectedRows: r.RejectedRows, Removed: r.Removed, Undone: r.Undone, StaleBelow: r.StaleBelow, State: r.State,
 	}
 	for _, k := range slices.SortedFunc(maps.Keys(r.Positions), Key.Compare) {
 		p := r.Positions[k]
@@ -159,6 +161,7 @@ func (r *Receipt) UnmarshalJSON(data []byte) error {
 		Positions: map[Key]Position{}, Origins: map[Key]int64{},
 		Rows: s.Rows, BatchRows: s.BatchRows, Totals: s.Totals,
 		Skipped: s.Skipped, Rewound: s.Rewound, Replaced: s.Replaced, RejectedRows: s.RejectedRows, Removed: s.Removed,
+		Undone: s.Undone, StaleBelow: s.StaleBelow,
 		Refused: append([]RefusedRows(nil), s.Refused...), Provisional: loadProvisional(s.Provisional), State: s.State,
 	}
 	for _, t := range s.Positions {

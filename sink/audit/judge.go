@@ -71,6 +71,8 @@ func Run(ctx context.Context, a Auditor, job Job, report *SinkReport) error {
 func (c Content) withoutRemoved(mode sink.OutputMode) Content {
 	remaining := func(r sink.Receipt) *sink.Receipt {
 		r.Rows -= r.Removed
+		r.Rewound -= r.Undone.Offsets
+		r.Totals.Written -= r.Undone.Written
 		return &r
 	}
 	others := c.Others

@@ -34,6 +34,10 @@ var cases = []struct {
 	{"AFailedCompleteBatchRemovesNothing", completeFails},
 	{"OnlyAReplacementEmptiesACompleteTable", completeWithoutRows},
 	{"AnUpdateWritesAndDeletesGroups", aggregatedUpdate},
+	{"ARemovalTakesItsOffsetsAtItsCommit", removalTakesSpans},
+	{"ARemovalSparesOtherRowsAndTheBatchsOwn", removalSparesOthers},
+	{"ARemovalMayTakeAllOfTheJobsRows", removalOfAll},
+	{"ARemovalThatFindsOtherRowsRemovesNone", removalMiscounted},
 }
 
 func emptyTarget(s *suite) {

@@ -33,7 +33,8 @@ type Target struct {
 }
 
 // Run runs the suite. Each case calls newTarget once, for an empty target.
-// Those of an output mode run only for a [sink.AggregateSink] that takes it.
+// Those of an output mode run only for a [sink.AggregateSink] that takes it,
+// and those of a [sink.Removal] only for an audit.Remover.
 func Run(t *testing.T, newTarget func(t *testing.T) Target) {
 	for _, c := range cases {
 		t.Run(c.name, func(t *testing.T) { c.run(&suite{T: t, Target: newTarget(t)}) })
