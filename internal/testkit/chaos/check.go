@@ -72,9 +72,9 @@ func check(want map[position][]string, lines string, mayRepeat bool) error {
 		position
 		values string
 	}
-	found, seen := map[string][]string{}, map[row]bool{}
+	found, seen := findings{}, map[row]bool{}
 	note := func(problem string, p position, detail string) {
-		found[problem] = append(found[problem], fmt.Sprintf("partition %d offset %d%s", p.partition, p.offset, detail))
+		found.add(problem, "partition %d offset %d%s", p.partition, p.offset, detail)
 	}
 	for line := range strings.Lines(lines) {
 		var p position
@@ -101,6 +101,18 @@ func check(want map[position][]string, lines string, mayRepeat bool) error {
 			}
 		}
 	}
+	return found.err()
+}
+
+// findings lists the rows that have each kind of problem.
+type findings map[string][]string
+
+func (found findings) add(problem, format string, args ...any) {
+	found[problem] = append(found[problem], fmt.Sprintf(format, args...))
+}
+
+// err counts each kind, and shows its first few.
+func (found findings) err() error {
 	var problems []error
 	for _, problem := range slices.Sorted(maps.Keys(found)) {
 		all := found[problem]

@@ -19,8 +19,11 @@ import (
 )
 
 // survivesReset reports whether a job has a place in a round of stops. A reset
-// clears the state of a dedup or a join, so the records alone do not decide their rows.
-func (s spec) survivesReset() bool { return !s.dedup && !s.join && !s.has(scattered) }
+// clears the state of a dedup or a join, so the records alone do not decide their
+// rows. It keeps an aggregate's, and one job shows that.
+func (s spec) survivesReset() bool {
+	return !s.dedup && !s.join && !s.has(scattered) && (s.outputs[0].view == nil || s.holds(updatedBlocks))
+}
 
 func (r *round) createReplicatedTopic(context.Context) (err error) {
 	if r.cluster == nil {

@@ -16,6 +16,7 @@ type kind string
 const (
 	kill      kind = "SIGKILL"
 	killTwice kind = "SIGKILL, and again in recovery"
+	wipe      kind = "SIGKILL, and its local cache wiped"
 	terminate kind = "SIGTERM"
 	pause     kind = "pause"
 	// takeover counts as rivalry where the new copy cannot commit until the old one wakes.
@@ -56,10 +57,10 @@ func (f fault) slow() bool { return f.target == store && f.kind != pause }
 // destroys reports whether a fault belongs in a round of stops.
 func (f fault) destroys() bool { return f.kind == deletion || f.kind == expiry || f.kind == election }
 
-// everyFault returns the faults of a round, or those of them that match only.
+// everyFault returns the faults of a round of jobs, or those that match only.
 // A long round has each kind twice for each target, and the slow ones once. A
 // short round has each once, and of the slow ones only the hard restart.
-func everyFault(only string, long bool) ([]fault, error) {
+func everyFault(jobs []spec, only string, long bool) ([]fault, error) {
 	pattern, err := regexp.Compile(only)
 	if err != nil {
 		return nil, fmt.Errorf("-only: %w", err)
@@ -76,17 +77,25 @@ func everyFault(only string, long bool) ([]fault, error) {
 			}
 		}
 	}
-	for _, s := range specs {
+	for _, s := range jobs {
 		add(s.name, kill, killTwice, terminate, pause, takeover)
 		// A job on S3 has its checkpoint there too.
-		if !s.uses(store) {
+		if !s.uses(store) || s.caches() {
 			add(s.name, fullDisk)
 		}
+		if s.caches() {
+			add(s.name, wipe)
+		}
 	}
-	add(kafka, crash, restart, pause, expiry, election)
-	add(outputs, deletion)
+	add(kafka, crash, restart, pause)
+	if slices.ContainsFunc(jobs, spec.survivesReset) {
+		add(kafka, expiry, election)
+		add(outputs, deletion)
+	}
 	for _, name := range []string{postgres, mariadb, store} {
-		add(name, crash, restart, pause, fullDisk)
+		if slices.ContainsFunc(jobs, func(s spec) bool { return s.uses(name) }) {
+			add(name, crash, restart, pause, fullDisk)
+		}
 	}
 	if len(all) == 0 {
 		return nil, fmt.Errorf("-only %q matches no fault; they have names such as %q", only, fault{target: postgres, kind: crash})

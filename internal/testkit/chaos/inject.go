@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"syscall"
 	"time"
@@ -46,6 +47,8 @@ func (j *job) strike(ctx context.Context, f fault) (blow, error) {
 	case killTwice:
 		send(syscall.SIGKILL)
 		err = j.killInRecovery(ctx, p, f)
+	case wipe:
+		b.at, err = j.killAnd(ctx, j.wipeCache)
 	case terminate:
 		send(syscall.SIGTERM)
 		err = await(ctx, "job "+j.name+" obeys SIGTERM", p.ended)
@@ -65,6 +68,30 @@ func (j *job) strike(ctx context.Context, f fault) (blow, error) {
 		return b, err
 	}
 	return b, j.awaitCommit(ctx)
+}
+
+// killAnd kills the job, and keeps it down until do returns. It returns the time
+// of the kill, if that found a process.
+func (j *job) killAnd(ctx context.Context, do func() error) (at time.Time, err error) {
+	j.down.Lock()
+	defer j.down.Unlock()
+	p := j.running()
+	if now := time.Now(); p.signal(syscall.SIGKILL) {
+		at = now
+	}
+	if err := await(ctx, "job "+j.name+" is dead", p.ended); err != nil {
+		return at, err
+	}
+	return at, do()
+}
+
+// wipeCache fails where there is none, since the fault would then try nothing.
+func (j *job) wipeCache() error {
+	cache := filepath.Join(string(j.disk), home.cache)
+	if _, err := os.Stat(cache); err != nil {
+		return fmt.Errorf("job %s has no cache to wipe: %w", j.name, err)
+	}
+	return os.RemoveAll(cache)
 }
 
 // killInRecovery kills the successor of old: while it starts, or in the first
@@ -87,15 +114,16 @@ func (j *job) killInRecovery(ctx context.Context, old *process, f fault) error {
 // second has committed, and lets them fight.
 func (j *job) takeOver(ctx context.Context, old *process, f fault) (kind, error) {
 	defer j.excuse(&j.rivalries)()
-	// A copy on another machine may have its own checkpoint, unless that holds
-	// what the sinks do not: state, refused rows, or the console's position.
-	checkpoint := "checkpoint"
-	needed := j.dedup || j.join || j.has(checked) || j.has(console)
-	if f.dice%2 == 0 && !needed {
-		checkpoint = "elsewhere"
+	// A copy on another machine has its own cache, and may have its own checkpoint.
+	m := home
+	if f.dice%2 == 0 {
+		m.cache = "cache-elsewhere"
+		if !j.needsCheckpoint() {
+			m.checkpoint = "elsewhere"
+		}
 	}
 	j.mu.Lock()
-	second, err := j.launch("job.yaml", checkpoint)
+	second, err := j.launch("job.yaml", m)
 	j.mu.Unlock()
 	if err != nil {
 		return "", err
@@ -151,6 +179,9 @@ func (r *round) strikeServer(ctx context.Context, f fault) (blow, error) {
 	watched := slices.DeleteFunc(slices.Clone(b.jobs), func(j *job) bool {
 		return f.target == kafka && (j.uses(store) || j.trigger() > usualTrigger)
 	})
+	if len(watched) == 0 {
+		watched = b.jobs
+	}
 	if _, err := watched[f.dice%len(watched)].aim(ctx, f.share); err != nil {
 		return b, err
 	}

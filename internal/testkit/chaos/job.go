@@ -23,6 +23,10 @@ type job struct {
 	// disk holds the checkpoint, temporary files, and the outputs that no server does.
 	disk disk
 	log  *os.File
+	// prices is nil unless the job looks rows up.
+	prices *prices
+	// down is held to keep the job from being started again.
+	down sync.Mutex
 
 	mu sync.Mutex
 	// all is every process so far, and current the one that is kept running.
@@ -40,15 +44,21 @@ type job struct {
 	leaving bool
 }
 
-func (j *job) command(ctx context.Context, verb, file, checkpoint string, flags ...string) *exec.Cmd {
+// A machine names the folders that a copy of a job may have to itself.
+type machine struct{ checkpoint, cache string }
+
+var home = machine{checkpoint: "checkpoint", cache: "cache"}
+
+func (j *job) command(ctx context.Context, verb, file string, m machine, flags ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, j.round.weir, append([]string{verb, file, "--log-format=json", "--log-level=debug"}, flags...)...)
-	cmd.Dir, cmd.Env = string(j.disk), append(os.Environ(), "CHECKPOINT="+checkpoint, "TMPDIR="+string(j.disk))
+	cmd.Dir = string(j.disk)
+	cmd.Env = append(os.Environ(), "CHECKPOINT="+m.checkpoint, "TMPDIR="+cmd.Dir, "XDG_CACHE_HOME="+filepath.Join(cmd.Dir, m.cache))
 	return cmd
 }
 
 // launch starts a copy of the job, which lasts until destroy at most. The caller holds j.mu.
-func (j *job) launch(file, checkpoint string) (*process, error) {
-	p, err := startProcess(j.command(context.Background(), "run", file, checkpoint), j.log, func(text []byte) {
+func (j *job) launch(file string, m machine) (*process, error) {
+	p, err := startProcess(j.command(context.Background(), "run", file, m), j.log, func(text []byte) {
 		j.mu.Lock()
 		defer j.mu.Unlock()
 		fmt.Fprintf(&j.printed, "%s\n", text)
@@ -59,11 +69,16 @@ func (j *job) launch(file, checkpoint string) (*process, error) {
 	return p, err
 }
 
-func (j *job) prepare() (err error) {
+func (j *job) prepare(ctx context.Context) (err error) {
 	if j.disk, err = mountDisk(filepath.Join(j.round.dir(), j.name)); err != nil {
 		return err
 	}
-	for file, text := range map[string]string{"job.yaml": j.file(j.trigger(), ""), "last.yaml": j.file(usualTrigger, "stopWhen: {idle: 1s}")} {
+	if j.holds(answers) {
+		if j.prices, err = createPrices(ctx, j.round.hosts[postgres].url, "prices_"+j.round.name()); err != nil {
+			return err
+		}
+	}
+	for file, text := range map[string]string{"job.yaml": j.file(false), "last.yaml": j.file(true)} {
 		if err := os.WriteFile(filepath.Join(string(j.disk), file), []byte(text), 0o600); err != nil {
 			return err
 		}
@@ -75,17 +90,8 @@ func (j *job) prepare() (err error) {
 // supervise keeps the job running until it is leaving.
 func (j *job) supervise(ctx context.Context) error {
 	for {
-		j.mu.Lock()
-		if j.leaving {
-			j.mu.Unlock()
-			return nil
-		}
-		p, err := j.launch("job.yaml", "checkpoint")
-		if err == nil {
-			j.current = p
-		}
-		j.mu.Unlock()
-		if err != nil {
+		p, err := j.start()
+		if p == nil {
 			return err
 		}
 		select {
@@ -103,6 +109,23 @@ func (j *job) supervise(ctx context.Context) error {
 			}
 		}
 	}
+}
+
+// start launches the process that is kept running. There is none if the job is leaving.
+func (j *job) start() (*process, error) {
+	j.down.Lock()
+	defer j.down.Unlock()
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.leaving {
+		return nil, nil
+	}
+	p, err := j.launch("job.yaml", home)
+	if err != nil {
+		return nil, err
+	}
+	j.current = p
+	return p, nil
 }
 
 // judge decides whether the faults explain how a process has ended.
@@ -221,7 +244,7 @@ func (j *job) leave(ctx context.Context) error {
 // finish reads the topic to its end.
 func (j *job) finish(ctx context.Context) error {
 	j.mu.Lock()
-	p, err := j.launch("last.yaml", "checkpoint")
+	p, err := j.launch("last.yaml", home)
 	j.mu.Unlock()
 	if err != nil {
 		return err
@@ -242,7 +265,7 @@ func (j *job) verify(ctx context.Context) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	cmd := j.command(ctx, "verify", "job.yaml", "checkpoint")
+	cmd := j.command(ctx, "verify", "job.yaml", home)
 	if _, err := capture(cmd, nil); err != nil {
 		return fmt.Errorf("job %s: its outputs are right, but weir verify fails: %w", j.name, err)
 	}

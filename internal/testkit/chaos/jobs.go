@@ -31,12 +31,25 @@ type output struct {
 	place string
 	// letters marks the job's dead-letter sink.
 	letters bool
+	// view is nil if the output holds the job's records, or their dead letters.
+	view *view
+}
+
+func rows(f form, place string) output { return output{form: f, place: place} }
+
+func letters(f form, place string) output { return output{form: f, place: place, letters: true} }
+
+func (o output) of(v *view) output {
+	o.view = v
+	return o
 }
 
 func (o output) String() string {
 	switch {
 	case o.form == console:
 		return string(console)
+	case o.view != nil:
+		return fmt.Sprintf("%s, %s, %s", o.view.name, o.place, o.form)
 	case o.letters:
 		return fmt.Sprintf("dead letters, %s, %s", o.place, o.form)
 	}
@@ -48,26 +61,52 @@ type spec struct {
 	name                  string
 	outputs               []output
 	dedup, join, balanced bool
+	// remote keeps the job's state in S3, with a cache on its disk.
+	remote bool
 }
 
 func tables(database string, plain form) []output {
-	return []output{{plain, database, false}, {upsert, database, false}, {appended, database, true}}
+	return []output{rows(plain, database), rows(upsert, database), letters(appended, database)}
 }
 
 var specs = []spec{
-	{name: "parquet", outputs: []output{{parquet, local, false}, {parquet, local, true}}},
-	{name: "spark", outputs: []output{{sparkLog, local, false}}},
-	{name: "delta", outputs: []output{{delta, local, false}, {delta, local, true}}},
-	{name: "s3", outputs: []output{{parquet, store, false}, {delta, store, false}}},
+	{name: "parquet", outputs: []output{rows(parquet, local), letters(parquet, local)}},
+	{name: "spark", outputs: []output{rows(sparkLog, local)}},
+	{name: "delta", outputs: []output{rows(delta, local), letters(delta, local)}},
+	{name: "s3", outputs: []output{rows(parquet, store), rows(delta, store)}},
 	{name: "postgres", outputs: tables(postgres, appended)},
 	{name: "mariadb", outputs: tables(mariadb, checked)},
 	{name: "sqlite", outputs: tables(sqlite, appended)},
-	{name: "several", outputs: []output{{partitioned, local, false}, {checked, postgres, false}, {delta, local, false}, {parquet, local, true}}},
-	{name: "dedup", dedup: true, outputs: []output{{parquet, local, false}, {appended, mariadb, false}}},
-	{name: "join", join: true, outputs: []output{{parquet, local, false}, {appended, postgres, false}}},
-	{name: "folders", outputs: []output{{scattered, local, false}}},
-	{name: "balanced", balanced: true, outputs: []output{{parquet, local, false}, {delta, local, false}, {appended, postgres, false}}},
+	{name: "several", outputs: []output{rows(partitioned, local), rows(checked, postgres), rows(delta, local), letters(parquet, local)}},
+	{name: "dedup", dedup: true, outputs: []output{rows(parquet, local), rows(appended, mariadb)}},
+	{name: "join", join: true, outputs: []output{rows(parquet, local), rows(appended, postgres)}},
+	{name: "folders", outputs: []output{rows(scattered, local)}},
+	{name: "balanced", balanced: true, outputs: []output{rows(parquet, local), rows(delta, local), rows(appended, postgres)}},
 	{name: "console", outputs: []output{{form: console}}},
+	{name: "windows", outputs: []output{
+		rows(parquet, local).of(closedWindows), rows(appended, postgres).of(closedWindows), letters(parquet, local).of(lateLetters),
+	}},
+	{name: "totals", outputs: []output{rows(upsert, mariadb).of(updatedBlocks), rows(parquet, local), rows(delta, local).of(completeShards)}},
+	{name: "remote", remote: true, outputs: []output{rows(appended, sqlite).of(completeBlocks), rows(delta, store).of(completeBlocks)}},
+	{name: "lookup", outputs: []output{rows(parquet, local).of(answers), rows(appended, postgres).of(answers)}},
+}
+
+// specsNamed returns the jobs of a list with commas, or all for an empty one.
+func specsNamed(list string) ([]spec, error) {
+	if list == "" {
+		return specs, nil
+	}
+	var known []string
+	for _, s := range specs {
+		known = append(known, s.name)
+	}
+	names := strings.Split(strings.ReplaceAll(list, " ", ""), ",")
+	for _, name := range names {
+		if !slices.Contains(known, name) {
+			return nil, fmt.Errorf("-jobs: there is no job %q; the jobs are %s", name, strings.Join(known, ", "))
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(specs), func(s spec) bool { return !slices.Contains(names, s.name) }), nil
 }
 
 // uses reports whether the job needs a server or another place.
@@ -79,6 +118,21 @@ func (s spec) uses(place string) bool {
 func (s spec) has(f form) bool {
 	return slices.ContainsFunc(s.outputs, func(o output) bool { return o.form == f })
 }
+
+// holds reports whether the job has an output of that view.
+func (s spec) holds(v *view) bool {
+	return slices.ContainsFunc(s.outputs, func(o output) bool { return o.view == v })
+}
+
+// needsCheckpoint reports whether that holds what the sinks do not: state, a
+// batch's lookup table, refused rows, or the console's position.
+func (s spec) needsCheckpoint() bool {
+	return s.dedup || s.join || s.has(checked) || s.has(console) ||
+		slices.ContainsFunc([]*view{closedWindows, updatedBlocks, completeBlocks, answers}, s.holds)
+}
+
+// caches reports whether the job keeps files on its disk that it must be able to do without.
+func (s spec) caches() bool { return s.remote }
 
 const usualTrigger = 300 * time.Millisecond
 
@@ -94,9 +148,12 @@ func (j *job) target(output int) string {
 	return fmt.Sprintf("out_%s_%s_%d", j.name, j.round.name(), output)
 }
 
-// file returns the text of the job file. more is added to it.
-func (j *job) file(trigger time.Duration, more string) string {
-	r := j.round
+// file returns the text of the job file, or of that for a last run, which ends by itself.
+func (j *job) file(last bool) string {
+	r, trigger, more := j.round, j.trigger(), ""
+	if last {
+		trigger, more = usualTrigger, "stopWhen: {idle: 1s}"
+	}
 	endpoint, key, secret := r.s3()
 	var text strings.Builder
 	fmt.Fprintf(&text, `name: %s-%s
@@ -117,7 +174,7 @@ workers: 2
 			source = "onBadRecord: deadLetter"
 			fmt.Fprintf(&text, "deadLetter: {%s}\n", j.sink(i))
 		} else {
-			fmt.Fprintf(&text, "  - %s\n", j.sink(i))
+			fmt.Fprintf(&text, "  - %s\n%s", j.sink(i), o.route())
 		}
 	}
 	ids := []string{"records"}
@@ -129,12 +186,18 @@ workers: 2
 		ids = append(ids, "partners")
 	case j.has(scattered):
 		text.WriteString(scatterSteps)
+	case j.holds(closedWindows):
+		text.WriteString(windowSteps(last))
+	case j.holds(completeBlocks):
+		text.WriteString(blockSteps)
+	case j.holds(answers):
+		text.WriteString(lookupSteps(j.prices.name))
 	}
 	switch {
 	case j.balanced:
 		source += "\n    groupMode: balance\n    sessionTimeout: 2s\n    heartbeatInterval: 300ms"
 	case j.uses(store):
-		fmt.Fprintf(&text, "checkpoint: s3://%s/%s/${CHECKPOINT}\n", bucket, r.name())
+		fmt.Fprintf(&text, "checkpoint: s3://%s/%s/%s/${CHECKPOINT}\n", bucket, r.name(), j.name)
 	default:
 		text.WriteString("checkpoint: ${CHECKPOINT}\n")
 	}
@@ -156,6 +219,17 @@ workers: 2
 	return text.String()
 }
 
+// route returns the keys that stand beside an output's sink.
+func (o output) route() (keys string) {
+	if o.view != nil && o.view.mode != "" {
+		keys += fmt.Sprintf("    outputMode: %s\n", o.view.mode)
+	}
+	if o.view != nil && o.view.query != "" {
+		keys += fmt.Sprintf("    transforms:\n      - query: %s\n", o.view.query)
+	}
+	return keys
+}
+
 const sqliteFile = "out.db"
 
 func (j *job) sink(i int) string {
@@ -163,6 +237,10 @@ func (j *job) sink(i int) string {
 	path := "path: " + target
 	if o.place == store {
 		path = fmt.Sprintf("path: 's3://%s/%s', connection: S3", bucket, target)
+	}
+	options := "mode: upsert, key: [event]"
+	if o.view != nil {
+		options = o.view.options
 	}
 	switch o.form {
 	case parquet:
@@ -176,7 +254,7 @@ func (j *job) sink(i int) string {
 	case delta:
 		return fmt.Sprintf("delta: {%s}", path)
 	case upsert:
-		return fmt.Sprintf("sql: {connection: %s, table: %s, mode: upsert, key: [event]}", o.place, target)
+		return fmt.Sprintf("sql: {connection: %s, table: %s, %s}", o.place, target, options)
 	case console:
 		return "console: {numRows: 1000000, truncate: false}"
 	default:

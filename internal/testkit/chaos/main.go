@@ -4,12 +4,13 @@
 // kills, pauses and restarts both, fills their disks and destroys data. Readers
 // that share no code with Weir then hold every output against what the producer wrote.
 //
-// Thirteen jobs read one topic, and each is started again whenever it ends. The
+// Seventeen jobs read one topic, and each is started again whenever it ends. The
 // producer mixes in bad records, repeated keys, and transactions that commit or
 // abort. Faults are aimed at open batches, and those of different targets overlap:
 //
 //   - A job gets SIGKILL, SIGKILL and again during recovery, SIGTERM, a pause, a
-//     pause during which a second copy starts, and a full disk unless it is on S3.
+//     pause during which a second copy starts, and a full disk if it keeps files there.
+//     One with a local cache is also killed and started again without it.
 //   - Kafka gets a hard restart, a graceful restart and a pause.
 //   - PostgreSQL, MariaDB and SeaweedFS get the same, and a full disk.
 //
@@ -25,8 +26,20 @@
 //     batch spills to the disk that gets filled. A round goes on until one batch has
 //     more files than a sink writes at once. Delta and S3 are not covered.
 //
+// Four jobs run queries:
+//
+//   - windows appends closed windows to two sinks. A tenth of the records straggle,
+//     and where batches end decides which of those are late. So each must be either in
+//     its window or a dead letter, and no other may be late. Its last run closes all.
+//   - totals has a sink of every row, and two with aggregates of their own: in update
+//     mode into an upsert, with a HAVING that deletes, and in complete mode into Delta.
+//   - remote keeps an aggregate's state in S3, and replaces two tables with it.
+//   - lookup reads a table whose rows are all replaced five times a second. Its two
+//     sinks must agree on each answer, which must be from a version that the table
+//     had after the record was sent.
+//
 // A round ends with the faults that destroy data, on three brokers and a topic of
-// their own. A reset clears state, so the dedup, the join and folders sit these out.
+// their own. Of the six jobs above and the dedup, only totals takes part in these.
 // Each job that is hit must stop three times in a row without a commit, and only
 // then does weir reset accept the fault:
 //
@@ -65,6 +78,7 @@ import (
 type options struct {
 	seed    uint64
 	faults  int
+	jobs    string
 	only    string
 	weir    string
 	verbose bool
@@ -74,6 +88,7 @@ func main() {
 	var o options
 	flag.Uint64Var(&o.seed, "seed", rand.Uint64N(1e9), "the first round's seed; each later round adds one")
 	flag.IntVar(&o.faults, "faults", 0, "how many faults to inject (default: one short round)")
+	flag.StringVar(&o.jobs, "jobs", "", "run only the jobs with these `names`, between commas")
 	flag.StringVar(&o.only, "only", "", "inject only the faults whose \"TARGET: KIND\" matches this regular `expression`")
 	flag.StringVar(&o.weir, "weir", "", "the `binary` to test (default: build it)")
 	flag.BoolVar(&o.verbose, "v", false, "print each fault")
@@ -102,6 +117,9 @@ func (o options) again(seed uint64, faults int) string {
 	if o.faults > 0 {
 		flags += fmt.Sprint(" -faults ", faults)
 	}
+	if o.jobs != "" {
+		flags += fmt.Sprintf(" -jobs %q", o.jobs)
+	}
 	if o.only != "" {
 		flags += fmt.Sprintf(" -only %q", o.only)
 	}
@@ -110,7 +128,11 @@ func (o options) again(seed uint64, faults int) string {
 
 func run(ctx context.Context, o options) error {
 	began := time.Now()
-	all, err := everyFault(o.only, o.faults > 0)
+	jobs, err := specsNamed(o.jobs)
+	if err != nil {
+		return err
+	}
+	all, err := everyFault(jobs, o.only, o.faults > 0)
 	if err != nil {
 		return err
 	}
@@ -137,7 +159,7 @@ func run(ctx context.Context, o options) error {
 			if len(own) == 0 {
 				continue
 			}
-			r := &round{site: s, seed: seed, ofStops: ofStops, tally: total, verbose: o.verbose}
+			r := &round{site: s, seed: seed, specs: jobs, ofStops: ofStops, tally: total, verbose: o.verbose}
 			if err := r.play(ctx, own); err != nil {
 				return fmt.Errorf("the round with seed %d failed: %w\n%s\nTo deal its faults again: make chaos ARGS='%s'",
 					seed, err, r.keep(), o.again(seed, len(faults)))

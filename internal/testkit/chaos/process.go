@@ -12,6 +12,7 @@ import (
 	"regexp"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -45,7 +46,9 @@ type seen struct {
 	lacksRoom time.Time
 	// asked says that a signal has asked the process to stop.
 	asked bool
-	last  string
+	// late says that a batch has had late rows.
+	late bool
+	last string
 }
 
 // startProcess copies the log to log, and at the end hands over what was printed.
@@ -93,6 +96,9 @@ func (p *process) note(line string) {
 	defer p.mu.Unlock()
 	if p.last = line; noRoom.MatchString(line) {
 		p.lacksRoom = time.Now()
+	}
+	if strings.HasPrefix(entry.Msg, "rows came late") {
+		p.late = true
 	}
 	switch entry.Msg {
 	case "writing a batch":

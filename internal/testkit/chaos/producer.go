@@ -30,6 +30,8 @@ type record struct {
 	note, value       string
 	// bad says that the value does not decode.
 	bad, aborted bool
+	// sent is a time before the broker had it.
+	sent time.Time
 }
 
 // A producer writes bursts of records: plainly, in transactions that commit,
@@ -126,7 +128,7 @@ func (p *producer) send(ctx context.Context, client *kgo.Client, n int, aborted 
 	sent := make([]*kgo.Record, n)
 	for i := range sent {
 		r := p.invent()
-		r.aborted = aborted
+		r.aborted, r.sent = aborted, time.Now()
 		p.written = append(p.written, r)
 		sent[i] = &kgo.Record{Partition: r.partition, Value: []byte(r.value)}
 	}

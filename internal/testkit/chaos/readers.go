@@ -33,13 +33,17 @@ type reading struct {
 
 	job    *job
 	output output
+	// index is the output's among its job's.
+	index  int
 	target string
 }
 
 func (j *job) readings() (all []reading) {
 	for i, o := range j.outputs {
-		g := reading{job: j, output: o, target: j.target(i), Folder: filepath.Join(string(j.disk), j.target(i)), Columns: rowColumns}
+		g := reading{job: j, output: o, index: i, target: j.target(i), Folder: filepath.Join(string(j.disk), j.target(i)), Columns: rowColumns}
 		switch {
+		case o.view != nil:
+			g.Columns = o.view.keys + "," + o.view.values
 		case o.letters:
 			g.Columns = letterColumns
 		case j.join:
@@ -75,21 +79,47 @@ func (r *round) audit(ctx context.Context, written []record) error {
 		return err
 	}
 	var problems []error
-	for _, g := range all {
-		want := expected(g.job.spec, g.output, g.job.readable(written))
-		lines, err := os.ReadFile(g.File)
-		if err == nil {
-			err = check(want, string(lines), g.output.form == console)
-		}
-		if err != nil {
-			problems = append(problems, fmt.Errorf("job %s, %s (%s): %w", g.job.name, g.output, filepath.Base(g.File), err))
-		}
-		for _, rows := range want {
-			r.tally.rows += len(rows)
-		}
+	for _, j := range r.jobs {
+		problems = append(problems, j.audit(written))
 	}
 	r.tally.records += len(written)
 	return errors.Join(problems...)
+}
+
+// audit holds the files of the job's readings against the producer's records.
+func (j *job) audit(written []record) error {
+	e := evidence{written: j.readable(written), outputs: make([]string, len(j.outputs)), prices: j.prices}
+	readings := j.readings()
+	lines := make([]string, len(readings))
+	for i, g := range readings {
+		text, err := os.ReadFile(g.File)
+		if err != nil {
+			return err
+		}
+		lines[i] = string(text)
+		e.outputs[g.index] = lines[i]
+	}
+	var problems []error
+	for i, g := range readings {
+		compared, err := g.check(e, lines[i])
+		if err != nil {
+			problems = append(problems, fmt.Errorf("job %s, %s (%s): %w", j.name, g.output, filepath.Base(g.File), err))
+		}
+		j.round.tally.rows += compared
+	}
+	return errors.Join(problems...)
+}
+
+// check returns how many rows the output must hold, and what is wrong with its lines.
+func (g reading) check(e evidence, lines string) (compared int, err error) {
+	if g.output.view != nil {
+		return g.output.view.check(e, lines)
+	}
+	want := expected(g.job.spec, g.output, e.written)
+	for _, rows := range want {
+		compared += len(rows)
+	}
+	return compared, check(want, lines, g.output.form == console)
 }
 
 // readAll writes each reading's file. Each Python starts once.

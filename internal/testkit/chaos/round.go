@@ -26,7 +26,8 @@ import (
 // A round is a new topic, new outputs, some faults, and an audit.
 type round struct {
 	*site
-	seed uint64
+	seed  uint64
+	specs []spec
 	// ofStops says that the round's faults destroy data. It runs on three brokers.
 	ofStops  bool
 	tally    *tally
@@ -105,6 +106,11 @@ func (r *round) playOutages(ctx context.Context, faults []fault) error {
 	var over atomic.Bool
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return r.producer.run(ctx, over.Load) })
+	for _, j := range r.jobs {
+		if j.prices != nil {
+			group.Go(func() error { return j.prices.keepChanging(ctx, over.Load) })
+		}
+	}
 	group.Go(func() error {
 		return whileRunning(ctx, r.jobs, func(ctx context.Context) (err error) {
 			defer over.Store(true)
@@ -115,6 +121,9 @@ func (r *round) playOutages(ctx context.Context, faults []fault) error {
 				return err
 			}
 			if err = await(ctx, "the producer has written some of everything", r.producer.varied.Load); err != nil {
+				return err
+			}
+			if err = each(ctx, r.jobs, (*job).awaitLateRow); err != nil {
 				return err
 			}
 			return each(ctx, r.jobs, (*job).awaitOverflow)
@@ -142,13 +151,13 @@ func (r *round) createTopic(ctx context.Context) error {
 }
 
 func (r *round) prepare(ctx context.Context) error {
-	for _, s := range specs {
+	for _, s := range r.specs {
 		if r.ofStops && !s.survivesReset() {
 			continue
 		}
 		j := &job{spec: s, round: r, missed: map[int64]bool{}}
 		r.jobs = append(r.jobs, j)
-		if err := j.prepare(); err != nil {
+		if err := j.prepare(ctx); err != nil {
 			return err
 		}
 		for i, o := range s.outputs {

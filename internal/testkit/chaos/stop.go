@@ -77,7 +77,7 @@ func (j *job) keepsStopping(ctx context.Context) error { return j.awaitStops(ctx
 func (j *job) acceptStop(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	said, err := capture(j.command(ctx, "reset", "job.yaml", "checkpoint", append(slices.Clip(j.stop.accept), "--yes")...), nil)
+	said, err := capture(j.command(ctx, "reset", "job.yaml", home, append(slices.Clip(j.stop.accept), "--yes")...), nil)
 	if err != nil {
 		return fmt.Errorf("job %s: accept the stop: %w", j.name, err)
 	}
