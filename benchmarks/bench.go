@@ -12,6 +12,7 @@ import (
 	"syscall"
 
 	"github.com/weir/weir/benchmarks/internal/measure"
+	"github.com/weir/weir/benchmarks/internal/workload"
 	"github.com/weir/weir/internal/testkit/testserver"
 )
 
@@ -102,6 +103,9 @@ func (b *bench) close() {
 
 func (b *bench) script(name string) string { return filepath.Join(b.dir, "scripts", name) }
 
+// usersFile is the table of the row that looks users up.
+func (b *bench) usersFile() string { return filepath.Join(b.dir, "users.parquet") }
+
 func (b *bench) load(ctx context.Context, r row) (job, error) {
 	log.Printf("%s: loading %s records", r.title, grouped(float64(r.records)))
 	j := job{row: r, wantRows: r.records, dir: filepath.Join(b.dir, fmt.Sprint(r.name, "-", r.records, "-on-", r.partitions))}
@@ -115,6 +119,9 @@ func (b *bench) load(ctx context.Context, r row) (job, error) {
 	}
 	if r.work != nil {
 		j.wantRows = r.work.rows(each)
+	}
+	if r.work == lookingUp {
+		return j, workload.WriteUsers(b.usersFile(), workload.KnownUsers, 0)
 	}
 	return j, nil
 }

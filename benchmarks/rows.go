@@ -77,6 +77,7 @@ var rows = []row{
 	{"derive", "filter and derive", toParquet, workload.Events, 10_000_000, 1_000_000, workload.Partitions, []system{weir, spark}, deriving},
 	{"aggregate", "aggregate", toParquet, workload.Events, 10_000_000, 1_000_000, workload.Partitions, []system{weir, spark}, windowing},
 	{"groups", "many groups", toParquet, workload.Events, 10_000_000, 1_000_000, workload.Partitions, []system{weir, spark}, totaling},
+	{"lookup", "lookup", toParquet, workload.Events, 10_000_000, 1_000_000, workload.Partitions, []system{weir, spark}, lookingUp},
 	{"shuffled", "shuffled", toParquet, workload.Shuffled, 5_000_000, 1_000_000, workload.Partitions, []system{weir, weirFloor, franzFloor, native, spark}, nil},
 	// Arrow's JSON reader cannot read an object into a map.
 	{"nested", "nested", toParquet, workload.Nested, 5_000_000, 1_000_000, workload.Partitions, []system{weir, weirFloor, franzFloor, spark}, nil},

@@ -92,6 +92,9 @@ func (b *bench) writeJobFile(j job) (string, error) {
 	for i, w := range j.workloads() {
 		text += fmt.Sprintf(kafkaSource, []string{"main", "other"}[i], b.brokers, j.topics[i], j.batch/len(j.topics), w.Format, w.Schema)
 	}
+	if j.work == lookingUp {
+		text += fmt.Sprintf("tables:\n  users: {parquet: {path: %q}}\n", b.usersFile())
+	}
 	if j.work != nil {
 		text += "transforms:" + j.work.steps + "\n"
 	}
@@ -150,7 +153,7 @@ func (b *bench) peerJob(j job) (string, error) {
 		"row": j.name, "right_topic": j.topics[last], "right_schema": j.workloads()[last].Schema,
 		"brokers": b.brokers, "topic": j.topics[0], "partitions": j.partitions,
 		"format": j.workload.Format, "schema": j.workload.Schema, "batch": j.batch / len(j.topics), "small_batches": j.kind == smallBatches,
-		"dir": j.dir, "jdbc_url": jdbcURL, "cores": runtime.GOMAXPROCS(0),
+		"dir": j.dir, "users": b.usersFile(), "jdbc_url": jdbcURL, "cores": runtime.GOMAXPROCS(0),
 	})
 	return string(spec), err
 }
@@ -175,6 +178,9 @@ var stateStores = map[string][]string{
 
 func (b *bench) runSpark(ctx context.Context, j job, spec string) (result, error) {
 	settings := []string{"spark.driver.memory=1g"}
+	if j.work == lookingUp {
+		settings = []string{"spark.driver.memory=3g"} // it holds the cached table and its broadcasts
+	}
 	if j.work != nil && j.work.stateful {
 		settings = []string{
 			"spark.driver.memory=3g",

@@ -69,6 +69,11 @@ var (
 			return "SELECT user_id, max(events) AS events, arg_max(revenue, events)::DECIMAL(22,2) AS revenue FROM rows GROUP BY user_id"
 		},
 	}
+	lookingUp = &work{
+		steps: `
+  - query: SELECT e.*, name, plan, age, signed_up FROM input e JOIN users u ON e.user_id = u.user_id`,
+		rows: func(n int) int { return n },
+	}
 	// The window is longer than the topic, so no key leaves the state.
 	remembering = &work{
 		steps: `

@@ -18,8 +18,8 @@ type Table interface {
 	String() string
 	// Schema gives its columns, which have Spark's types. It never changes, and does no I/O.
 	Schema() *arrow.Schema
-	// Read visits every row of one version of the table, in an order that is the
-	// same for the same content. The records have only the given columns of the
+	// Read visits every row of one version of the table, as far as it can in an order
+	// that depends on the rows alone. The records have only the given columns of the
 	// schema, which rise and may be none, and are valid only during the visit.
 	//
 	// It fails if one of those columns is gone or has another type. An error that

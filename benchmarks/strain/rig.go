@@ -34,14 +34,14 @@ func newRig(opts options) (*rig, error) {
 // A site is one job's folder, and what else its outputs have set up.
 type site struct {
 	dir string
-	// connections and sinks are the entries of those keys in the job file.
-	connections, sinks []string
+	// connections, tables and sinks are the entries of those keys in the job file.
+	connections, tables, sinks []string
 	// counters read each sink back.
 	counters []func(context.Context) (census, error)
 	cleanups []func()
 }
 
-// An output adds a sink to a site.
+// An output adds a sink to a site, or a lookup table.
 type output func(context.Context, *site) error
 
 // A census is what a reader other than Weir finds in a sink.
@@ -83,6 +83,7 @@ memoryLimit: %dMiB
 workers: %d
 connections: {%s}
 sources: [%s]
+tables: {%s}
 transforms: [%s]
 sinks: [%s]
 `
@@ -99,7 +100,7 @@ func (r *rig) writeJob(s *site, j job) (string, error) {
 	}
 	file := filepath.Join(s.dir, "job.yaml")
 	text := fmt.Appendf(nil, jobFile, filepath.Base(s.dir), j.trigger, j.limit, r.workers, strings.Join(s.connections, ", "),
-		sources, j.transforms, strings.Join(s.sinks, ", "))
+		sources, strings.Join(s.tables, ", "), j.transforms, strings.Join(s.sinks, ", "))
 	return file, os.WriteFile(file, text, 0o644)
 }
 

@@ -57,6 +57,9 @@ func trials() []trial {
 		trial{"230 KB records, explode", listed(2, 200_000, 5000), 1, exploding, parquet},
 		trial{"10,000 columns, 20 folders", wide(1000, 9997), 1, "", []output{folder("parquet", "bucket")}},
 		trial{"10,000 columns, nearly all null", wide(10_000, 1), 1, "", parquet},
+		trial{"1 GB lookup table", million, 1, lookingUp, []output{gigabyteOfUsers, folder("parquet", "")}},
+		// The second sink makes the job copy the table to its checkpoint.
+		trial{"1 GB lookup table, two sinks", million, 2, lookingUp, []output{gigabyteOfUsers, folder("parquet", ""), folder("delta", "")}},
 		// Every part that has a share of the limit can fill it.
 		trial{"dedup, 100 folders, slow S3", events(3_000_000), 1, dedup + ", {derive: {bucket: user_id % 100}}", []output{slowBucket("bucket")}},
 	)

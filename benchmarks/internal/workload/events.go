@@ -46,7 +46,7 @@ const (
 func event(r *rand.Rand, i int) [10]field {
 	return [...]field{
 		{"event_id", randomID(r), true},
-		{"user_id", strconv.Itoa(r.IntN(1_000_000)), false},
+		{"user_id", strconv.Itoa(r.IntN(KnownUsers)), false},
 		{"event_type", pick(r, eventTypes), true},
 		{"ts", timestamp(r, i), true},
 		{"country", pick(r, countries), true},

@@ -26,7 +26,7 @@ func appendRepeat(dst []byte, r *rand.Rand, i int) []byte {
 
 func login(r *rand.Rand, i int) [3]field {
 	return [...]field{
-		{"user_id", strconv.Itoa(r.IntN(1_000_000)), false},
+		{"user_id", strconv.Itoa(r.IntN(KnownUsers)), false},
 		{"device", pick(r, devices), true},
 		{"login_ts", timestamp(r, i), true},
 	}

@@ -1,6 +1,7 @@
 package sqldb
 
 import (
+	"cmp"
 	"context"
 	"database/sql/driver"
 	"errors"
@@ -24,7 +25,7 @@ type ResultColumn struct {
 	// SQLite gives the declaration whole, and nothing for an expression.
 	Type  string
 	Array bool
-	// Size is a number's precision or the length of bits, or 0 if it has none. Scale goes with a precision.
+	// Size is a number's precision, or else the type's length, or 0. Scale goes with a precision.
 	Size, Scale int
 }
 
@@ -45,7 +46,7 @@ func (s *Session) Describe(ctx context.Context, query string, args []string) (co
 				c.Size, c.Scale = int(precision), int(scale)
 			}
 			if s.db.dialect.Syntax() == script.MySQL {
-				refineMySQL(&c, rows, i)
+				c.Size = cmp.Or(c.Size, mysqlLength(rows, i))
 			}
 			columns = append(columns, c)
 		}
@@ -54,10 +55,9 @@ func (s *Session) Describe(ctx context.Context, query string, args []string) (co
 	return columns, err
 }
 
-// refineMySQL adds what the server sends and the driver keeps to itself: the length
-// that tells a BOOLEAN from a TINYINT, and the sign that a DECIMAL's length counts.
-func refineMySQL(c *ResultColumn, rows driver.Rows, column int) {
-	const unsignedFlag = 32
+// mysqlLength gives a column's length, which tells a BOOLEAN from a TINYINT, or 0.
+// The server sends it, and the driver keeps it to itself.
+func mysqlLength(rows driver.Rows, column int) int {
 	member := func(v reflect.Value, name string) reflect.Value {
 		if v = reflect.Indirect(v); v.Kind() != reflect.Struct {
 			return reflect.Value{}
@@ -66,16 +66,12 @@ func refineMySQL(c *ResultColumn, rows driver.Rows, column int) {
 	}
 	all := member(member(reflect.ValueOf(rows), "rs"), "columns")
 	if all.Kind() != reflect.Slice || column >= all.Len() {
-		return
+		return 0
 	}
-	length, flags := member(all.Index(column), "length"), member(all.Index(column), "flags")
-	switch {
-	case !length.CanUint() || !flags.CanUint():
-	case c.Type == "TINYINT" || c.Type == "BIT":
-		c.Size = int(length.Uint())
-	case c.Type == "DECIMAL" && flags.Uint()&unsignedFlag != 0:
-		c.Size++
+	if length := member(all.Index(column), "length"); length.CanUint() {
+		return int(length.Uint())
 	}
+	return 0
 }
 
 // withRows runs a query through the driver alone, which spares each value a conversion.

@@ -43,6 +43,7 @@ func TestImportsRunFromImplementationsToContracts(t *testing.T) {
 		"engine/transform":       {"source", "sink", "lookup", "sink/audit", "checkpoint", "engine/flow", "engine", "source/decode/avro", "source/decode/protobuf", "source/decode/json", "source/decode/csv", "source/decode/registry"},
 		"checkpoint/state":       {"source", "sink", "lookup", "sink/audit", "checkpoint", "engine/flow", "engine"},
 		"lookup":                 nil,
+		"lookup/sql":             {"source", "sink", "sink/audit", "sink/sql", "lookup"},
 		"source/kafka":           {"source"},
 		"source/decode/avro":     {"source", "source/decode/registry"},
 		"source/decode/protobuf": {"source", "source/decode/registry"},
@@ -70,7 +71,8 @@ func TestImportsRunFromImplementationsToContracts(t *testing.T) {
 func TestNothingHeavyIsLinkedWhereItIsNotNeeded(t *testing.T) {
 	for pkg, barred := range map[string][]string{
 		"engine":           {"franz-go", "parquet-go", "pgx", "sqlite", "pebble", module + "engine/internal/fake", module + "internal/job", module + "internal/spark/expr"},
-		"engine/transform": {"pebble"},
+		"engine/transform": {"pebble", "parquet-go", "pgx", "sqlite"},
+		"lookup/csv":       {"parquet-go", "pgx", "sqlite"},
 		// from_json brings the registry's client, pkg/sr, which needs only the standard library.
 		"internal/spark/expr": {"franz-go/pkg/k", "franz-go/pkg/sasl", "parquet-go", "pgx", "sqlite", module + "internal/job"},
 		"cmd/weir":            {"google.golang.org/grpc", "pqarrow", module + "internal/testkit/testserver", module + "internal/testkit/kafkatest"},

@@ -16,7 +16,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/weir/weir/internal/lake/deltalog"
 	"github.com/weir/weir/internal/lake/sparklog"
 	"github.com/weir/weir/internal/storage"
 	"github.com/weir/weir/sink"
@@ -116,7 +115,7 @@ func (l *listing) listFolder(ctx context.Context) error {
 	switch {
 	case err != nil:
 		return err
-	case slices.Contains(top, deltalog.Dir):
+	case slices.Contains(top, "_delta_log"):
 		return errors.New("the folder is a Delta table, whose files are not all part of it; read it as delta")
 	case slices.Contains(top, "_temporary") && !slices.Contains(top, "_SUCCESS"):
 		return transient(errors.New("a Spark job is writing the folder; if that job has died, write the folder again"))

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/apache/arrow/go/v17/arrow"
-	"github.com/google/uuid"
 
 	"github.com/weir/weir/engine/flow"
 	"github.com/weir/weir/lookup"
@@ -21,19 +20,17 @@ func Table(t testing.TB, columns, objects string) lookup.Table {
 // LoadTables reads a plan's tables, as the engine does before an attempt.
 func LoadTables(ctx context.Context, p flow.Plan, now time.Time, memory int64) error {
 	for _, t := range p.Lookups().Tables() {
-		if _, err := p.Lookups().Load(ctx, t.Name, content{t, uuid.NewString()}, now, memory); err != nil {
+		if _, err := p.Lookups().Load(ctx, t.Name, content{t}, now, memory); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-type content struct {
-	table  flow.Table
-	digest string
-}
+// A content is that of a table that never changes.
+type content struct{ table flow.Table }
 
-func (c content) Digest() string { return c.digest }
+func (c content) Digest() string { return c.table.Name }
 
 func (c content) Each(ctx context.Context, visit func(arrow.Record) error) error {
 	return c.table.Read(ctx, c.table.Columns, visit)
