@@ -78,13 +78,19 @@ type turn struct {
 	wakeBy time.Time
 }
 
-func (r *run) loop(ctx, waiting context.Context) error {
+func (r *run) loop(ctx, waiting context.Context) (err error) {
 	var s scheduler = &loggedScheduler{run: r}
 	if r.balanced() {
 		s = &balancedScheduler{run: r}
 	}
-	if over, err := s.start(ctx); over || err != nil {
+	over, err := s.start(ctx)
+	if err != nil {
 		return err
+	}
+	stopUpkeep := r.startUpkeep(waiting)
+	defer func() { stopUpkeep(err == nil) }()
+	if over {
+		return nil
 	}
 	r.stopper = newStopper(r.Query, r.deadline)
 	for !r.stopRequested() {

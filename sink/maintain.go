@@ -9,6 +9,31 @@ type Maintainer interface {
 	Maintain(ctx context.Context, m Maintenance) (Upkeep, error)
 }
 
+// A SelfMaintainer is a [Sink] that compacts and cleans its files while a job runs.
+type SelfMaintainer interface {
+	// MaintainsItself is false if the sink's settings turn that off.
+	MaintainsItself() bool
+
+	// KeepTidy does the work beside the sink's other methods, from one more goroutine
+	// and within some bytes of memory. It changes no row and no receipt, and logs its
+	// failures. It returns soon after ctx ends, or once ending is closed and it has
+	// done what is due.
+	KeepTidy(ctx context.Context, memory int64, ending <-chan struct{})
+
+	// Compactions may be called from any goroutine, and does no I/O.
+	Compactions() Compactions
+}
+
+// Compactions adds up what a [SelfMaintainer] has done.
+type Compactions struct {
+	Commits int64 `json:"commits"`
+	// Compacted has the files that were rewritten, and Written those that took their place.
+	Compacted Files `json:"compacted"`
+	Written   Files `json:"written"`
+	// Failures counts the attempts to compact or clean that failed.
+	Failures int64 `json:"failures"`
+}
+
 // A Maintenance asks for the upkeep of a job's sink.
 type Maintenance struct {
 	Job string

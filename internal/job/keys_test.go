@@ -186,6 +186,7 @@ var keyCases = []keyCase{
 
 	{section: "delta", others: "path: 's3a://lake/a'", key: "connection: s", want: "Folder:s3a://lake/a UploadBuffer:33554432 PathStyle:default {Endpoint: Region:r "},
 	{section: "delta", others: "path: p", key: "path: lake/orders", want: "Folder:jobs/lake/orders\n"},
+	{section: "delta", others: "path: p", key: "maintenance: off", want: "NoMaintenance:true"},
 	{section: "delta", others: "path: p", key: "partitionBy: topic", want: "PartitionBy:[topic]"},
 	{section: "delta", others: "path: p", key: "compression: uncompressed", want: "Compression:uncompressed"},
 	{section: "delta", others: "path: p", key: "targetFileSize: 64MB", want: "TargetFileSize:64000000"},

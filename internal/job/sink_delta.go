@@ -17,6 +17,7 @@ type deltaSpec struct {
 	Compression    string    `key:"compression" enum:"snappy,zstd,gzip,lz4,none,uncompressed" default:"snappy" like:"codec" doc:"The codec of the data files' pages."`
 	TargetFileSize keys.Size `key:"targetFileSize,positive" default:"128MiB" doc:"The size at which a file is closed and the next begun."`
 	OnSchemaChange string    `key:"onSchemaChange" enum:"fail,addColumns,ignore" default:"fail" like:"mergeSchema" doc:"What happens when the job has columns that the table lacks, or has in a narrower type."`
+	Maintenance    string    `key:"maintenance" enum:"auto,off" default:"auto" like:"autoCompact,autoOptimize,compaction,optimize,vacuum" doc:"Whether the job compacts small files, and deletes the log entries and its own replaced files that are past the table's retention."`
 }
 
 func (k *deltaSink) traits() sinkTraits {
@@ -41,5 +42,6 @@ func (k *deltaSink) config(c *sinkContext) delta.Config {
 	return delta.Config{
 		PartitionBy: s.PartitionBy, Compression: s.Compression, TimeZone: c.zone,
 		TargetFileSize: int64(s.TargetFileSize), OnSchemaChange: schemaChanges[s.OnSchemaChange], Logger: c.Logger,
+		NoMaintenance: s.Maintenance == "off",
 	}
 }

@@ -3,10 +3,12 @@ package storage
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
@@ -76,4 +78,30 @@ func (p s3Parts) ReadAt(into []byte, at int64) (n int, err error) {
 		return nil
 	})
 	return n, err
+}
+
+// Modified says when a file was stored. The error for a missing one wraps
+// fs.ErrNotExist, and is errors.ErrUnsupported if the store keeps no times.
+func Modified(ctx context.Context, store Store, name string) (time.Time, error) {
+	switch s := store.(type) {
+	case *disk:
+		if _, isReal := s.fs.(osFS); !isReal {
+			break
+		}
+		info, err := os.Stat(s.Path(name))
+		if err != nil {
+			return time.Time{}, err
+		}
+		return info.ModTime(), nil
+	case *s3Store:
+		switch object, err := s.head(ctx, name); {
+		case err != nil:
+			return time.Time{}, err
+		case object == nil:
+			return time.Time{}, &fs.PathError{Op: "stat", Path: s.Path(name), Err: fs.ErrNotExist}
+		case object.LastModified != nil:
+			return *object.LastModified, nil
+		}
+	}
+	return time.Time{}, errors.ErrUnsupported
 }

@@ -192,12 +192,17 @@ func (l *layout) planFiles(table *deltaschema.Type, mapping deltaschema.Mapping,
 	}
 	l.logicalNames = strings.NewReplacer(names...)
 	leftOut := columns
-	if l.protocol.Supports("materializePartitionColumns") || l.metadata.Enabled("delta.writePartitionColumnsToParquet") {
+	if storesPartitions(l.protocol, l.metadata) {
 		leftOut = nil
 	}
 	l.Layout, err = datafile.NewLayout(schema, leftOut, schema)
 	l.PartitionBy = columns
 	return err
+}
+
+// storesPartitions reports whether a table wants its partition columns in its files too.
+func storesPartitions(p *deltalog.Protocol, m *deltalog.Metadata) bool {
+	return p.Supports("materializePartitionColumns") || m.Enabled("delta.writePartitionColumnsToParquet")
 }
 
 var feedColumn = regexp.MustCompile(`(?i)^_(change_type|commit_version|commit_timestamp)$`)

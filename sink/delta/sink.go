@@ -43,6 +43,9 @@ type Config struct {
 	// TimeZone is that of the table's constraints and generated columns, as a Spark
 	// session's is. Nil means UTC.
 	TimeZone *time.Location
+	// NoMaintenance keeps a running job from compacting the table, and from deleting
+	// the log entries and the replaced files that are past the table's retention.
+	NoMaintenance bool
 	// Logger defaults to slog.Default.
 	Logger *slog.Logger
 }
@@ -62,6 +65,9 @@ type tableSink struct {
 	format datafile.Format
 	store  storage.Store
 	log    *deltalog.Log
+	upkeep *upkeep
+	// census is nil until CountFiles is called, and belongs to its caller.
+	census *census
 
 	// layout is that of the last schema met.
 	layout *layout
@@ -85,7 +91,7 @@ func New(c Config) (sink.Sink, error) {
 		}
 	}
 	c.PartitionBy, c.Logger = slices.Clone(c.PartitionBy), cmp.Or(c.Logger, slog.Default())
-	return &tableSink{config: c, format: format, store: store, log: deltalog.New(store, c.Logger)}, nil
+	return &tableSink{config: c, format: format, store: store, log: deltalog.New(store, c.Logger), upkeep: newUpkeep()}, nil
 }
 
 // String names the table as Spark does.

@@ -49,6 +49,10 @@ func (t *txn) Commit(ctx context.Context, o sink.Outcome, staged []sink.Staged) 
 	if err := t.sink.secure(ctx, files, vacuumed); err != nil {
 		return err
 	}
+	if err := t.sink.upkeep.turn.take(ctx); err != nil {
+		return err
+	}
+	defer t.sink.upkeep.turn.release()
 	t.commit = &deltalog.Transaction{
 		Info:       t.describe(o, files),
 		Overwrites: t.batch.Replace.All,
@@ -59,15 +63,16 @@ func (t *txn) Commit(ctx context.Context, o sink.Outcome, staged []sink.Staged) 
 	}
 	t.sink.stored = t.batch.Job
 	t.noteReplacement(files)
+	t.sink.upkeep.committed(t.sink.log.Version, files)
 	return nil
 }
 
 // transact commits to a table that Weir can write. A conflict is transient,
-// since the work can be done again on the newer version.
+// since the work can be done again on the newer version. So is a doubt, which the receipt settles.
 func transact(ctx context.Context, log *deltalog.Log, t *deltalog.Transaction) error {
 	t.Admit = checkTable
 	err := log.Transact(ctx, t)
-	if errors.Is(err, deltalog.ErrConflict) {
+	if errors.Is(err, deltalog.ErrConflict) || errors.Is(err, deltalog.ErrInDoubt) {
 		return fmt.Errorf("%w: %w", sink.ErrTransient, err)
 	}
 	return err

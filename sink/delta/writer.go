@@ -104,12 +104,15 @@ func (w *writer) Close(ctx context.Context) (sink.Staged, error) {
 	files := make([]stagedFile, len(finished))
 	for i, f := range finished {
 		files[i] = stagedFile{f.Name, deltalog.Add{
-			Path: toURI.Replace(url.QueryEscape(f.Name)), PartitionValues: w.partitionValues(f.Folder),
+			Path: escapePath(f.Name), PartitionValues: w.partitionValues(f.Folder),
 			Size: f.Bytes, ModificationTime: time.Now().UnixMilli(), DataChange: true, Stats: &finished[i].Stats,
 		}}
 	}
 	return json.Marshal(files)
 }
+
+// escapePath gives a file's name as the log has it.
+func escapePath(name string) string { return toURI.Replace(url.QueryEscape(name)) }
 
 // toURI turns an escaped query value into a path with nothing else left bare.
 var toURI = strings.NewReplacer("+", "%20", "%2F", "/", "%3D", "=")

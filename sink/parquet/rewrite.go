@@ -13,8 +13,8 @@ import (
 
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/google/uuid"
-	"golang.org/x/sync/errgroup"
 
+	"github.com/weir/weir/internal/lake/compact"
 	"github.com/weir/weir/internal/lake/datafile"
 	"github.com/weir/weir/internal/lake/parquetscan"
 	"github.com/weir/weir/internal/spark/ddl"
@@ -76,34 +76,19 @@ func (s *folderSink) rewrite(ctx context.Context, m sink.Maintenance, files []da
 
 // copyAll reads several files at once, as far as the memory allows.
 func (r *rewriter) copyAll(ctx context.Context, files []dataFile) error {
-	for len(files) > 0 {
-		n, size := 1, files[0].Bytes
-		for ; n < min(len(files), parallelRequests) && size+files[n].Bytes <= r.batch.Memory; n++ {
-			size += files[n].Bytes
+	describe := func(f dataFile) (string, int64) { return f.Path, f.Bytes }
+	return compact.ReadAhead(ctx, r.sink.store, files, r.batch.Memory, describe, func(f dataFile, content []byte) (err error) {
+		if content == nil {
+			content, err = r.sink.store.Get(ctx, f.Path)
 		}
-		contents, missing := make([][]byte, n), make([]bool, n)
-		var readers errgroup.Group
-		for i, f := range files[:n] {
-			readers.Go(func() (err error) {
-				contents[i], err = r.sink.store.Get(ctx, f.Path)
-				if missing[i] = errors.Is(err, fs.ErrNotExist); missing[i] {
-					return nil // another rewrite has taken it
-				}
-				return err
-			})
-		}
-		err := readers.Wait()
-		for i := 0; i < n && err == nil; i++ {
-			if !missing[i] {
-				err = r.copyFile(ctx, files[i], contents[i])
-			}
-		}
-		if err != nil {
+		switch {
+		case errors.Is(err, fs.ErrNotExist):
+			return nil // another rewrite has taken it
+		case err != nil:
 			return err
 		}
-		files = files[n:]
-	}
-	return nil
+		return r.copyFile(ctx, f, content)
+	})
 }
 
 func (r *rewriter) copyFile(ctx context.Context, f dataFile, content []byte) error {

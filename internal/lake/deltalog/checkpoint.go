@@ -4,10 +4,8 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"slices"
 	"strconv"
-	"strings"
-	"time"
+	"sync"
 )
 
 // A checkpoint rewrites every action of the table, so a fixed interval would
@@ -25,25 +23,43 @@ func (l *Log) checkpointInterval() int64 {
 	return min(max(l.hint.Size/actionsPerCommit, minInterval), maxInterval)
 }
 
+// A checkpointBuilder is the checkpoint that a log and its forks are writing, or wrote last.
+type checkpointBuilder struct {
+	mu sync.Mutex
+	// attempted is its version, and building is closed when it has ended.
+	attempted int64
+	building  chan struct{}
+	// unwanted is closed with the context of the commit that began it, and giveUp ends it.
+	unwanted <-chan struct{}
+	giveUp   context.CancelFunc
+}
+
 // checkpointIfDue starts a checkpoint of the head, which no commit waits for.
 func (l *Log) checkpointIfDue(ctx context.Context) {
-	if l.Version-max(l.hint.Version, l.attempted) < l.checkpointInterval() {
+	b := l.builder
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	// A later attempt than the head was for a table that has been replaced.
+	if b.attempted > l.Version {
+		b.attempted = 0
+	}
+	if l.Version-max(l.hint.Version, b.attempted) < l.checkpointInterval() {
 		return
 	}
-	if l.building != nil {
+	if b.building != nil {
 		select {
-		case <-l.building:
+		case <-b.building:
 		default:
 			return
 		}
 	}
 	head, hint, done := Head{Version: l.Version, Protocol: l.Protocol, Metadata: l.Metadata}, l.hint, make(chan struct{})
 	lasting, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	l.attempted, l.building, l.unwanted, l.giveUp = head.Version, done, ctx.Done(), cancel
+	b.attempted, b.building, b.unwanted, b.giveUp = head.Version, done, ctx.Done(), cancel
 	go func() {
 		defer close(done)
 		defer cancel()
-		if err := l.writeCheckpoint(lasting, head, hint); err != nil {
+		if err := l.writeCheckpoint(lasting, head, hint); err != nil && lasting.Err() == nil {
 			l.logger.Warn("could not write a checkpoint of a Delta log, so reading the table may be slower",
 				"table", l.store.Path(""), "version", head.Version, "error", err)
 		}
@@ -53,14 +69,17 @@ func (l *Log) checkpointIfDue(ctx context.Context) {
 // Wait returns once no checkpoint is being written. It gives one up if the
 // context of its commit ends, since a store in an outage could hold it for minutes.
 func (l *Log) Wait() {
-	if l.building == nil {
+	b := l.builder
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.building == nil {
 		return
 	}
 	select {
-	case <-l.building:
-	case <-l.unwanted:
-		l.giveUp()
-		<-l.building
+	case <-b.building:
+	case <-b.unwanted:
+		b.giveUp()
+		<-b.building
 	}
 }
 
@@ -112,12 +131,12 @@ func (f folder) merge(ctx context.Context, start checkpoint, head Head) (*action
 	if err != nil {
 		return nil, err
 	}
-	expired := expiry(head.Metadata.Configuration.Get("delta.deletedFileRetentionDuration"))
+	expiry := head.FileExpiry()
 	return file, newReplay(f, head.Version).from(ctx, start, func(a Action) error {
 		switch {
 		case a.Domain != nil && a.Domain.Removed:
 			return nil
-		case a.Remove != nil && a.Remove.DeletionTimestamp != nil && *a.Remove.DeletionTimestamp < expired:
+		case a.Remove != nil && a.Remove.Expired(expiry):
 			return nil
 		case a.Remove != nil:
 			a.Remove.DataChange = false
@@ -126,30 +145,4 @@ func (f folder) merge(ctx context.Context, start checkpoint, head Head) (*action
 		}
 		return file.write(a)
 	})
-}
-
-var intervalUnits = map[string]time.Duration{
-	"week": 7 * 24 * time.Hour, "day": 24 * time.Hour, "hour": time.Hour,
-	"minute": time.Minute, "second": time.Second, "millisecond": time.Millisecond,
-}
-
-// expiry returns the time in milliseconds before which tombstones have expired.
-// Under a retention that it cannot read, none has: keeping one is always safe.
-func expiry(retention string) int64 {
-	words := strings.Fields(strings.TrimPrefix(strings.ToLower(strings.TrimSpace(retention)), "interval"))
-	if retention == "" {
-		words = []string{"1", "week"}
-	}
-	if len(words) == 0 || len(words)%2 != 0 {
-		return 0
-	}
-	at := time.Now().UnixMilli()
-	for pair := range slices.Chunk(words, 2) {
-		n, err := strconv.ParseUint(pair[0], 10, 31)
-		unit, known := intervalUnits[strings.TrimSuffix(pair[1], "s")]
-		if at -= int64(n) * unit.Milliseconds(); err != nil || !known || at < 0 {
-			return 0
-		}
-	}
-	return at
 }

@@ -17,7 +17,7 @@ import (
 	"github.com/weir/weir/internal/lake/parquetscan"
 )
 
-const hintName = Dir + "/_last_checkpoint"
+const hintName, sidecarDir = Dir + "/_last_checkpoint", Dir + "/_sidecars"
 
 // A checkpoint names the files that hold a version's whole state. It is also
 // the content of _last_checkpoint.
@@ -62,7 +62,7 @@ func (f folder) readCheckpoint(ctx context.Context, c checkpoint, files bool, us
 	var sidecars []string
 	visit := func(a Action) error {
 		if a.Sidecar != nil && files { // wherever its path points, the protocol keeps it in one folder
-			sidecars = append(sidecars, Dir+"/_sidecars/"+path.Base(Unescape(a.Sidecar.Path)))
+			sidecars = append(sidecars, sidecarDir+"/"+path.Base(Unescape(a.Sidecar.Path)))
 		}
 		if !a.isState() {
 			return nil
@@ -107,6 +107,8 @@ func (f folder) readPart(ctx context.Context, name string, files bool, use func(
 // A listing is what the log's folder holds.
 type listing struct {
 	newest int64
+	// oldestRun is the first of the entries that lead without a gap to the last one.
+	oldestRun int64
 	// starts holds the complete checkpoints, newest first, and then noCheckpoint.
 	starts []checkpoint
 }
@@ -115,6 +117,7 @@ var logFile = regexp.MustCompile(`^(\d{20})\.(?:(json)|checkpoint(?:\.\d{10}\.(\
 
 func parseListing(names []string) listing {
 	found, parts := listing{newest: noVersion, starts: []checkpoint{noCheckpoint}}, map[checkpoint]int64{}
+	last := int64(noVersion)
 	for _, name := range names {
 		m := logFile.FindStringSubmatch(name)
 		if m == nil {
@@ -125,7 +128,12 @@ func parseListing(names []string) listing {
 			continue
 		}
 		found.newest = max(found.newest, version)
-		if m[2] == "" {
+		if m[2] != "" {
+			if version != last+1 {
+				found.oldestRun = version
+			}
+			last = version
+		} else {
 			c := checkpoint{Version: version, unique: m[4]}
 			c.Parts, _ = strconv.ParseInt(m[3], 10, 64) // absent, or ten digits
 			if parts[c]++; parts[c] == max(1, c.Parts) {
@@ -157,17 +165,33 @@ func (f folder) list(ctx context.Context, last int64) (listing, error) {
 	return found, err
 }
 
+// maxListings bounds the tries of a reader from under which a clean-up takes what it has listed.
+const maxListings = 5
+
+// fromListing is [listing.fromNewestStart] on what the folder holds up to a version.
+func (f folder) fromListing(ctx context.Context, last int64, try func(listing, checkpoint) error) (err error) {
+	var before []checkpoint
+	for range maxListings {
+		found, failure := f.list(ctx, last)
+		if failure != nil || slices.Equal(found.starts, before) {
+			return cmp.Or(failure, err)
+		}
+		err = found.fromNewestStart(func(start checkpoint) error { return try(found, start) })
+		if !errors.Is(err, errDamaged) && !errors.Is(err, fs.ErrNotExist) {
+			break
+		}
+		before = found.starts
+	}
+	return err
+}
+
 // load rebuilds the head from what the folder lists.
 func (l *Log) load(ctx context.Context) (err error) {
 	if l.hint, err = l.readHint(ctx); err != nil {
 		return err
 	}
-	found, err := l.list(ctx, math.MaxInt64)
-	if err != nil {
-		return err
-	}
-	l.summarized, l.attempted = noVersion, 0
-	return found.fromNewestStart(func(start checkpoint) (err error) {
+	l.summarized = noVersion
+	return l.fromListing(ctx, math.MaxInt64, func(found listing, start checkpoint) (err error) {
 		l.Head, err = l.headFrom(ctx, start, max(found.newest, l.hint.Version), math.MaxInt64)
 		return err
 	})

@@ -12,6 +12,8 @@ import (
 	"io/fs"
 	"log/slog"
 	"math"
+	"reflect"
+	"time"
 
 	"github.com/weir/weir/internal/storage"
 )
@@ -62,6 +64,11 @@ func (h *Head) apply(a Action) {
 	}
 }
 
+// SameRules reports whether two versions have the same protocol and metadata.
+func (h *Head) SameRules(other *Head) bool {
+	return reflect.DeepEqual(h.Protocol, other.Protocol) && reflect.DeepEqual(h.Metadata, other.Metadata)
+}
+
 func (h *Head) applyEntry(version int64, data []byte, actions []Action) {
 	h.Version, h.Digest, h.CommitTime = version, digest(data), 0
 	for _, a := range actions {
@@ -85,7 +92,10 @@ func (f folder) Store() storage.Store { return f.store }
 //  2. Other clients delete old entries, so a missing n does not show that n-1
 //     is the newest. It does if n-1 is still there, unchanged, and
 //     _last_checkpoint is not past it. Otherwise the folder is listed.
-//  3. Summaries and checkpoints only save time: losing one loses nothing.
+//  3. A number can be freed between that look and the creation, so a commit
+//     counts only once the same look after it has shown that it was not.
+//  4. A summary only saves time, and so does a checkpoint until the entries
+//     before it are deleted.
 type Log struct {
 	Head
 	folder
@@ -95,24 +105,29 @@ type Log struct {
 	hint checkpoint
 	// summarized is the version of the newest summary known.
 	summarized int64
-	// attempted is the version of the last checkpoint begun, and building is
-	// closed when that has ended.
-	attempted int64
-	building  chan struct{}
-	// unwanted is closed with the context of the commit that began it, and giveUp ends it.
-	unwanted <-chan struct{}
-	giveUp   context.CancelFunc
+	// refreshed is when the last refresh began, by the wall clock.
+	refreshed time.Time
+	builder   *checkpointBuilder
 }
 
 // New returns the log of the table at the store's root. It does no I/O.
 func New(store storage.Store, logger *slog.Logger) *Log {
-	return &Log{Head: emptyHead(), folder: folder{store}, logger: logger, summarized: noVersion}
+	return &Log{Head: emptyHead(), folder: folder{store}, logger: logger, summarized: noVersion, builder: &checkpointBuilder{}}
+}
+
+// Fork returns another log of the table, for another goroutine. The two write one
+// checkpoint at a time between them.
+func (l *Log) Fork() *Log {
+	fork := New(l.store, l.logger)
+	fork.builder = l.builder
+	return fork
 }
 
 func entryName(version int64) string { return fmt.Sprintf("%s/%020d.json", Dir, version) }
 
 // Refresh moves the head to the table's newest version.
 func (l *Log) Refresh(ctx context.Context) (err error) {
+	l.refreshed = time.Now().Round(0)
 	starting := l.Version == noVersion
 	if starting {
 		err = l.readSummary(ctx)
@@ -138,8 +153,7 @@ func (l *Log) Refresh(ctx context.Context) (err error) {
 
 // follow reads on from the head, and reports whether that has led to the newest version.
 func (l *Log) follow(ctx context.Context) (current bool, err error) {
-	entry, err := l.getOptional(ctx, entryName(l.Version))
-	if err != nil || digest(entry) != l.Digest {
+	if intact, err := l.holds(ctx, &l.Head); !intact {
 		return false, err
 	}
 	if err := l.advance(ctx, &l.Head, math.MaxInt64); err != nil {
@@ -210,6 +224,9 @@ func (l *Log) Commit(ctx context.Context, actions []Action) error {
 		case bytes.Equal(winner, data):
 			err = l.store.Settle(ctx, Dir)
 		}
+	}
+	if err == nil {
+		err = l.confirm(ctx)
 	}
 	if err != nil {
 		return err

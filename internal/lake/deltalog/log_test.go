@@ -182,13 +182,13 @@ func TestADamagedCheckpointIsAnErrorAndNoPanic(t *testing.T) {
 }
 
 func TestTombstonesExpireOnlyUnderARetentionThatIsUnderstood(t *testing.T) {
-	for text, hours := range map[string]int64{"": 168, "INTERVAL 1 Day 2 hours": 26, "0 seconds": 0, "2 weeks": 336} {
-		if age := time.Since(time.UnixMilli(expiry(text))); age.Round(time.Hour) != time.Duration(hours)*time.Hour {
+	for text, hours := range map[string]int64{"1 week": 168, "INTERVAL 1 Day 2 hours": 26, "0 seconds": 0, "2 weeks": 336} {
+		if age := time.Since(expiry(text)); age.Round(time.Hour) != time.Duration(hours)*time.Hour {
 			t.Errorf("%q is read as %s", text, age)
 		}
 	}
 	for _, text := range []string{"interval", "1 month", "-1 day", "1", "2147483647 weeks"} {
-		if expiry(text) != 0 {
+		if !expiry(text).IsZero() {
 			t.Errorf("under %q, tombstones expire", text)
 		}
 	}

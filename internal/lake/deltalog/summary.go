@@ -9,7 +9,9 @@ const (
 	summaryName    = Dir + "/_weir_summary"
 	summaryVersion = 1
 	// summaryInterval bounds the entries of its own that a writer reads at start-up.
-	summaryInterval = 10
+	// It grows with the summary, to keep a commit's share of that at txnsPerCommit.
+	summaryInterval, maxSummaryInterval = 10, 100
+	txnsPerCommit                       = 20
 )
 
 // A summary is a recent head. It spares start-up the listing of the log and the
@@ -34,7 +36,7 @@ func (l *Log) readSummary(ctx context.Context) error {
 }
 
 func (l *Log) summarize(ctx context.Context) {
-	if l.summarized != noVersion && l.Version-l.summarized < summaryInterval {
+	if l.summarized != noVersion && l.Version-l.summarized < max(summaryInterval, min(int64(len(l.Txns))/txnsPerCommit, maxSummaryInterval)) {
 		return
 	}
 	l.summarized = l.Version

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"reflect"
 	"strconv"
 	"time"
 
@@ -18,6 +17,9 @@ import (
 
 // maxAttempts bounds the races for a version that one transaction may lose.
 const maxAttempts = 100
+
+// engineInfo marks the entries that Weir writes.
+const engineInfo = "Weir"
 
 // conflictBackoff paces a writer that has lost a version to another.
 var conflictBackoff = backoff.Policy{
@@ -135,8 +137,7 @@ func (t *Transaction) catchUp(ctx context.Context, newest *Snapshot) error {
 	if t.Read == nil {
 		return nil
 	}
-	same := reflect.DeepEqual(t.Read.Protocol, newest.Protocol) && reflect.DeepEqual(t.Read.Metadata, newest.Metadata)
-	if !same || newest.Version < t.Read.Version {
+	if !newest.SameRules(&t.Read.Head) || newest.Version < t.Read.Version {
 		return fmt.Errorf("%w: its protocol, columns or properties are not those of version %d", ErrConflict, t.Read.Version)
 	}
 	if t.removed == nil {
@@ -170,7 +171,7 @@ func (t *Transaction) describe(h *Head, actions []Action) (json.RawMessage, erro
 		IsBlindAppend  bool              `json:"isBlindAppend"`
 		EngineInfo     string            `json:"engineInfo"`
 		Tags           map[string]string `json:"tags,omitempty"`
-	}{Timestamp: time.Now().UnixMilli(), CommitInfo: t.Info, IsolationLevel: "Serializable", IsBlindAppend: t.blind(), EngineInfo: "Weir"}
+	}{Timestamp: time.Now().UnixMilli(), CommitInfo: t.Info, IsolationLevel: "Serializable", IsBlindAppend: t.blind(), EngineInfo: engineInfo}
 	if t.Read != nil && t.Read.Version != noVersion {
 		info.ReadVersion = &t.Read.Version
 	}

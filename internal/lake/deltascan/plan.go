@@ -29,6 +29,14 @@ var trackingProperties = []string{
 	"delta.rowTracking.materializedRowIdColumnName", "delta.rowTracking.materializedRowCommitVersionColumnName",
 }
 
+// TrackingFields are the hidden columns of a file for [Rows.IDs] and [Rows.Versions].
+func (t *Table) TrackingFields() (fields []arrow.Field) {
+	for _, property := range trackingProperties {
+		fields = append(fields, arrow.Field{Name: t.Metadata.Configuration.Get(property), Type: arrow.PrimitiveTypes.Int64, Nullable: true})
+	}
+	return fields
+}
+
 func (t *Table) plan(o Options) (*plan, error) {
 	if len(o.Columns) == 0 {
 		o.Columns = t.Names()
@@ -61,9 +69,7 @@ func (t *Table) plan(o Options) (*plan, error) {
 		if !t.Metadata.Enabled("delta.enableRowTracking") {
 			return nil, errors.New("the table does not set delta.enableRowTracking, so its rows have no ids")
 		}
-		for _, property := range trackingProperties {
-			stored = append(stored, arrow.Field{Name: t.Metadata.Configuration.Get(property), Type: arrow.PrimitiveTypes.Int64, Nullable: true})
-		}
+		stored = append(stored, t.TrackingFields()...)
 	}
 	p.logical, p.stored, p.partitions = arrow.NewSchema(logical, nil), arrow.NewSchema(stored, nil), arrow.NewSchema(partitions, nil)
 	return p, nil

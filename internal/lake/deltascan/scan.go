@@ -1,6 +1,7 @@
 package deltascan
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -30,7 +31,12 @@ type Options struct {
 	Only *roaring64.Bitmap
 	// RowTracking asks for [Rows.IDs] and [Rows.Versions], which the table must have enabled.
 	RowTracking bool
+	// Content, if set, is that of the file given to [Table.ScanFile], which then does not read it.
+	Content []byte
 }
+
+// ErrDamaged is wrapped where the log's account of a file does not fit the file.
+var ErrDamaged = errors.New("it is not as the log describes it")
 
 // Rows are some live rows of one file, at least one. They may be kept, and need no Release.
 type Rows struct {
@@ -83,9 +89,9 @@ func (t *Table) scanFile(ctx context.Context, p *plan, file *deltalog.Add, use f
 		return err
 	}
 	var stopped error
-	err = parquetscan.Read(ctx, store, name, func(f *parquetscan.File) error {
+	err = p.open(ctx, store, name, func(f *parquetscan.File) error {
 		if err := s.begin(f.NumRows()); err != nil {
-			return err
+			return fmt.Errorf("%w: %w", ErrDamaged, err)
 		}
 		o := parquetscan.Options{Schema: p.stored, ByID: t.Mapping() == deltaschema.ByID, Needs: s.needs}
 		return f.Records(ctx, o, func(rec arrow.Record, first int64) error {
@@ -99,6 +105,17 @@ func (t *Table) scanFile(ctx context.Context, p *plan, file *deltalog.Add, use f
 		return fmt.Errorf("read %s: %w", store.Path(name), err)
 	}
 	return err
+}
+
+func (o Options) open(ctx context.Context, store storage.Store, name string, use func(*parquetscan.File) error) error {
+	if o.Content == nil {
+		return parquetscan.Read(ctx, store, name, use)
+	}
+	f, err := parquetscan.Open(bytes.NewReader(o.Content), int64(len(o.Content)))
+	if err != nil {
+		return err
+	}
+	return use(f)
 }
 
 // A fileScan turns one file's records into the table's rows.

@@ -143,9 +143,10 @@ func Check(ctx context.Context, store storage.Store, files []File, r audit.Reque
 
 // List names every file that a reader of the folder may pick up. It passes over
 // hidden names, and over another output or a checkpoint inside the folder.
-func List(ctx context.Context, store storage.Store) (files []string, err error) {
+// It also looks into the hidden folders that are named.
+func List(ctx context.Context, store storage.Store, hidden ...string) (files []string, err error) {
 	inS3 := storage.IsS3(store.Path(""))
-	for open := []string{""}; len(open) > 0; open = open[1:] {
+	for open := append([]string{""}, hidden...); len(open) > 0; open = open[1:] {
 		at := open[0]
 		names, err := store.List(ctx, at)
 		isFile := errors.Is(err, syscall.ENOTDIR)

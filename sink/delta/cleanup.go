@@ -1,0 +1,227 @@
+package delta
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/weir/weir/internal/lake/deltalog"
+	"github.com/weir/weir/internal/lake/deltavector"
+	"github.com/weir/weir/internal/storage"
+)
+
+const (
+	ledgerName    = deltalog.Dir + "/_weir_cleanup"
+	ledgerVersion = 1
+	// cleanupEntries bounds one step of a running job's clean-up.
+	cleanupEntries = 2000
+	// maxWaiting bounds a ledger. Past it, the log's entries stay until their files have gone.
+	maxWaiting = 100_000
+)
+
+// A ledger says how far the log has been searched for files that Weir replaced.
+// Losing it, or an update of it, only leaves some files to weir maintain.
+type ledger struct {
+	Format int    `json:"version"`
+	Table  string `json:"table"`
+	// Next is the first entry that has not been searched.
+	Next    int64     `json:"next"`
+	Cleaned time.Time `json:"cleaned"`
+	// Waiting has the files that outlast their entries, with the time of each in milliseconds.
+	Waiting map[string]int64 `json:"waiting,omitempty"`
+}
+
+// A cleanup deletes what a job may by itself: expired entries of the log, and
+// the expired files that Weir's compactions and upserts replaced.
+type cleanup struct {
+	table  *deltalog.Snapshot
+	ledger ledger
+
+	// files and logFiles are to be deleted. The ledger has moved if changed is
+	// set, and more says that the plan stopped at its limit.
+	files, logFiles []string
+	changed, more   bool
+}
+
+// cleanupPeriod is a tenth of the shorter retention, and at most an hour.
+func cleanupPeriod(h *deltalog.Head) time.Duration {
+	return max(min(time.Since(h.FileExpiry())/10, time.Since(h.LogExpiry())/10, time.Hour), time.Millisecond)
+}
+
+func newCleanup(ctx context.Context, table *deltalog.Snapshot) (*cleanup, error) {
+	if err := checkTable(table.Protocol, table.Metadata); err != nil {
+		return nil, err
+	}
+	data, err := table.Store().Get(ctx, ledgerName)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	c := &cleanup{table: table}
+	err = json.Unmarshal(data, &c.ledger)
+	if c.ledger.Format > ledgerVersion {
+		return nil, fmt.Errorf("%s has format version %d, and this release reads up to %d; upgrade Weir",
+			table.Store().Path(ledgerName), c.ledger.Format, ledgerVersion)
+	}
+	if err != nil || c.ledger.Table != table.Metadata.ID {
+		c.ledger = ledger{Format: ledgerVersion, Table: table.Metadata.ID}
+	}
+	if c.ledger.Waiting == nil {
+		c.ledger.Waiting = map[string]int64{}
+	}
+	return c, nil
+}
+
+// plan finds what to delete in about so many entries, and writes nothing.
+func (c *cleanup) plan(ctx context.Context, entries int64) error {
+	history, err := c.table.History(ctx)
+	if err != nil {
+		return err
+	}
+	fileExpiry := c.table.FileExpiry()
+	l, expired := &c.ledger, fileNames{}
+	for name, at := range l.Waiting {
+		if at < fileExpiry.UnixMilli() {
+			expired[name], c.changed = true, true
+			delete(l.Waiting, name)
+		}
+	}
+	// An entry is searched before it is deleted, which may be before its files are.
+	horizon := fileExpiry
+	if logExpiry := c.table.LogExpiry(); logExpiry.After(horizon) && len(l.Waiting) < maxWaiting {
+		horizon = logExpiry
+	}
+	var searched int64
+	l.Next, err = history.Entries(ctx, l.Next, horizon, func(e deltalog.Entry) bool {
+		if replacesOwn(e) {
+			for _, name := range replacedIn(e) {
+				if e.Time.Before(fileExpiry) {
+					expired[name] = true
+				} else {
+					l.Waiting[name] = e.Time.UnixMilli()
+				}
+			}
+		}
+		searched++
+		c.changed, c.more = true, searched >= entries
+		return !c.more
+	})
+	if err == nil {
+		err = expired.dropNeeded(ctx, c.table, fileExpiry)
+	}
+	if err != nil {
+		return err
+	}
+	c.files = slices.Sorted(maps.Keys(expired))
+	var moreEntries bool
+	c.logFiles, moreEntries, err = history.Expired(ctx, l.Next, entries)
+	c.more = c.more || moreEntries
+	return err
+}
+
+// replacesOwn reports whether an entry is one of Weir's compactions or upserts.
+func replacesOwn(e deltalog.Entry) bool {
+	info, byWeir := e.Info()
+	return byWeir && (info.Operation == compactionOperation || info.OperationParameters["outputMode"] == "Update")
+}
+
+// replacedIn names the files that only versions before an entry need, if no later
+// one has them too, and the entry's own change files.
+func replacedIn(e deltalog.Entry) (names []string) {
+	kept := map[string]bool{}
+	for _, a := range e.Actions {
+		if a.Add != nil {
+			kept[deltalog.Unescape(a.Add.Path)] = true
+		}
+	}
+	for _, a := range e.Actions {
+		if a.Remove != nil {
+			vector, _ := deltavector.Name(a.Remove.DeletionVector) // one without a name cannot be deleted
+			names = append(names, deltalog.Unescape(a.Remove.Path), vector)
+		}
+		if a.Change != nil {
+			names = append(names, deltalog.Unescape(a.Change.Path))
+		}
+	}
+	return slices.DeleteFunc(names, func(name string) bool { return name == "" || kept[name] })
+}
+
+// fileNames are files that may be deleted.
+type fileNames map[string]bool
+
+// dropNeeded takes out those that are not the table's to delete, and those that
+// it has now or has had since a time. A restore can bring a file back, and one
+// file holds the deletion vectors of many.
+func (names fileNames) dropNeeded(ctx context.Context, table *deltalog.Snapshot, expiry time.Time) error {
+	maps.DeleteFunc(names, func(name string, _ bool) bool { return !isInside(name) || path.Clean(name) != name })
+	if len(names) == 0 {
+		return nil
+	}
+	// A full path may lead back into the table's folder.
+	elsewhere := map[string]bool{}
+	keep := func(file string, v *deltalog.DeletionVector) error {
+		vector, err := deltavector.Name(v)
+		for _, name := range []string{deltalog.Unescape(file), vector} {
+			delete(names, path.Clean(name))
+			if name != "" && !isInside(name) {
+				elsewhere[path.Base(name)] = true
+			}
+		}
+		return err
+	}
+	err := table.Actions(ctx, func(a deltalog.Action) error {
+		switch {
+		case a.Add != nil:
+			return keep(a.Add.Path, a.Add.DeletionVector)
+		case a.Remove != nil && !a.Remove.Expired(expiry):
+			return keep(a.Remove.Path, a.Remove.DeletionVector)
+		}
+		return nil
+	})
+	maps.DeleteFunc(names, func(name string, _ bool) bool { return elsewhere[path.Base(name)] })
+	return err
+}
+
+// apply deletes the files first and the entries that name them last, so that an
+// interrupted clean-up forgets none.
+func (c *cleanup) apply(ctx context.Context) error {
+	store := c.table.Store()
+	if err := deleteAll(ctx, store, c.files); err != nil {
+		return err
+	}
+	if c.changed {
+		if !c.more {
+			c.ledger.Cleaned = time.Now().UTC()
+		}
+		data, err := json.Marshal(c.ledger)
+		if err == nil {
+			err = store.Put(ctx, ledgerName, data)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	// The order matters to a paused writer, which looks for the entry before its own.
+	for _, name := range c.logFiles {
+		if err := errors.Join(ctx.Err(), store.Delete(ctx, name)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func deleteAll(ctx context.Context, store storage.Store, names []string) error {
+	group, deleting := errgroup.WithContext(ctx)
+	group.SetLimit(8)
+	for i := 0; i < len(names) && deleting.Err() == nil; i++ {
+		group.Go(func() error { return store.Delete(deleting, names[i]) })
+	}
+	return errors.Join(group.Wait(), ctx.Err())
+}

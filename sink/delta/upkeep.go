@@ -1,0 +1,156 @@
+package delta
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/weir/weir/internal/lake/compact"
+	"github.com/weir/weir/sink"
+)
+
+var _ interface {
+	sink.SelfMaintainer
+	sink.Maintainer
+	sink.FileCounter
+} = (*tableSink)(nil)
+
+// An upkeep is what a sink's batches share with its compaction.
+type upkeep struct {
+	// turn is held while either commits, so that a batch never loses a version or a file to it.
+	turn     turn
+	schedule *compact.Schedule
+
+	mu sync.Mutex
+	// compactors counts those at work, and claims has the versions that the
+	// sink has committed since one last looked.
+	compactors int
+	claims     []int64
+	totals     sink.Compactions
+}
+
+func newUpkeep() *upkeep { return &upkeep{turn: make(turn, 1), schedule: compact.NewSchedule()} }
+
+// A turn is a lock whose wait a context can end.
+type turn chan struct{}
+
+func (t turn) take(ctx context.Context) error {
+	select {
+	case t <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (t turn) release() { <-t }
+
+// committed tells the compaction of a batch.
+func (u *upkeep) committed(version int64, files []stagedFile) {
+	var bytes int64
+	for _, f := range files {
+		bytes += f.Add.Size
+	}
+	u.claim(version)
+	u.schedule.Committed(len(files), bytes)
+}
+
+// maxClaims bounds them while compaction fails. Their files are then taken over as another writer's would be.
+const maxClaims = 1 << 16
+
+func (u *upkeep) claim(version int64) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if u.compactors > 0 && len(u.claims) < maxClaims {
+		u.claims = append(u.claims, version)
+	}
+}
+
+// takeClaims returns those up to a version, sorted.
+func (u *upkeep) takeClaims(version int64) []int64 {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	slices.Sort(u.claims)
+	n, _ := slices.BinarySearch(u.claims, version+1)
+	taken := u.claims[:n]
+	u.claims = u.claims[n:]
+	return taken
+}
+
+func (u *upkeep) update(change func()) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	change()
+}
+
+// MaintainsItself implements [sink.SelfMaintainer].
+func (s *tableSink) MaintainsItself() bool { return !s.config.NoMaintenance }
+
+// KeepTidy implements [sink.SelfMaintainer].
+func (s *tableSink) KeepTidy(ctx context.Context, memory int64, ending <-chan struct{}) {
+	c := s.newCompactor(compact.Policy{Target: s.format.TargetSize}, memory/4, memory/4*3)
+	defer c.close()
+	s.upkeep.schedule.Run(ctx, ending, tidied{c}, func(err error) {
+		s.upkeep.update(func() { s.upkeep.totals.Failures++ })
+		s.config.Logger.Warn("could not compact or clean a Delta table; the job goes on, and will try again", "sink", s.String(), "error", err.Error())
+	})
+}
+
+// Compactions implements [sink.SelfMaintainer].
+func (s *tableSink) Compactions() (totals sink.Compactions) {
+	s.upkeep.update(func() { totals = s.upkeep.totals })
+	return totals
+}
+
+// tidied is the table as a schedule sees it.
+type tidied struct{ *compactor }
+
+func (t tidied) Compact(ctx context.Context) (worked bool, _ error) {
+	groups, err := t.due(ctx)
+	if err != nil || len(groups) == 0 {
+		return false, err
+	}
+	groups, _ = compact.Cut(t.policy, groups)
+	// Upserts that rewrite files could take one from every attempt, so after a loss they wait for a short one.
+	exclusive := t.contended && liveBytes(groups) <= exclusiveBytes
+	if exclusive {
+		if err := t.sink.upkeep.turn.take(ctx); err != nil {
+			return false, err
+		}
+		defer t.sink.upkeep.turn.release()
+		if groups, err = t.due(ctx); err != nil {
+			return false, err
+		}
+		groups, _ = compact.Cut(compact.Policy{Target: exclusiveBytes}, groups)
+	}
+	_, err = t.compact(ctx, groups, exclusive)
+	return true, err
+}
+
+func (t tidied) Clean(ctx context.Context) (again time.Duration, _ error) {
+	log := t.follower.Log
+	if err := log.Refresh(ctx); err != nil || log.Metadata == nil {
+		return time.Minute, err
+	}
+	table := log.Snapshot()
+	period := cleanupPeriod(&table.Head)
+	c, err := newCleanup(ctx, table)
+	if err != nil {
+		return max(period, time.Minute), err
+	}
+	// Another worker may have done it, or the run before this one.
+	if since := time.Since(c.ledger.Cleaned); since >= 0 && since < period {
+		return period - since, nil
+	}
+	if err = c.plan(ctx, cleanupEntries); err == nil {
+		err = c.apply(ctx)
+	}
+	switch {
+	case err != nil:
+		return max(period, time.Minute), err
+	case c.more:
+		return 0, nil
+	}
+	return period, nil
+}
