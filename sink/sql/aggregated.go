@@ -45,17 +45,20 @@ func (t *txn) takesChanges() bool { return t.config.hasChanges() || t.batch.Mode
 // removeReplaced deletes the rows that the batch replaces, once, before it writes
 // any. TRUNCATE would commit in MySQL, and keep PostgreSQL's readers out.
 func (t *txn) removeReplaced(ctx context.Context) error {
-	if !t.batch.Replace.All || t.removed {
+	if t.batch.Replace == (sink.Replacement{}) || t.removed {
 		return nil
 	}
 	// Another sink's rows may be on their way, and are not this statement's fault.
 	if err := t.tx.Settle(ctx); err != nil {
 		return t.tx.Escalate(sqldb.Stepwise, err)
 	}
+	t.removed = true
+	if r := t.batch.Replace.Removal; r != nil {
+		return t.removeRewound(ctx, r)
+	}
 	if err := t.tx.Exec(ctx, "DELETE FROM "+t.table.Name.SQL(t.dialect)); err != nil {
 		return fmt.Errorf("delete the rows that outputMode: complete replaces: %w", err)
 	}
-	t.removed = true
 	return nil
 }
 

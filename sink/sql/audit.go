@@ -3,6 +3,7 @@ package sql
 import (
 	"context"
 	"database/sql"
+	"slices"
 	"strings"
 
 	"github.com/weir/weir/internal/conn/sqldb"
@@ -52,17 +53,13 @@ func (p positions) describeRows(ctx context.Context, r audit.Request, c *audit.C
 	if err != nil {
 		return err
 	}
-	columns, err := p.dialect.Columns(ctx, p.session, p.table)
-	if err != nil {
+	if c.Stored, err = p.storedColumns(ctx, fields, r.Columns); err != nil {
 		return err
 	}
-	var selected []string
-	for i, name := range r.Columns {
-		selected = append(selected, "NULL")
-		if f := find(fields, name, func(f field) string { return f.name }); f >= 0 && name != "" {
-			if at := find(columns, fields[f].column, func(c sqldb.Column) string { return c.Name }); at >= 0 {
-				c.Stored[i], selected[i] = columns[at].Name, p.dialect.Quote(columns[at].Name)
-			}
+	selected := slices.Repeat([]string{"NULL"}, len(c.Stored))
+	for i, name := range c.Stored {
+		if name != "" {
+			selected[i] = p.dialect.Quote(name)
 		}
 	}
 	from := " FROM " + p.table.Name.SQL(p.dialect)
@@ -81,6 +78,19 @@ func (p positions) describeRows(ctx context.Context, r audit.Request, c *audit.C
 		}, "SELECT "+strings.Join(selected, ", ")+from)
 	}
 	return p.session.Query(ctx, func(rows *sql.Rows) error { return rows.Scan(&c.Rows) }, "SELECT count(*)"+from)
+}
+
+// storedColumns gives the table's column for each of the named fields, or "" for none.
+func (p positions) storedColumns(ctx context.Context, fields []field, names audit.Columns) (stored audit.Columns, _ error) {
+	columns, err := p.dialect.Columns(ctx, p.session, p.table)
+	for i, name := range names {
+		if f := find(fields, name, func(f field) string { return f.name }); f >= 0 && name != "" {
+			if at := find(columns, fields[f].column, func(c sqldb.Column) string { return c.Name }); at >= 0 {
+				stored[i] = columns[at].Name
+			}
+		}
+	}
+	return stored, err
 }
 
 func orUnknown(n sql.NullInt64) int64 {
