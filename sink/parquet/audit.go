@@ -82,6 +82,8 @@ func (v *survey) reportUnclaimed() {
 		what := "is in no job's manifests, and readers count its rows"
 		if v.sink.spark.Present {
 			what = fmt.Sprintf("is an orphan: %s hides it from Spark, but other readers count its rows", sparklog.Dir)
+		} else if isMarker(v.replacedBy[name]) {
+			what = "was removed by a reset, but readers still count its rows"
 		} else if into, replaced := v.replacedBy[name]; replaced {
 			what = fmt.Sprintf("was merged into %s, but readers still count its rows", into)
 		}

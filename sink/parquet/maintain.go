@@ -29,8 +29,8 @@ func (s *folderSink) Maintain(ctx context.Context, m sink.Maintenance) (u sink.U
 	for _, f := range live {
 		u.Before.Add(f.Bytes)
 	}
-	if missing > 0 {
-		u.Notes = append(u.Notes, fmt.Sprintf("the folder lacks %s of the job's; weir verify says more", units.Plural(missing, "file", "files")))
+	if len(missing) > 0 {
+		u.Notes = append(u.Notes, fmt.Sprintf("the folder lacks %s of the job's; weir verify says more", units.Plural(int64(len(missing)), "file", "files")))
 	}
 	if s.keepsSparkLog() {
 		u.Notes = append(u.Notes, fmt.Sprintf("no file is merged, since %s cannot take one back; a delta sink compacts itself", sparklog.Dir))
@@ -62,8 +62,8 @@ func (s *folderSink) maintainChain(ctx context.Context, m sink.Maintenance) (pru
 	return pruned, err
 }
 
-// liveFiles lists the job's files in the order of their manifests, and counts those that are not there.
-func (s *folderSink) liveFiles(ctx context.Context, job string) (live []dataFile, missing int64, _ error) {
+// liveFiles lists the job's files in the order of their manifests, and apart from them those that are not there.
+func (s *folderSink) liveFiles(ctx context.Context, job string) (live, missing []dataFile, _ error) {
 	removed := map[string]bool{}
 	for _, chain := range []string{rewritesName(job), chainName(job)} {
 		_, err := walkChain(ctx, s.store, chain, 0, readable(func(m *manifest) error {
@@ -74,19 +74,19 @@ func (s *folderSink) liveFiles(ctx context.Context, job string) (live []dataFile
 			return nil
 		}))
 		if err != nil {
-			return nil, 0, err
+			return nil, nil, err
 		}
 	}
 	// A file leaves the first of these for the second, so this order misses none.
 	staged, err := s.store.List(ctx, stagingDir)
 	if err != nil {
-		return nil, 0, err
+		return nil, nil, err
 	}
 	found, err := datafile.List(ctx, s.store)
 	live = slices.DeleteFunc(live, func(f dataFile) bool {
 		_, there := slices.BinarySearch(found, f.Path)
 		if _, unpublished := slices.BinarySearch(staged, f.Staged); !there && !unpublished && !removed[f.Path] {
-			missing++
+			missing = append(missing, f)
 		}
 		return removed[f.Path] || !there
 	})

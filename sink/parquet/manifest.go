@@ -28,11 +28,18 @@ type manifest struct {
 	Files       []dataFile `json:"files"`
 	// Removes lists the files that are deleted before the others get their names.
 	Removes []dataFile `json:"removes,omitempty"`
+	// Marker is the staged name of the file that lasts until a reset's removal is done.
+	Marker string `json:"marker,omitempty"`
+	// Awaits makes a barrier in the rewrites chain. It numbers the job's manifest that may remove files.
+	Awaits *int64 `json:"awaits,omitempty"`
 }
 
 func (m *manifest) validate() error {
 	if m.Receipt == nil {
 		return errors.New("it holds no receipt")
+	}
+	if m.Marker != "" && !stagedPattern.MatchString(m.Marker) || strings.Contains(m.Marker, "/") {
+		return fmt.Errorf("it names a marker outside the staging folder: %q", m.Marker)
 	}
 	return cmp.Or(validFiles(m.Files), validFiles(m.Removes))
 }

@@ -75,7 +75,7 @@ func (s *folderSink) readReservations(ctx context.Context, name string) (map[str
 }
 
 // publish deletes what a manifest removes, makes the moves that are due for its
-// files, and then deletes their reservations, whose staged name is empty if there are none.
+// files, and then deletes its marker and their reservations, whose staged name is empty if there are none.
 func (s *folderSink) publish(ctx context.Context, m *manifest, moves []storage.Move, reservations string) error {
 	if err := s.removeReplaced(ctx, m); err != nil {
 		return err
@@ -86,10 +86,12 @@ func (s *folderSink) publish(ctx context.Context, m *manifest, moves []storage.M
 			"has been compacted or moved, delete %s to publish them all; otherwise first delete from %s those that have",
 			err, s.store.Path(stagingDir+"/"+reservations), s.store.Path(stagingDir))
 	}
-	if err != nil || reservations == "" {
-		return err
+	for _, name := range []string{reservations, m.Marker} {
+		if err == nil && name != "" {
+			err = s.store.Delete(ctx, stagingDir+"/"+name)
+		}
 	}
-	return s.store.Delete(ctx, stagingDir+"/"+reservations)
+	return err
 }
 
 // removeReplaced deletes the files that a manifest removes, so that no reader sees

@@ -56,6 +56,9 @@ func (s *folderSink) rewrite(ctx context.Context, m sink.Maintenance, files []da
 	if err := c.refresh(ctx); err != nil {
 		return rewritten{}, err
 	}
+	if err := s.checkBarrier(ctx, m.Job, c); err != nil {
+		return rewritten{}, err
+	}
 	if err := s.sweep(ctx, c); err != nil {
 		return rewritten{}, err
 	}
@@ -83,7 +86,7 @@ func (r *rewriter) copyAll(ctx context.Context, files []dataFile) error {
 		}
 		switch {
 		case errors.Is(err, fs.ErrNotExist):
-			return nil // another rewrite has taken it
+			return nil // another rewrite or a reset has taken it
 		case err != nil:
 			return err
 		}

@@ -157,7 +157,9 @@ func (s *folderSink) Begin(ctx context.Context, b sink.Batch) (sink.Txn, error) 
 	if err := s.refreshSpark(ctx, false); err != nil {
 		return nil, err
 	}
-	if c.published != c.length && !b.Balanced {
+	// A reset moves every position, so it has no other worker's commit to outlive.
+	shared := b.Balanced && b.Replace.Removal == nil
+	if c.published != c.length && !shared {
 		if err := s.sweep(ctx, c); err != nil {
 			return nil, err
 		}
@@ -170,7 +172,7 @@ func (s *folderSink) Begin(ctx context.Context, b sink.Batch) (sink.Txn, error) 
 		return nil, err
 	}
 	t := newTxn(s, c, l, b)
-	if b.Balanced {
+	if shared {
 		if err := t.stake(); err != nil {
 			return nil, err
 		}

@@ -25,8 +25,11 @@ type survey struct {
 	unclaimed map[string]bool
 	// sparks holds the files in Spark's log that no manifest read so far lists.
 	sparks map[string]sparklog.File
-	// replacedBy gives, for each file that a rewrite has removed, the path of its own.
+	// replacedBy gives, for each file that a rewrite has removed, the path of its own,
+	// and for each that a reset has, that of its marker.
 	replacedBy map[string]string
+	// found lists the folder's files, sorted.
+	found []string
 
 	own  []fileaudit.File
 	head *sink.Receipt
@@ -42,11 +45,10 @@ type survey struct {
 // after its manifest exists, so a running job's never looks foreign.
 func (s *folderSink) survey(ctx context.Context, r audit.Request) (_ *survey, err error) {
 	v := &survey{Request: r, sink: s, unclaimed: map[string]bool{}, replacedBy: map[string]string{}}
-	found, err := fileaudit.List(ctx, s.store)
-	if err != nil {
+	if v.found, err = fileaudit.List(ctx, s.store); err != nil {
 		return nil, err
 	}
-	for _, name := range found {
+	for _, name := range v.found {
 		v.unclaimed[name] = true
 	}
 	if err := s.refreshSpark(ctx, true); err != nil {
@@ -96,8 +98,15 @@ func (v *survey) readChain(ctx context.Context, chain string) error {
 
 func (v *survey) readManifest(m *manifest, name string, own bool) {
 	lister := fmt.Sprintf("the manifest of batch %d (%s)", m.Receipt.BatchID, path.Base(name))
+	for i := 0; i < len(m.Removes) && m.Marker != ""; i++ {
+		removed := m.Removes[i].Path
+		if v.replacedBy[removed] = stagingDir + "/" + m.Marker; v.listed(removed) {
+			v.unclaimed[removed] = true
+		}
+	}
 	switch {
-	case len(m.Removes) > 0 && len(m.Files) > 0:
+	case m.Awaits != nil:
+	case len(m.Removes) > 0 && len(m.Files) > 0 && m.Marker == "":
 		lister = fmt.Sprintf("the manifest of a compaction (%s)", path.Base(name))
 		for _, f := range m.Removes {
 			v.replacedBy[f.Path] = m.Files[0].Path
@@ -123,10 +132,15 @@ func (v *survey) readManifest(m *manifest, name string, own bool) {
 	}
 }
 
+func (v *survey) listed(name string) bool {
+	_, found := slices.BinarySearch(v.found, name)
+	return found
+}
+
 // isSuperseded reports whether Spark has written a batch of the job's again.
 func (v *survey) isSuperseded(m *manifest) bool {
 	log := v.sink.spark
-	return len(m.Files) > 0 && log.Begun() && log.Last() >= m.Receipt.BatchID && !slices.ContainsFunc(m.Files, func(f dataFile) bool {
+	return len(m.Files) > 0 && m.Marker == "" && log.Begun() && log.Last() >= m.Receipt.BatchID && !slices.ContainsFunc(m.Files, func(f dataFile) bool {
 		_, listed := v.sparks[f.Path]
 		return listed || v.replacedBy[f.Path] != ""
 	})
@@ -162,7 +176,7 @@ func (v *survey) excuseReplaced(ctx context.Context) error {
 		}
 	}
 	if unfinished > 0 {
-		v.Addf(audit.Note, "%s in a compaction that has not finished; keep them, and run weir maintain or the job",
+		v.Addf(audit.Note, "%s in a compaction or a reset that has not finished; keep them, and run weir maintain or the job",
 			units.Plural(unfinished, "file is", "files are"))
 	}
 	return nil
@@ -172,8 +186,11 @@ func (v *survey) isPublished(ctx context.Context, name string) (bool, error) {
 	if v.replacedBy[name] != "" {
 		return true, nil
 	}
-	return v.sink.store.Exists(ctx, name)
+	there, err := v.sink.store.Exists(ctx, name)
+	return there != isMarker(name), err
 }
+
+func isMarker(name string) bool { return path.Dir(name) == stagingDir }
 
 func describeForAudit(f dataFile, lister string) fileaudit.File {
 	file := fileaudit.File{Name: f.Path, Staged: f.move().From, Lister: lister, Bytes: f.Bytes, Rows: f.Rows, Checksum: f.Checksum}

@@ -96,7 +96,7 @@ func (s *folderSink) settle(ctx context.Context, at slot, staged []string, own *
 	if err != nil {
 		return false, err
 	}
-	kept := map[string]bool{reservations: true}
+	kept := map[string]bool{reservations: true, m.Marker: true}
 	for _, f := range m.Files {
 		kept[f.Staged] = true
 	}

@@ -34,6 +34,9 @@ type txn struct {
 	reservations string
 	// removes lists the files that the commit takes away.
 	removes []dataFile
+	// marker and awaits are its manifest's.
+	marker string
+	awaits *int64
 
 	mu      sync.Mutex
 	writers []*writer
@@ -56,12 +59,17 @@ func (t *txn) Commit(ctx context.Context, o sink.Outcome, staged []sink.Staged) 
 	if err != nil {
 		return err
 	}
-	m := &manifest{Version: manifestVersion, Receipt: receipt, Removes: t.removes}
+	m := &manifest{Version: manifestVersion, Receipt: receipt, Removes: t.removes, Awaits: t.awaits}
 	if m.Files, err = parseStaged(staged); err != nil {
 		return err
 	}
 	if t.claim != nil {
 		return t.commitBalanced(ctx, o, m)
+	}
+	if t.removesRows() {
+		if err := t.stageRemoval(ctx, m); err != nil {
+			return t.fencedOr(ctx, err)
+		}
 	}
 	if err := t.sink.admit(ctx, t.batch, m.Files); err != nil {
 		return t.fencedOr(ctx, err)
@@ -162,6 +170,9 @@ func (t *txn) Abort(ctx context.Context) error {
 	}
 	if t.reservations != "" {
 		staged = append(staged, t.reservations)
+	}
+	if t.marker != "" {
+		staged = append(staged, t.marker)
 	}
 	if t.offered && t.claim != nil {
 		return t.sink.Recover(ctx, t.batch.Job)

@@ -19,10 +19,12 @@ type writer struct {
 	folder string
 }
 
-func newWriter(t *txn, worker int) *writer {
+func newWriter(t *txn, worker int) *writer { return newWriterOf(t, worker, t.layout.Layout, t.format) }
+
+func newWriterOf(t *txn, worker int, l datafile.Layout, format datafile.Format) *writer {
 	w := &writer{txn: t, worker: worker}
 	w.files = datafile.NewWriter(datafile.Config{
-		Format: t.format, Layout: t.layout.Layout, Store: t.sink.store, TimeZone: t.sink.config.TimeZone,
+		Format: format, Layout: l, Store: t.sink.store, TimeZone: t.sink.config.TimeZone,
 		Memory: t.batch.Memory, Writers: t.batch.Writers,
 		Name: func(folder string, number int) string { return w.describe(folder, number).move().From },
 	})
