@@ -26,6 +26,8 @@ type (
 	Change = admin.Change
 	// A ChangedPosition is one partition's part in a [Change].
 	ChangedPosition = admin.ChangedPosition
+	// RemovedRows are those that a reset takes out of one sink.
+	RemovedRows = admin.RemovedRows
 	// An UnfinishedBatch is one that Spark planned and did not log as committed.
 	UnfinishedBatch = admin.UnfinishedBatch
 )
@@ -46,6 +48,10 @@ type Target struct {
 	// rebuilds the rest from its sources, and the reset fails if they no longer hold
 	// every record.
 	State StateChoice
+	// Replace also removes the rows and dead letters that the job will write again,
+	// or fails before anything changes if some sink would have them twice. It needs
+	// Offsets, moves no partition forward, and by default rebuilds any state.
+	Replace bool
 }
 
 // A StateChoice overrides what a reset does with the state.
@@ -93,7 +99,12 @@ func Verify(ctx context.Context, q Query) (audit.Report, error) {
 		return audit.Report{}, fmt.Errorf("%w: trigger batch without a checkpoint is a new job each time it runs, so there is "+
 			"no receipt to verify; give a backfill a checkpoint", ErrInvalidQuery)
 	}
-	// Offsets are read again only to learn which make rows, so bad records pass in silence.
+	return withJob(ctx, q.lenient(), func(j *job) (audit.Report, error) { return j.admin().Verify(ctx, j.Workers, j.MemoryLimit/2) })
+}
+
+// lenient gives the query for reading offsets again only to learn which make rows.
+// Bad records pass in silence.
+func (q Query) lenient() Query {
 	q.Logger, q.Inputs = slog.New(slog.DiscardHandler), slices.Clone(q.Inputs)
 	for i := range q.Inputs {
 		in := &q.Inputs[i]
@@ -102,7 +113,7 @@ func Verify(ctx context.Context, q Query) (audit.Report, error) {
 			in.OnBadRecord = SkipBadRecord
 		}
 	}
-	return withJob(ctx, q, func(j *job) (audit.Report, error) { return j.admin().Verify(ctx, j.Workers, j.MemoryLimit/2) })
+	return q
 }
 
 var errNoPosition = fmt.Errorf("%w: trigger batch without a checkpoint keeps no position to change", ErrInvalidQuery)
@@ -112,6 +123,9 @@ func PlanReset(ctx context.Context, q Query, to Target) (Move, error) {
 	if (to.Offsets != nil) == (to.SkipLost || to.Sinks) {
 		return Move{}, fmt.Errorf("%w: a reset needs either offsets to move to, or SkipLost or Sinks", ErrInvalidQuery)
 	}
+	if to.Replace && to.Offsets == nil {
+		return Move{}, fmt.Errorf("%w: only a reset to offsets writes rows again, and so can replace them", ErrInvalidQuery)
+	}
 	if to.State != "" && !slices.Contains(admin.StateChoices, to.State) {
 		return Move{}, fmt.Errorf("%w: a reset cannot make the state %q; choose from %v", ErrInvalidQuery, to.State, admin.StateChoices)
 	}
@@ -119,7 +133,7 @@ func PlanReset(ctx context.Context, q Query, to Target) (Move, error) {
 		return Move{}, errNoPosition
 	}
 	return withJob(ctx, q, func(j *job) (Move, error) {
-		r, err := j.admin().PlanReset(ctx, admin.Target(to))
+		r, err := j.planReset(ctx, q, to)
 		if err != nil {
 			return Move{}, err
 		}
@@ -127,8 +141,18 @@ func PlanReset(ctx context.Context, q Query, to Target) (Move, error) {
 	})
 }
 
+func (j *job) planReset(ctx context.Context, q Query, to Target) (*admin.Reset, error) {
+	if !to.Replace {
+		return j.admin().PlanReset(ctx, admin.Target(to), admin.Job{})
+	}
+	q.OnReject = nil
+	return withJob(ctx, q.lenient(), func(reader *job) (*admin.Reset, error) {
+		return j.admin().PlanReset(ctx, admin.Target(to), reader.admin())
+	})
+}
+
 // Reset moves a query to other offsets and raises its epoch in every sink, which
-// fences any copy that is still running. It removes no row and runs no action.
+// fences any copy that is still running. It runs no action, and removes rows only for [Target.Replace].
 // It takes the state of the transforms, and so fails while a copy has locked that.
 //
 // It is what a program calls where an error says to run weir reset.

@@ -36,6 +36,15 @@ type changeReport struct {
 	KeepsUnedited bool               `json:"keepsUnedited,omitempty"`
 	Reread        int64              `json:"reread,omitempty"`
 	RereadLost    int64              `json:"rereadLost,omitempty"`
+	// Removed is absent without --replace.
+	Removed []removedRows `json:"removed,omitempty"`
+}
+
+type removedRows struct {
+	Sink       string `json:"sink"`
+	DeadLetter bool   `json:"deadLetter,omitempty"`
+	Rows       int64  `json:"rows"`
+	Kept       string `json:"kept,omitempty"`
 }
 
 type effect struct {
@@ -58,6 +67,9 @@ type move struct {
 func changeReportOf(name string, c engine.Change, applied bool) changeReport {
 	r := changeReport{Job: name, Applied: applied, Epoch: c.Epoch, Moves: []move{}, ClearsState: c.ClearsState, Waiting: c.Waiting}
 	r.State, r.KeepsUnedited, r.Reread, r.RereadLost = c.State, c.KeepsUnedited, c.Reread, c.RereadLost
+	for _, rows := range c.Removed {
+		r.Removed = append(r.Removed, removedRows(rows))
+	}
 	for _, m := range c.Moves {
 		r.Moves = append(r.Moves, move{m.Sink, placeOf(m.Key), m.From, m.To, effect{m.Repeated, m.Skipped, m.Lost, m.CaughtUp, m.Present}})
 		r.effect = effect{r.Repeated + m.Repeated, r.Skipped + m.Skipped, r.Lost + m.Lost, r.CaughtUp + m.CaughtUp, r.Present + m.Present}
@@ -87,10 +99,28 @@ func (r changeReport) stateText() (text string) {
 		text = "The state is kept.\n"
 	}
 	if r.Reread > 0 {
-		text += fmt.Sprintf("For whole totals, the reset reads %s again, from where the job began.\n", units.Plural(r.Reread, "offset", "offsets"))
+		text += fmt.Sprintf("The reset reads %s again, from where the job began.\n", units.Plural(r.Reread, "offset", "offsets"))
 	}
 	if r.RereadLost > 0 {
 		text += fmt.Sprintf("Kafka has lost %s of them, so those totals will be partial.\n", units.Count(r.RereadLost))
+	}
+	return text
+}
+
+func (r changeReport) removedText() (text string) {
+	verb := "Would remove"
+	if r.Applied {
+		verb = "Removed"
+	}
+	for _, s := range r.Removed {
+		switch {
+		case s.Kept != "":
+			text += fmt.Sprintf("Nothing is removed from %s: %s.\n", s.Sink, s.Kept)
+		case s.DeadLetter:
+			text += fmt.Sprintf("%s %s from %s.\n", verb, units.Plural(s.Rows, "dead letter", "dead letters"), s.Sink)
+		default:
+			text += fmt.Sprintf("%s %s from %s.\n", verb, units.Plural(s.Rows, "row", "rows"), s.Sink)
+		}
 	}
 	return text
 }
@@ -103,15 +133,17 @@ func (r changeReport) text() string {
 	text := fmt.Sprintf("Job %s: no position changes.\n", r.Job)
 	if len(rows) > 0 {
 		text = placeTable(rows, "FROM", "TO", "OFFSETS", "SINK") + fmt.Sprintf("\nOffsets in all: %s.\n", r.words())
-	} else if !r.ClearsState && r.State == "" {
+	} else if !r.ClearsState && r.State == "" && r.Removed == nil {
 		return text
 	}
 	text += r.stateText()
 	if r.Waiting > 0 {
 		text += fmt.Sprintf("That gives up %s in a join.\n", units.Plural(r.Waiting, "left row that waits", "left rows that wait"))
 	}
-	if r.Repeated > 0 {
-		text += "Rows that are already in the sinks stay there, so repeated offsets are written again, which only an upsert takes without duplicates.\n"
+	text += r.removedText()
+	if r.Repeated > 0 && r.Removed == nil {
+		text += "Rows that are already in the sinks stay there, so repeated offsets are written again, which only an upsert takes without duplicates. " +
+			"--replace removes them.\n"
 	}
 	if r.Applied {
 		return text + fmt.Sprintf("Job %s has been changed.\n", r.Job)

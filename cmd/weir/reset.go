@@ -15,7 +15,7 @@ import (
 
 type resetFlags struct {
 	to, source, state string
-	skipLost          bool
+	skipLost, replace bool
 }
 
 func (a *app) resetCommand() *cobra.Command {
@@ -24,6 +24,7 @@ func (a *app) resetCommand() *cobra.Command {
 		Short: "Move a job to other offsets, or past lost ones; previews until given --yes",
 		Example: `  weir reset job.yaml --to earliest
   weir reset job.yaml --to 2026-01-31T08:00:00Z --yes
+  weir reset job.yaml --to -1h --replace --yes
   weir reset job.yaml --to '{"orders":{"0":1200}}' --yes
   weir reset job.yaml --to sinks --yes
   weir reset job.yaml --to sinks --skip-lost --yes
@@ -32,8 +33,9 @@ func (a *app) resetCommand() *cobra.Command {
 		SuggestFor: []string{"rewind", "seek"},
 	}
 	var f resetFlags
-	cmd.Flags().StringVar(&f.to, "to", "", "`WHERE` to move: earliest, latest, a time, JSON offsets, group, or sinks to catch up those that lag")
+	cmd.Flags().StringVar(&f.to, "to", "", "`WHERE` to move: earliest, latest, a time, one before now such as -1h, JSON offsets, group, or sinks to catch up those that lag")
 	cmd.Flags().BoolVar(&f.skipLost, "skip-lost", false, "move only past the offsets that Kafka no longer holds")
+	cmd.Flags().BoolVar(&f.replace, "replace", false, "also remove the rows and dead letters that the job will write again")
 	cmd.Flags().StringVar(&f.source, "source", "", "move only the source with this `ID`")
 	cmd.Flags().StringVar(&f.state, "state", "", "`HOW` to treat the state: keep it, rebuild it from Kafka, rebuild what it lacks from the surviving records, or empty it")
 	yes := yesFlag(cmd)
@@ -43,12 +45,15 @@ func (a *app) resetCommand() *cobra.Command {
 		if err != nil {
 			return nil, usageError{err}
 		}
-		target.State = f.stateChoice()
+		target.State, target.Replace = f.stateChoice(), f.replace
 		if target.Sinks && j.NeedsLine {
 			return nil, usageError{errors.New("--to sinks cannot write rows again whose column kafka_original came from weir run --each")}
 		}
+		if f.replace && j.NeedsLine {
+			return nil, usageError{errors.New("--replace cannot write rows again whose column kafka_original came from weir run --each")}
+		}
 		heap.Steer(j.Query.MemoryLimit)
-		q, err := queryToChange(ctx, j, *yes || j.MayAggregate || target.State != "")
+		q, err := queryToChange(ctx, j, *yes || j.MayAggregate || target.State != "" || f.replace)
 		if err != nil {
 			return nil, err
 		}
@@ -74,6 +79,8 @@ func (f resetFlags) check() error {
 	case f.skipLost == (f.to != "") && !f.toSinks():
 		return usageErrorf("reset needs either --to (earliest, latest, a time, JSON offsets, group or sinks) or --skip-lost; " +
 			"only --to sinks goes with --skip-lost")
+	case f.replace && (f.skipLost || f.toSinks()):
+		return usageErrorf("--skip-lost and --to sinks write no row twice, so there is nothing to replace; leave out --replace")
 	case f.source != "" && (f.skipLost || f.toSinks()):
 		return usageErrorf("--skip-lost and --to sinks apply to the whole job; leave out --source")
 	}

@@ -146,6 +146,8 @@ type Output struct {
 	// LookedUp says that they depend on a lookup table, so that reading their
 	// records again later may give other rows.
 	LookedUp bool
+	// Deduplicated says that they may have passed a dedup, and Joined a join of streams.
+	Deduplicated, Joined bool
 }
 
 // A Batch is all that decides an attempt's rows, besides the records.

@@ -149,6 +149,27 @@ func (c *compiler) route(sink int, r Route, streams []*stream) {
 		s.tail.writes = true
 	}
 	c.schemas[sink], c.outputs[sink].Aggregated = own[0].schema, own[0].aggregated
+	c.noteMatching(sink)
+}
+
+// noteMatching tells a sink's output of the dedups and joins that its sources' rows reach.
+func (c *compiler) noteMatching(sink int) {
+	output := &c.outputs[sink]
+	for _, spec := range c.specs {
+		fed := slices.ContainsFunc(spec.Sources, func(id string) bool {
+			i := slices.IndexFunc(c.inputs, func(in flow.Input) bool { return in.ID == id })
+			return i >= 0 && c.feeds[sink][i]
+		})
+		if !fed || spec.Sink != flow.Shared && spec.Sink != sink {
+			continue
+		}
+		switch spec.Operator.(type) {
+		case *keyed.Dedup:
+			output.Deduplicated = true
+		case *keyed.Join:
+			output.Joined = true
+		}
+	}
 }
 
 // owner tells the route's state from that of equal steps on the way to another sink.

@@ -8,15 +8,17 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/weir/weir/engine"
 	"github.com/weir/weir/internal/suggest"
+	"github.com/weir/weir/internal/units"
 	"github.com/weir/weir/source"
 	"github.com/weir/weir/source/kafka"
 )
 
-// Target reads the --to of a reset: earliest, latest, group, a time, or offsets
-// for some partitions. It moves the source with that id, or all if id is empty.
+// Target reads the --to of a reset: earliest, latest, group, a time, one before now,
+// or offsets for some partitions. It moves the source with that id, or all if id is empty.
 func (j *Job) Target(ctx context.Context, to, id string) (engine.Target, error) {
 	var ids []string
 	for _, in := range j.Query.Inputs {
@@ -24,6 +26,10 @@ func (j *Job) Target(ctx context.Context, to, id string) (engine.Target, error) 
 	}
 	if id != "" && !slices.Contains(ids, id) {
 		return engine.Target{}, fmt.Errorf("--source: the job has no source %q, only %s", id, strings.Join(ids, ", "))
+	}
+	to, err := absolute(to, time.Now())
+	if err != nil {
+		return engine.Target{}, fmt.Errorf("--to: %w", err)
 	}
 	position, err := kafka.ParsePosition(to, j.TimeZone)
 	if err != nil {
@@ -51,4 +57,21 @@ func (j *Job) Target(ctx context.Context, to, id string) (engine.Target, error) 
 		}
 		return offsets, err
 	}}, nil
+}
+
+// absolute spells out a time such as -1h, and leaves any other text as it is.
+func absolute(to string, now time.Time) (string, error) {
+	text, relative := strings.CutPrefix(strings.TrimSpace(to), "-")
+	if !relative {
+		return to, nil
+	}
+	// Spark's -1 and -2 stand for the latest and the earliest offset.
+	ago, err := units.ParseDuration(text)
+	if err != nil || strings.Trim(text, "0123456789. ") == "" {
+		return "", fmt.Errorf("%q is no time before now; give a number and a unit, such as -90m, -1h or -2d", to)
+	}
+	if ago > now.Sub(time.Unix(0, 0)) {
+		ago = now.Sub(time.Unix(0, 0))
+	}
+	return now.Add(-ago).UTC().Format("2006-01-02T15:04:05.000Z"), nil
 }

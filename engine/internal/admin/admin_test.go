@@ -61,11 +61,11 @@ func TestAResetWritesOnlyOnceItIsApplied(t *testing.T) {
 			return source.Offsets{fake.Key.Partition: offset}, nil
 		}}
 	}
-	_, err := j.PlanReset(t.Context(), to(51))
+	_, err := j.PlanReset(t.Context(), to(51), Job{})
 	fake.WantError(t, err, "choose one from 0 to 50")
 
 	stored := j.History.Targets()[0].Sink.(*fake.Sink)
-	reset, err := j.PlanReset(t.Context(), to(5))
+	reset, err := j.PlanReset(t.Context(), to(5), Job{})
 	fake.Must(t, err)
 	fake.Want(t, "the planned receipt", stored.Held, fake.At(2, 20))
 	fake.Must(t, reset.Apply(t.Context()))

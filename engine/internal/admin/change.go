@@ -25,11 +25,22 @@ type Change struct {
 	// Reread counts the offsets that are read again for the state or for a lagging
 	// sink's totals, and RereadLost those of them that are gone.
 	Reread, RereadLost int64
+	// Removed has an entry for each sink with a receipt, if a reset replaces rows.
+	Removed []RemovedRows
 	// Unfinished is set if an adoption finds that Spark stopped in a batch.
 	Unfinished *UnfinishedBatch
 	// Orphans names the data files that an adoption finds outside Spark's and Delta's
 	// logs. It deletes none.
 	Orphans []string
+}
+
+// RemovedRows are those that a reset takes out of one sink.
+type RemovedRows struct {
+	Sink       string
+	DeadLetter bool
+	Rows       int64
+	// Kept, unless empty, says why the sink keeps its rows, and will have none twice all the same.
+	Kept string
 }
 
 // An UnfinishedBatch is one that Spark planned and did not log as committed.

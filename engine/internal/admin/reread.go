@@ -3,7 +3,6 @@ package admin
 import (
 	"context"
 	"slices"
-	"sync"
 
 	"github.com/apache/arrow/go/v17/arrow/array"
 
@@ -46,8 +45,8 @@ func (r *rereader) replayFor(t *history.Target, column string) audit.Replay {
 		if !exists || plan.OtherTopic(span.TopicID, wanted.TopicID) || held.Size() <= 0 {
 			return []source.Gap{{From: wanted.From, Until: wanted.Until}}, nil
 		}
-		lost, err := r.job.Committer.Reread(ctx, plan.Range{Input: k.Source, Range: held}, t, func() sink.Txn {
-			return &offsetTap{column: column, row: begin()}
+		lost, err := r.job.Committer.Reread(ctx, []plan.Range{{Input: k.Source, Range: held}}, t, func() sink.Txn {
+			return offsetTap(column, begin())
 		})
 		gaps := []source.Gap{{From: wanted.From, Until: held.From}, {From: held.Until, Until: wanted.Until}}
 		for _, g := range lost {
@@ -57,28 +56,17 @@ func (r *rereader) replayFor(t *history.Target, column string) audit.Replay {
 	}
 }
 
-// An offsetTap stands in for a sink, and passes on only each row's offset.
-type offsetTap struct {
-	column string
-	mu     sync.Mutex
-	row    func(offset int64)
-}
-
-func (t *offsetTap) NewWriter(context.Context, int) (sink.Writer, error)       { return t, nil }
-func (t *offsetTap) Close(context.Context) (sink.Staged, error)                { return nil, nil }
-func (t *offsetTap) Commit(context.Context, sink.Outcome, []sink.Staged) error { return nil }
-func (t *offsetTap) Abort(context.Context) error                               { return nil }
-
-func (t *offsetTap) Write(_ context.Context, rows sink.Rows) ([]sink.Refusal, error) {
-	for _, i := range rows.Record.Schema().FieldIndices(t.column) {
-		if stored, ok := rows.Record.Column(i).(*array.Int64); ok && (stored.NullN() > 0 || !slices.Equal(stored.Int64Values(), rows.Offsets)) {
-			return nil, audit.ErrNotOffsets
+// offsetTap passes on only each row's offset.
+func offsetTap(column string, row func(offset int64)) *tap {
+	return &tap{use: func(rows sink.Rows) error {
+		for _, i := range rows.Record.Schema().FieldIndices(column) {
+			if stored, ok := rows.Record.Column(i).(*array.Int64); ok && (stored.NullN() > 0 || !slices.Equal(stored.Int64Values(), rows.Offsets)) {
+				return audit.ErrNotOffsets
+			}
 		}
-	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	for _, offset := range rows.Offsets {
-		t.row(offset)
-	}
-	return nil, nil
+		for _, offset := range rows.Offsets {
+			row(offset)
+		}
+		return nil
+	}}
 }

@@ -21,6 +21,7 @@ type Target struct {
 	SkipLost bool
 	Sinks    bool
 	State    StateChoice
+	Replace  bool
 }
 
 // A Reset is a move of a job that has been worked out and not yet made.
@@ -31,10 +32,14 @@ type Reset struct {
 	// catchUps are the sinks that first read records to reach the others.
 	catchUps [][]*history.Target
 	next     *plan.Positions
+	// chosen has the partitions that the target names, and removals what goes from each sink.
+	chosen   map[sink.Key]bool
+	removals map[*history.Target]*sink.Removal
 }
 
-// PlanReset writes nothing.
-func (j Job) PlanReset(ctx context.Context, to Target) (*Reset, error) {
+// PlanReset writes nothing. Only a target that replaces rows needs the reader: the
+// same job, but for passing over bad records in silence.
+func (j Job) PlanReset(ctx context.Context, to Target, reader Job) (*Reset, error) {
 	h := j.History
 	if err := errors.Join(h.CheckSpark(), h.CheckOwedLetters()); err != nil {
 		return nil, err
@@ -42,7 +47,11 @@ func (j Job) PlanReset(ctx context.Context, to Target) (*Reset, error) {
 	if err := h.Look(ctx); err != nil {
 		return nil, err
 	}
-	r := &Reset{job: j, to: to}
+	// Rows come back as they were only from the state as it was.
+	if to.Replace && to.State == "" && !j.State.HasTotals() {
+		to.State = RebuildState
+	}
+	r := &Reset{job: j, to: to, chosen: map[sink.Key]bool{}}
 	if to.Offsets == nil {
 		if err := r.planCatchUps(); err != nil {
 			return nil, err
@@ -61,6 +70,11 @@ func (j Job) PlanReset(ctx context.Context, to Target) (*Reset, error) {
 	state.describe(&r.Change, stamp)
 	for _, t := range slices.Concat(r.catchUps...) {
 		if err := r.describeCatchUp(t, to.SkipLost || state.skipsLost()); err != nil {
+			return nil, err
+		}
+	}
+	if to.Replace {
+		if err := r.planRemovals(ctx, reader); err != nil {
 			return nil, err
 		}
 	}
@@ -143,6 +157,9 @@ func (r *Reset) planPositions(ctx context.Context) error {
 		r.next = plan.Locate(h.At(), views)
 		r.next.Gaps = r.job.Proposer.WithLostPlans(plan.Between(h.At(), r.next).Gaps)
 	}
+	if r.to.Replace {
+		r.holdBack()
+	}
 	if len(r.next.Positions) == 0 {
 		return errors.New("the job has committed nothing, so there is nothing to reset")
 	}
@@ -182,6 +199,7 @@ func (r *Reset) chooseOffsets(ctx context.Context, input int) error {
 			return fmt.Errorf("cannot reset %s to offset %d: choose one from %d to %d", p, offset, span.Earliest, span.Latest)
 		}
 		k := sink.Key{Source: in.ID, Partition: p}
+		r.chosen[k] = true
 		h.Log().AcceptCut(k)
 		if origin, known := r.next.Origins[k]; !known || offset < origin {
 			r.next.Origins[k] = offset
@@ -218,8 +236,8 @@ func (r *Reset) Apply(ctx context.Context) (err error) {
 	r.next.QueryID = h.Log().QueryID()
 	for _, t := range h.Keepers() {
 		jump := plan.Jump(t.Held(), r.next)
-		jump.Gaps = r.next.Gaps
-		if err := c.MoveAcrossLoss(ctx, t, jump); err != nil {
+		jump.Gaps = r.gapsOf(t)
+		if err := c.MoveAcrossLoss(ctx, t, jump, r.removals[t]); err != nil {
 			return err
 		}
 	}
@@ -232,6 +250,19 @@ func (r *Reset) Apply(ctx context.Context) (err error) {
 	}
 	h.Sources().Mirror(ctx, h.At())
 	return nil
+}
+
+// gapsOf lists the losses that the move takes a sink across. Its receipt must learn
+// of a truncation, whose rows no later reset may remove.
+func (r *Reset) gapsOf(t *history.Target) []sink.Gap {
+	gaps := slices.Clone(r.next.Gaps)
+	for _, k := range plan.SortedKeys(t.Held()) {
+		at := t.Held().Positions[k]
+		if cut := r.job.History.Survey().Surviving(k, at); r.chosen[k] && cut < at.Offset {
+			gaps = append(gaps, sink.Gap{Source: k.Source, Gap: source.Gap{Partition: k.Partition, From: cut, Until: at.Offset, Cause: source.Truncated}})
+		}
+	}
+	return gaps
 }
 
 // prepareToMove does what a run does before its first commit.

@@ -82,9 +82,10 @@ func (c *Committer) Move(ctx context.Context, t *history.Target, jump plan.Batch
 }
 
 // MoveAcrossLoss is Move for a reset, which accepts the jump's gaps and the loss of any journal.
-func (c *Committer) MoveAcrossLoss(ctx context.Context, t *history.Target, jump plan.Batch) error {
+// The removal may be nil.
+func (c *Committer) MoveAcrossLoss(ctx context.Context, t *history.Target, jump plan.Batch, removal *sink.Removal) error {
 	d := c.newDelivery(jump, []*history.Target{t})
-	d.acceptLoss = true
+	d.acceptLoss, d.sinkBatch.Replace.Removal = true, removal
 	return d.deliver(ctx)
 }
 

@@ -71,7 +71,7 @@ func (d *Delivery) writeOwedLetters(ctx context.Context, to *deadletter.Writer) 
 				continue
 			}
 			err := deadletter.ReadJournal(ctx, log, r, func(letters []deadletter.Letter) error {
-				return to.Write(ctx, slices.DeleteFunc(letters, deadletter.IsVerdict))
+				return to.Write(ctx, slices.DeleteFunc(letters, func(l deadletter.Letter) bool { return deadletter.IsVerdict(l) || d.replaces(l) }))
 			})
 			if err == nil {
 				continue
@@ -87,6 +87,16 @@ func (d *Delivery) writeOwedLetters(ctx context.Context, to *deadletter.Writer) 
 		}
 	}
 	return nil
+}
+
+// replaces reports whether the batch is a reset's that takes a letter's record back to be read again.
+func (d *Delivery) replaces(l deadletter.Letter) bool {
+	r := d.sinkBatch.Replace.Removal
+	if r == nil || l.Aggregated {
+		return r != nil && r.Whole
+	}
+	to, known := d.To.Positions[l.Key]
+	return known && l.Record.Offset >= to.Offset
 }
 
 // readVerdicts learns which records the sinks that have the batch took for bad.

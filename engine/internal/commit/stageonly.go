@@ -46,17 +46,20 @@ func (d *Delivery) StageOnly(ctx context.Context, counters map[string]*deadlette
 	return open, d.stage(ctx, tasks, open, counters)
 }
 
-// Reread takes a range through the decoders and a sink's transforms once more, into
+// Reread takes ranges through the decoders and a sink's transforms once more, into
 // a stand-in for that sink. It touches no sink and no state, and returns the losses
 // that it met. After a schema change it starts again, with a new stand-in.
-func (c *Committer) Reread(ctx context.Context, r plan.Range, t *history.Target, standIn func() sink.Txn) ([]sink.Gap, error) {
+func (c *Committer) Reread(ctx context.Context, ranges []plan.Range, t *history.Target, standIn func() sink.Txn) ([]sink.Gap, error) {
 	// No refused rows are due with a batch that is none, so their journals stay unread.
 	none := plan.Unstarted()
 	none.Time = c.History.At().Time
-	d := c.newDelivery(plan.Batch{From: none, To: none, Ranges: []plan.Range{r}}, nil)
+	d := c.newDelivery(plan.Batch{From: none, To: none, Ranges: ranges}, nil)
 	defer d.Close()
-	d.acceptLoss = true
+	d.acceptLoss, d.tablesChosen = true, true
 	for {
+		if err := d.loadTables(ctx); err != nil {
+			return nil, err
+		}
 		txn := &Txn{execute.Output{Name: t.String(), Index: t.Index(), Txn: standIn()}, t}
 		err := d.stage(ctx, d.newTasks(), []*Txn{txn}, nil)
 		change, newer := errors.AsType[execute.NewerSchema](err)

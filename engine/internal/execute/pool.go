@@ -109,36 +109,41 @@ func (p *Pool) Evolve(change NewerSchema) error {
 }
 
 // CountRecords reads a batch only to count its records.
-func (p *Pool) CountRecords(ctx context.Context, b plan.Batch) (int64, error) {
-	var c recordCounter
+func (p *Pool) CountRecords(ctx context.Context, b plan.Batch) (records int64, _ error) {
+	err := p.EachChunk(ctx, b, func(_ string, c *source.Chunk) { records += int64(len(c.Records)) })
+	return records, err
+}
+
+// EachChunk reads a batch without decoding it, and passes on its records with their input's id.
+func (p *Pool) EachChunk(ctx context.Context, b plan.Batch, visit func(input string, c *source.Chunk)) error {
 	queue := p.tasks(b, 1)
 	for t, ok := queue.Next(); ok; t, ok = queue.Next() {
 		in := &p.pipeline.inputs[p.pipeline.Index(t.Input)]
 		r, err := p.reader(ctx, p.readersOf(0), in)
 		if err == nil {
 			err = p.config.Deadline.Watch(ctx, func(ctx context.Context, silence *deadline.Timer) error {
-				c.Timer = silence
-				return r.source.Read(ctx, t.Ranges, &c)
+				return r.source.Read(ctx, t.Ranges, &chunkVisitor{silence, t.Input, visit})
 			})
 		}
 		if err != nil {
-			return 0, fmt.Errorf("source %s: %w", in.Source, err)
+			return fmt.Errorf("source %s: %w", in.Source, err)
 		}
 	}
-	return c.records, nil
+	return nil
 }
 
-// A recordCounter is a source.Consumer, and by its timer a source.Watcher.
-type recordCounter struct {
+// A chunkVisitor is a source.Consumer, and by its timer a source.Watcher.
+type chunkVisitor struct {
 	*deadline.Timer
-	records int64
+	input string
+	visit func(input string, c *source.Chunk)
 }
 
-func (c *recordCounter) Records(chunk *source.Chunk) error {
-	c.records += int64(len(chunk.Records))
+func (c *chunkVisitor) Records(chunk *source.Chunk) error {
+	c.visit(c.input, chunk)
 	c.Resume()
 	return nil
 }
 
 // Lost leaves the loss to be found again by the batch itself.
-func (*recordCounter) Lost(source.Gap) error { return nil }
+func (*chunkVisitor) Lost(source.Gap) error { return nil }
