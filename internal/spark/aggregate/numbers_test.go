@@ -120,6 +120,21 @@ func TestPercentilesAreValuesNearTheirRank(t *testing.T) {
 	}
 }
 
+// The scattered values take so many buckets that the close ones share one.
+func TestAPercentileFindsItsRankAmongCloseValues(t *testing.T) {
+	const n = 60_000
+	for _, values := range []string{"IF(i % 3 = 0, i + 0D, 1.8e18 + 4e9 * i)", "IF(i % 3 = 0, exp(i / 2000), 1.7e15 + pow(i, 2))"} {
+		f := newFixture(t, n, "percentile_approx", values, "array(0.4, 0.5, 0.75, 0.99)")
+		sorted := slices.Sorted(slices.Values(f.rows.Column(0).(*array.Float64).Float64Values()))
+		got := must(f.results(f.whole(), 0))(t).Column(0).(*array.List).ListValues().(*array.Float64)
+		for i, p := range []float64{0.4, 0.5, 0.75, 0.99} {
+			if rank, found := slices.BinarySearch(sorted, got.Value(i)); !found || math.Abs(float64(rank)/n-p) > 0.015 {
+				t.Errorf("percentile %v of %s is %v, which has the rank %v", p, values, got.Value(i), float64(rank)/n)
+			}
+		}
+	}
+}
+
 func TestAPercentileStaysWithinItsType(t *testing.T) {
 	for _, value := range []string{"9223372036854775807", "-9223372036854775808", "-99999999999999999999.99"} {
 		f := newFixture(t, 1, "percentile_approx", value, "0.5")

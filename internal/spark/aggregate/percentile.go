@@ -4,10 +4,12 @@ import (
 	"encoding/binary"
 	"math"
 	"slices"
+	"sort"
 
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/array"
 	"github.com/apache/arrow/go/v17/arrow/decimal128"
+	"github.com/zeebo/xxh3"
 
 	"github.com/weir/weir/internal/rows/column"
 	"github.com/weir/weir/internal/spark/expr/decimal"
@@ -20,19 +22,27 @@ import (
 // has few distinct values. So the histogram depends on the values alone, unlike
 // Spark's summary, a t-digest or a KLL sketch, which depend on their order. And
 // unlike a DDSketch it answers with a value that occurred, also for timestamps.
+//
+// Scattered values can take so many buckets that close ones, such as times or ids, all
+// share one. So a group that ignores bits also keeps a sample, which finds a rank within
+// a bucket: the values whose hashes end in as few zeros as keep them within the limit.
 type percentiles struct {
 	percentages []float64
 	// accuracy is Spark's, and limit the most buckets of a group.
 	accuracy, limit int
-	buckets         lists[bucket]
-	groups          []histogram
+	// samples has a bucket for each value, and is empty while the buckets are exact.
+	buckets, samples lists[bucket]
+	groups           []histogram
 	// pending has the keys that are in no bucket yet.
 	pending lists[uint64]
 
 	added, merged []bucket
-	nulls         nullFilter
-	values        []float64
-	calc          decimal.Calc
+	// addedSample and mergedSample are the same for the samples.
+	addedSample, mergedSample []bucket
+
+	nulls  nullFilter
+	values []float64
+	calc   decimal.Calc
 }
 
 // A bucket counts values, of which low and high are the outermost keys.
@@ -47,8 +57,8 @@ func (b *bucket) absorb(other bucket) {
 
 type histogram struct {
 	rows int64
-	// shift is the number of ignored bits.
-	shift uint8
+	// shift is the number of ignored bits, and zeros that of those which the sample asks for.
+	shift, zeros uint8
 }
 
 // The bounds of a histogram's limit.
@@ -56,11 +66,14 @@ const minBuckets, maxBuckets = 4096, 1 << 20
 
 func (p *percentiles) resize(n int) {
 	p.buckets.resize(n)
+	p.samples.resize(n)
 	p.pending.resize(n)
 	p.groups = resized(p.groups, n)
 }
 
-func (p *percentiles) size() int { return p.buckets.size() + p.pending.size() + 16*len(p.groups) }
+func (p *percentiles) size() int {
+	return p.buckets.size() + p.samples.size() + p.pending.size() + 16*len(p.groups)
+}
 
 func (p *percentiles) update(groups []int32, args []arrow.Array, _ []Turn) {
 	p.values = appendFloats(p.values[:0], args[0], &p.calc)
@@ -85,14 +98,48 @@ func (p *percentiles) settle(group int32) []bucket {
 			p.added = append(p.added, bucket{key, key, 1})
 		}
 		p.pending.setLen(group, 0)
-		p.add(group, p.added)
+		p.add(group, histogram{}, p.added, p.added)
 	}
 	return p.buckets.get(group)
 }
 
-// add merges buckets that are in order into a group's, and keeps those within the limit.
-func (p *percentiles) add(group int32, added []bucket) {
-	h, old, merged := &p.groups[group], p.buckets.get(group), p.merged[:0]
+// add merges another histogram's buckets and sample, which are in order, into a
+// group's, and keeps those within the limit. Exact buckets are their own sample.
+func (p *percentiles) add(group int32, other histogram, added, addedSample []bucket) {
+	h, old, sample := &p.groups[group], p.buckets.get(group), p.samples.get(group)
+	if h.shift == 0 {
+		sample = old
+	}
+	h.shift, h.zeros = max(h.shift, other.shift), max(h.zeros, other.zeros)
+	p.merged = interleave(p.merged[:0], old, added)
+	merged := combine(p.merged, h.shift)
+	for len(merged) > p.limit {
+		h.shift++
+		merged = combine(merged, h.shift)
+	}
+	if h.shift > 0 {
+		p.mergedSample = interleave(p.mergedSample[:0], sample, addedSample)
+		sample = thin(combine(p.mergedSample, 0), h.zeros)
+		for len(sample) > p.limit {
+			h.zeros++
+			sample = thin(sample, h.zeros)
+		}
+		copy(p.samples.setLen(group, len(sample)), sample)
+	}
+	copy(p.buckets.setLen(group, len(merged)), merged)
+}
+
+// thin keeps the values whose hashes end in some zeros.
+func thin(sample []bucket, zeros uint8) []bucket {
+	return slices.DeleteFunc(sample, func(b bucket) bool {
+		var key [8]byte
+		binary.BigEndian.PutUint64(key[:], b.low)
+		return xxh3.Hash(key[:])&(1<<zeros-1) != 0
+	})
+}
+
+// interleave appends two lists of buckets in order.
+func interleave(merged, old, added []bucket) []bucket {
 	for len(old) > 0 && len(added) > 0 {
 		if added[0].low < old[0].low {
 			merged, added = append(merged, added[0]), added[1:]
@@ -100,13 +147,7 @@ func (p *percentiles) add(group int32, added []bucket) {
 			merged, old = append(merged, old[0]), old[1:]
 		}
 	}
-	p.merged = append(append(merged, old...), added...)
-	merged = combine(p.merged, h.shift)
-	for len(merged) > p.limit {
-		h.shift++
-		merged = combine(merged, h.shift)
-	}
-	copy(p.buckets.setLen(group, len(merged)), merged)
+	return append(append(merged, old...), added...)
 }
 
 // combine makes one bucket of the neighbours that differ only in ignored bits.
@@ -122,12 +163,22 @@ func combine(buckets []bucket, shift uint8) []bucket {
 	return kept
 }
 
-// store writes the shift and the number of buckets. Each then has its rows, its
-// distance from the one before and, unless the shift is 0, its width.
+// store writes the shift and the buckets. Unless the shift is 0, the sample's zeros
+// and its values follow.
 func (p *percentiles) store(to []byte, group int32) []byte {
 	buckets := p.settle(group)
-	shift := p.groups[group].shift
-	to = appendCount(append(to, shift), len(buckets))
+	h := p.groups[group]
+	to = appendBuckets(append(to, h.shift), buckets, h.shift)
+	if h.shift == 0 {
+		return to
+	}
+	return appendBuckets(append(to, h.zeros), p.samples.get(group), 0)
+}
+
+// appendBuckets writes their number. Each then has its rows, its distance from the one
+// before and, unless the shift is 0, its width.
+func appendBuckets(to []byte, buckets []bucket, shift uint8) []byte {
+	to = appendCount(to, len(buckets))
 	var before uint64
 	for _, b := range buckets {
 		to = binary.AppendUvarint(appendCount(to, b.rows), b.low-before)
@@ -140,12 +191,24 @@ func (p *percentiles) store(to []byte, group int32) []byte {
 }
 
 func (p *percentiles) merge(group int32, r *reader) {
-	h, shift := &p.groups[group], uint8(r.upTo(63))
-	h.shift = max(h.shift, shift)
-	p.added = p.added[:0]
+	other := histogram{shift: uint8(r.upTo(63))}
+	p.added = readBuckets(p.added[:0], r, other.shift, &p.groups[group].rows)
+	sample := p.added
+	if other.shift > 0 {
+		other.zeros = uint8(r.upTo(63))
+		p.addedSample = readBuckets(p.addedSample[:0], r, 0, &other.rows)
+		sample = p.addedSample
+	}
+	if !r.failed {
+		p.add(group, other, p.added, sample)
+	}
+}
+
+// readBuckets undoes appendBuckets, and adds their rows to a count.
+func readBuckets(to []bucket, r *reader, shift uint8, rows *int64) []bucket {
 	var b bucket
 	for range r.length() {
-		b.rows = r.addCount(&h.rows)
+		b.rows = r.addCount(rows)
 		b.low = b.high + r.upTo(math.MaxUint64-b.high)
 		b.high = b.low
 		if shift > 0 {
@@ -153,11 +216,11 @@ func (p *percentiles) merge(group int32, r *reader) {
 		}
 		if b.rows == 0 {
 			r.fail()
-			return
+			break
 		}
-		p.added = append(p.added, b)
+		to = append(to, b)
 	}
-	p.add(group, p.added)
+	return to
 }
 
 func (p *percentiles) result(b *column.Builder, group int32) error {
@@ -167,10 +230,10 @@ func (p *percentiles) result(b *column.Builder, group int32) error {
 		return nil
 	}
 	if b.Field().Type.ID() != arrow.LIST {
-		return p.appendValue(b, keyAt(buckets, p.rank(p.percentages[0], rows)))
+		return p.appendValue(b, keyAt(buckets, p.samples.get(group), p.rank(p.percentages[0], rows)))
 	}
 	for _, percentage := range p.percentages {
-		if err := p.appendValue(b.Children()[0], keyAt(buckets, p.rank(percentage, rows))); err != nil {
+		if err := p.appendValue(b.Children()[0], keyAt(buckets, p.samples.get(group), p.rank(percentage, rows))); err != nil {
 			return err
 		}
 	}
@@ -189,15 +252,36 @@ func (p *percentiles) rank(percentage float64, rows int64) int64 {
 	return int64(math.Ceil(percentage * float64(rows)))
 }
 
-// keyAt gives the nearer end of the bucket that holds a rank.
-func keyAt(buckets []bucket, rank int64) uint64 {
+// leastSampled is how many of a bucket's values a sample must have to say more than its ends.
+const leastSampled = 4
+
+// keyAt gives a sampled value of the bucket that holds a rank, or else its nearer end.
+func keyAt(buckets, sample []bucket, rank int64) uint64 {
 	for len(buckets) > 1 && rank > buckets[0].rows {
 		rank, buckets = rank-buckets[0].rows, buckets[1:]
 	}
-	if rank-1 <= buckets[0].rows-rank {
-		return buckets[0].low
+	b := buckets[0]
+	from := sort.Search(len(sample), func(i int) bool { return sample[i].low >= b.low })
+	to := sort.Search(len(sample), func(i int) bool { return sample[i].low > b.high })
+	switch {
+	case to-from >= leastSampled && rank > 1 && rank < b.rows:
+		return sampledAt(sample[from:to], rank, b.rows)
+	case rank-1 <= b.rows-rank:
+		return b.low
 	}
-	return buckets[0].high
+	return b.high
+}
+
+// sampledAt takes a rank among some rows. It shares out evenly those that the sample lacks.
+func sampledAt(sample []bucket, rank, rows int64) uint64 {
+	for _, b := range sample {
+		rows -= b.rows
+	}
+	share, left := float64(rows)/float64(len(sample)), float64(rank)
+	for len(sample) > 1 && left > float64(sample[0].rows)+share {
+		left, sample = left-float64(sample[0].rows)-share, sample[1:]
+	}
+	return sample[0].low
 }
 
 // appendValue undoes appendFloats. A value that was rounded up past its type's range becomes the largest.
