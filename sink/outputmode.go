@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+
+	"github.com/apache/arrow/go/v17/arrow"
 )
 
 // An OutputMode says which of an aggregate's rows a sink gets with each batch,
@@ -68,4 +70,12 @@ type ReplaceChecker interface {
 	// CheckReplace writes nothing. The engine calls it with [Checker.Check], for
 	// a sink in [Complete] mode.
 	CheckReplace(ctx context.Context) error
+}
+
+// A GroupChecker is a [Sink] that can tell in advance whether its target would keep
+// an aggregate's groups apart.
+type GroupChecker interface {
+	// CheckGroups writes nothing. The engine calls it after [Checker.Check] has
+	// passed, for a sink of aggregated rows.
+	CheckGroups(ctx context.Context, schema *arrow.Schema) error
 }

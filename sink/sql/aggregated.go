@@ -1,11 +1,14 @@
 package sql
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"hash/maphash"
 	"slices"
+
+	"github.com/apache/arrow/go/v17/arrow"
 
 	"github.com/weir/weir/internal/conn/sqldb"
 	"github.com/weir/weir/internal/rows/table"
@@ -14,6 +17,7 @@ import (
 
 var _ interface {
 	sink.AggregateSink
+	sink.GroupChecker
 	sink.Upserter
 } = (*tableSink)(nil)
 
@@ -35,6 +39,34 @@ func (s *tableSink) CheckOutputMode(m sink.OutputMode) error {
 		return errors.New("an append would keep a row for each change of a group; set mode: upsert, with the groups' columns as its key, or use complete")
 	case m == sink.Complete && s.config.SequenceBy != "":
 		return errors.New("complete replaces the stored rows whatever their sequence; remove sequenceBy, or use update")
+	}
+	return nil
+}
+
+// CheckGroups implements [sink.GroupChecker]. A table that Weir creates compares exactly.
+func (s *tableSink) CheckGroups(ctx context.Context, schema *arrow.Schema) error {
+	fields, err := s.fields(schema)
+	if err != nil || s.config.Mode != Upsert {
+		return err
+	}
+	return s.look(ctx, func(session *sqldb.Session, table sqldb.Table) error {
+		if !table.Exists || sqldb.Names(s.db.Actions().Prepares, table.Name.Object) {
+			return nil
+		}
+		l, err := s.examine(ctx, session, table, fields)
+		return cmp.Or(err, l.keepsGroupsApart())
+	})
+}
+
+// keepsGroupsApart refuses a key under which groups such as 'a' and 'A' would share a row.
+func (l layout) keepsGroupsApart() error {
+	for _, s := range l.slots {
+		_, nested := s.typ.(arrow.NestedType)
+		if rule := s.to.Equates(); s.key && rule != "" && (nested || s.typ.ID() == arrow.STRING) {
+			return fmt.Errorf("column %s of the key compares by %s, so groups that differ only in letter case, accents or trailing spaces "+
+				"could overwrite each other; give it the collation utf8mb4_0900_bin in MySQL, utf8mb4_nopad_bin in MariaDB or BINARY "+
+				"in SQLite, or make it plain text in PostgreSQL", s.to.Name, rule)
+		}
 	}
 	return nil
 }

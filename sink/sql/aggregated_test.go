@@ -4,6 +4,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/apache/arrow/go/v17/arrow"
+
 	"github.com/weir/weir/internal/conn/sqldb/sqltest"
 	"github.com/weir/weir/sink"
 	"github.com/weir/weir/sink/sql"
@@ -53,4 +55,27 @@ func TestAnAggregatedRowThatBreaksADeferredKeyIsRefused(t *testing.T) {
 			s.Fatalf("refused %q, want the second row", j.Refused)
 		}
 	}, sqltest.Postgres, sqltest.SQLite)
+}
+
+func TestGroupsAreNotUpsertedUnderAKeyThatTakesTwoForOne(t *testing.T) {
+	sqltest.Each(t, func(s *sqltest.Server) {
+		if !s.SpeaksMySQL() && s.Kind != sqltest.SQLite {
+			s.Exec("CREATE COLLATION any_case (provider = icu, locale = 'und-u-ks-level2', deterministic = false)")
+		}
+		loose := s.Pick("TEXT COLLATE any_case", "VARCHAR(9) COLLATE utf8mb4_general_ci", "TEXT COLLATE NOCASE")
+		s.Exec("CREATE TABLE t (k "+loose+" PRIMARY KEY, n BIGINT)", "CREATE TABLE numbers (k "+loose+" PRIMARY KEY, n BIGINT)")
+		job := func(table, keyType string) *sqltest.Job {
+			j := s.Job("k "+keyType+", n BIGINT", sql.Config{Table: table, Mode: sql.Upsert, Key: []string{"k"}})
+			j.Mode = sink.Update
+			return j
+		}
+		groups := []string{`{"k":"e","n":1}`, `{"k":"E","n":2}`, `{"k":"e ","n":3}`}
+		checker := s.Sink(s.Open(), sql.Config{Table: "t", Mode: sql.Upsert, Key: []string{"k"}}).(sink.GroupChecker)
+		s.WantError(checker.CheckGroups(s.Context(), arrow.NewSchema([]arrow.Field{{Name: "k", Type: arrow.BinaryTypes.String}}, nil)), "column k")
+		s.WantError(job("t", "STRING").Write(groups...), "column k", "overwrite each other")
+		s.Want("SELECT count(*) FROM t", "0")
+		s.Must(job("numbers", "BIGINT").Write(`{"k":1,"n":1}`))
+		s.Must(job("created", "STRING").Write(groups...))
+		s.Want("SELECT n FROM created ORDER BY n", "1", "2", "3")
+	})
 }

@@ -142,6 +142,9 @@ func (t *txn) Shape(ctx context.Context) (changed bool, err error) {
 	if t.layout, err = t.examine(ctx, t.tx.Session, t.table, t.fields); err != nil {
 		return false, err
 	}
+	if err := t.layout.keepsGroupsApart(); err != nil && t.batch.Aggregated {
+		return false, err
+	}
 	if len(t.layout.additions) == 0 {
 		return t.createGraves(ctx)
 	}

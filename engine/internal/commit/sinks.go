@@ -34,6 +34,11 @@ func (c *Committer) checkTargets(ctx context.Context, targets []*history.Target)
 				problems = append(problems, fmt.Errorf("%s: %w", t, err))
 			}
 		}
+		if checker, ok := t.Sink.(sink.GroupChecker); ok && len(problems) == 0 && !t.ForLetters() && c.Pipeline.Output(t.Index()).Aggregated {
+			if err := checker.CheckGroups(ctx, c.Pipeline.Schema(t.Index())); err != nil {
+				problems = append(problems, fmt.Errorf("%s: %w", t, err))
+			}
+		}
 		if checker, ok := t.Sink.(sink.ReplaceChecker); ok && c.Pipeline.Output(t.Index()).Mode == sink.Complete {
 			if err := checker.CheckReplace(ctx); err != nil {
 				problems = append(problems, fmt.Errorf("%s: %w", t, err))

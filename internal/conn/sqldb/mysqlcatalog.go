@@ -115,7 +115,7 @@ func (m *mysql) Pin(ctx context.Context, s *Session, t Table) error {
 
 func (*mysql) Columns(ctx context.Context, s *Session, t Table) ([]Column, error) {
 	rows, err := s.texts(ctx, `SELECT COLUMN_NAME, IS_NULLABLE, COLUMN_DEFAULT IS NOT NULL, EXTRA, DATA_TYPE, COLUMN_TYPE,
-			CHARACTER_MAXIMUM_LENGTH, NUMERIC_PRECISION, COALESCE(NUMERIC_SCALE, DATETIME_PRECISION)
+			CHARACTER_MAXIMUM_LENGTH, NUMERIC_PRECISION, COALESCE(NUMERIC_SCALE, DATETIME_PRECISION), COLLATION_NAME
 		FROM information_schema.COLUMNS WHERE `+isTable(t.Name)+` ORDER BY ORDINAL_POSITION`)
 	columns := make([]Column, len(rows))
 	for i, row := range rows {
@@ -127,8 +127,18 @@ func (*mysql) Columns(ctx context.Context, s *Session, t Table) ([]Column, error
 			Type:      mysqlType(strings.ToLower(row[4]), row[5], int(number(row[6])), int(number(row[7])), row[8]),
 		}
 		columns[i].Type.Name, columns[i].Type.NoNaN, columns[i].Type.NoInfinity = row[5], true, true
+		if !comparesExactly(row[9], columns[i].Type) {
+			columns[i].Loose = row[9]
+		}
 	}
 	return columns, err
+}
+
+// comparesExactly allows for the values that a type refuses. Most binary collations
+// still ignore trailing spaces.
+func comparesExactly(collation string, t column.Type) bool {
+	return collation == "" || t.Members != nil || t.Trims && strings.HasSuffix(collation, "_bin") ||
+		strings.HasSuffix(collation, "_0900_bin") || strings.HasSuffix(collation, "_nopad_bin")
 }
 
 var (

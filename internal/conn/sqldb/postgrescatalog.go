@@ -95,13 +95,15 @@ func (p postgres) Pin(ctx context.Context, s *Session, t Table) error {
 func (p postgres) Columns(ctx context.Context, s *Session, t Table) ([]Column, error) {
 	rows, err := s.texts(ctx, `SELECT attname, format_type(atttypid, atttypmod), atttypid::text, atttypmod::text,
 			(attnotnull AND NOT EXISTS (SELECT FROM pg_trigger WHERE tgrelid = attrelid AND tgtype & 7 = 7))::text,
-			(atthasdef OR attidentity <> '' OR typdefault IS NOT NULL)::text, (attgenerated <> '')::text
+			(atthasdef OR attidentity <> '' OR typdefault IS NOT NULL)::text, (attgenerated <> '')::text,
+			coalesce((SELECT collname FROM pg_collation c WHERE c.oid = attcollation AND NOT collisdeterministic),
+				(SELECT b.typname FROM pg_type b WHERE b.oid IN (atttypid, pg_type.typbasetype) AND b.typname = 'citext'))::text
 		FROM pg_attribute JOIN pg_type ON pg_type.oid = atttypid
 		WHERE attrelid = $1::text::oid AND attnum > 0 AND NOT attisdropped ORDER BY attnum`, t.ID)
 	columns := make([]Column, len(rows))
 	for i := 0; i < len(rows) && err == nil; i++ {
 		row := rows[i]
-		columns[i] = Column{Name: row[0], NotNull: row[4] == "true", Defaulted: row[5] == "true", Generated: row[6] == "true"}
+		columns[i] = Column{Name: row[0], NotNull: row[4] == "true", Defaulted: row[5] == "true", Generated: row[6] == "true", Loose: row[7]}
 		columns[i].Type, err = p.lookUpType(ctx, s, row[1], uint32(number(row[2])), int(number(row[3])))
 	}
 	return columns, err

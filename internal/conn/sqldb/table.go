@@ -128,8 +128,19 @@ type Column struct {
 	Defaulted, Generated bool
 	// Collation is that of an upsert's key, where a copy would not inherit it.
 	Collation string
+	// Loose, unless empty, names the collation or type by which the column takes
+	// texts that differ for equal. In SQLite that is the key's matter: see [Column.Equates].
+	Loose string
 
 	affinity string
+}
+
+// Equates names the rule by which a key on the column takes different texts for one, or is empty.
+func (c Column) Equates() string {
+	if c.Collation != "" && !strings.EqualFold(c.Collation, "BINARY") {
+		return c.Collation
+	}
+	return c.Loose
 }
 
 // A UniqueKey is a unique index on whole columns and every row.
