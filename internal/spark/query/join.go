@@ -1,6 +1,7 @@
 package query
 
 import (
+	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -189,6 +190,17 @@ func (j *joining) finish(leftFilters []*syntax.Node) {
 	n.Left, n.Right = j.sides[0].node, j.sides[1].node
 	if n.Static {
 		j.nameByKeys()
+	}
+	j.numberRepeats()
+}
+
+// numberRepeats tells the right's columns from those of an earlier join to the same
+// table by the same keys, whose other conditions may have found other rows.
+func (j *joining) numberRepeats() {
+	for _, c := range j.node.RightColumns {
+		if j.joined[c.Meaning]++; j.joined[c.Meaning] > 1 {
+			c.Meaning = bounded(fmt.Sprintf("%s (%d)", c.Meaning, j.joined[c.Meaning]))
+		}
 	}
 }
 

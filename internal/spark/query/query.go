@@ -107,6 +107,7 @@ func (q *Query) Resolve(tables []Table, o expr.Options) (_ *Plan, err error) {
 		o.Param = func(string) (string, bool) { return "", false }
 	}
 	a := &analyzer{Plan: &Plan{Query: q, mentioned: map[string]bool{}}, tables: tables, options: o, shapes: map[*syntax.Node]string{}}
+	a.joined = map[string]int{}
 	r := a.query(q.tree, nil)
 	if r.static {
 		a.fail(q.tree.Pos, "the query reads no stream; select FROM input, and JOIN the table to it")
@@ -131,6 +132,8 @@ type analyzer struct {
 	options expr.Options
 	// shapes remembers what [analyzer.shape] has said.
 	shapes map[*syntax.Node]string
+	// joined counts, by meaning, the columns that joins have added.
+	joined map[string]int
 	work   int
 }
 

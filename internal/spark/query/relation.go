@@ -135,8 +135,11 @@ func (a *analyzer) union(q *syntax.Query, with *common) *relation {
 			pick := a.define(part, value, first.name)
 			u.Picks[i], meanings = append(u.Picks[i], pick), append(meanings, pick.Meaning)
 		}
-		slices.Sort(meanings)
-		c := a.newColumn(q.Pos, first.name, u.Picks[0][len(u.Columns)].Type, strings.Join(slices.Compact(meanings), " or "))
+		// The parts' order tells two columns apart that trade their values from part to part.
+		if alike := slices.Compact(slices.Clone(meanings)); len(alike) == 1 {
+			meanings = alike
+		}
+		c := a.newColumn(q.Pos, first.name, u.Picks[0][len(u.Columns)].Type, strings.Join(meanings, " or "))
 		u.Columns = append(u.Columns, c)
 		r.attributes = append(r.attributes, attribute{name: first.name, value: c.at(first.value.Pos)})
 	}
