@@ -51,6 +51,7 @@ func Check(ctx context.Context, q Query) error {
 // Preview returns the batch that [Run] would run first. It writes nothing.
 func Preview(ctx context.Context, q Query) (Plan, error) {
 	return withJob(ctx, q, func(j *job) (Plan, error) {
+		j.state.Look(ctx)
 		p, err := j.preview(ctx)
 		if err != nil {
 			return Plan{}, err

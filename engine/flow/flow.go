@@ -129,8 +129,11 @@ type Plan interface {
 	// error wraps [ErrNewer].
 	Fits(metadata json.RawMessage) error
 	// Lacks returns an error if an aggregate would not find in that state the
-	// totals of the rows that it takes, as after an edit.
+	// totals of the rows that it takes, as after an edit. Failing that, it returns one
+	// that wraps [ErrNotStored] if a join would not find a column.
 	Lacks(metadata json.RawMessage) error
+	// TotalsReadClock reports whether an aggregate's rows depend on their batch's time.
+	TotalsReadClock() bool
 	// Wake gives the time from which a batch without records would release rows
 	// from the state with that metadata. It is zero if none would.
 	Wake(metadata json.RawMessage) time.Time

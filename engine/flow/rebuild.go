@@ -1,5 +1,10 @@
 package flow
 
+import "errors"
+
+// ErrNotStored marks a column that an edit has added to a join, whose stored rows lack it.
+var ErrNotStored = errors.New("stored without the column")
+
 // A Rebuild makes an attempt start from empty state beside that which the store
 // holds. The steps go on with their own until a commit replaces it, so a rebuild
 // that fails has lost nothing.
@@ -11,6 +16,9 @@ type Rebuild struct {
 	// Watermarks is [Result.Watermarks] of the batch that first ended where this
 	// one does, if known. The steps end with these, and so close the same windows.
 	Watermarks map[string]int64
+	// InPlace says that the steps' own state has come exactly as far as the rebuild
+	// will. Without Watermarks, they then end with those that they have.
+	InPlace bool
 }
 
 // Keep chooses between a step's own state and the rebuilt one.

@@ -61,9 +61,8 @@ func lowerQuery(c *compiler, text string, later []Step, taken, streams []*stream
 		// What a sink's own query leaves unread is not for that sink.
 		return l.reads[s] > 0 || c.sink != flow.Shared && slices.Contains(taken, s)
 	})
-	c.recipe.addParams(text, c.params)
 	result := l.lower(l.plan.Root, l.plan.Outputs)
-	c.recipe.add(fmt.Sprint(l.plan.Names, query.Meanings(l.plan.Outputs...)))
+	c.recipe.addWithParams(fmt.Sprint(l.plan.Names, query.Meanings(l.plan.Outputs...)), c.params)
 	l.rename(result, l.plan.Outputs, l.plan.Names)
 	// An upsert follows the groups of each aggregate apart.
 	if !result.streams[0].aggregated {
@@ -184,7 +183,7 @@ func (l *lowering) compile(schema *arrow.Schema, items ...expr.Item) *expr.Progr
 
 // lower returns the rows of a node, with at least the columns that are needed.
 func (l *lowering) lower(node query.Node, needed []*query.Column) *frame {
-	defer l.c.recipe.add(l.plan.Describe(node))
+	defer l.c.recipe.addWithParams(l.plan.Describe(node), l.c.params)
 	switch n := node.(type) {
 	case *query.Scan:
 		return l.scan(n, needed)

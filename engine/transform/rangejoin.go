@@ -18,7 +18,9 @@ const unbounded = keyed.Unbounded
 // A rangeJoin is a query's join of two streams, whose keys and times are their columns.
 type rangeJoin struct {
 	// key is the step's key in a job file, where mistakes are reported.
-	key   string
+	key string
+	// query changes with any edit of the query.
+	query string
 	outer bool
 	// keys has the columns of each side that must be equal, in types that compare.
 	keys [2][]int
@@ -55,7 +57,7 @@ func (c *keyedCompiler) rangeJoin(left, right []*stream, j rangeJoin) *stream {
 			return nil
 		}
 	}
-	spec := &keyed.Spec{Operator: operator, DropLate: true, Timeless: operator.Range.Watched == [2]bool{}}
+	spec := &keyed.Spec{Query: j.query, Operator: operator, DropLate: true, Timeless: operator.Range.Watched == [2]bool{}}
 	var types, names [2]string
 	for i, s := range sides {
 		g := c.enterAt(s, j.key, spec, j.keys[i], j.times[i])

@@ -45,10 +45,15 @@ func (r *recipe) addStep(s Step, params map[string]string) {
 		join.Window, s.Join = Window{}, &join
 	}
 	text, _ := json.Marshal(s) // strings and numbers always encode
-	r.add(string(text))
-	r.addParams(string(text), params)
+	r.addWithParams(string(text), params)
 }
 
+func (r *recipe) addWithParams(text string, params map[string]string) {
+	r.add(text)
+	r.addParams(text, params)
+}
+
+// addParams adds the values of those that a text names.
 func (r *recipe) addParams(text string, params map[string]string) {
 	for _, name := range slices.Sorted(maps.Keys(params)) {
 		if strings.Contains(text, ":"+name) {

@@ -41,7 +41,9 @@ func plain(texts []string) string {
 // what decides the form of that state, so other edits keep it.
 func (c *wiring) register(spec *keyed.Spec, rest string) {
 	spec.ID, spec.Sink = spec.ID+rest, c.sink
-	spec.Recipe = c.recipe.from(spec.Sources)
+	input := c.recipe
+	input.addParams(spec.ID, c.params)
+	spec.Recipe = input.from(spec.Sources)
 	for _, clock := range spec.Follows {
 		if !slices.Contains(c.specs, clock.Step) {
 			c.enlist(clock.Step)

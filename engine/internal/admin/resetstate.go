@@ -207,7 +207,7 @@ func (s *stateReset) prepare(ctx context.Context, r *Reset) (*sink.StateSummary,
 	if s.replace {
 		rebuild.To, rebuild.Keep = r.next, flow.KeepAll
 		if s.back {
-			rebuild.Want = nil
+			rebuild.Want, rebuild.Taken = nil, s.Summary
 		}
 		return c.Rebuild(ctx, *s.past, rebuild)
 	}

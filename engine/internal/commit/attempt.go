@@ -85,10 +85,10 @@ func (d *Delivery) withOutputMode(b sink.Batch, t *history.Target) sink.Batch {
 }
 
 // mayChangeGroups reports whether the batch reads, or may release rows that wait in
-// a join. No other replaces a complete table: a reset, an adoption or the end of a
+// a join or a window. No other replaces a complete table: a reset, an adoption or the end of a
 // run may have no groups to put in its place.
 func (d *Delivery) mayChangeGroups() bool {
-	return len(d.Ranges) > 0 || d.withState && d.c.State.Stamp().Waiting > 0
+	return len(d.Ranges) > 0 || d.withState && (d.c.State.Stamp().Waiting > 0 || d.c.State.Releases(d.To.Time))
 }
 
 // memoryOf is what each of a sink's writers may buffer. Dead letters are usually
@@ -228,6 +228,7 @@ func (d *Delivery) beginState() execute.State {
 	}
 	start := d.c.State.Begin(nil)
 	start.Outlook.Final, start.Rebuild = r.Final, &flow.Rebuild{Resume: r.resume, Keep: r.Keep}
+	start.Rebuild.InPlace = d.c.State.IsAt(r.To)
 	if r.Want != nil {
 		start.Rebuild.Watermarks = r.Want.Watermarks
 	}

@@ -2,6 +2,7 @@ package commit
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -18,7 +19,9 @@ type Rebuild struct {
 	// To is where the state is to stand, and Want what it was like there, or nil.
 	To   *plan.Positions
 	Want *sink.StateSummary
-	Keep flow.Keep
+	// Taken, unless nil, describes the state at the job's positions, which To is before.
+	Taken *sink.StateSummary
+	Keep  flow.Keep
 	// Final says that no record follows To.
 	Final bool
 	// Partial goes on without the records that are gone.
@@ -47,8 +50,14 @@ func (c Rebuilder) feedsState(input string) bool {
 	return i >= 0 && c.Pipeline.Stateful(i)
 }
 
-// CheckWhole refuses a batch for the state of which the last look shows a part to be gone.
+// CheckWhole refuses a batch for the state if the last look shows a part of it to be
+// gone, or if its records would not make the rows that they once did.
 func (c Rebuilder) CheckWhole(b plan.Batch) error {
+	if len(b.Ranges) > 0 && c.Pipeline.Plan().TotalsReadClock() {
+		return errors.New("the job's state has to be made from records that it has read before, but an aggregate's rows depend on " +
+			"the current time, which would be that of the last batch for them all; undo any edit or restore the checkpoint, start a sink " +
+			"that lags with weir adopt, or run weir reset with --state surviving to accept that, or with --state empty to count from here")
+	}
 	gaps := slices.Clone(b.Gaps)
 	for _, r := range b.Ranges {
 		gaps = append(gaps, c.History.Survey().LostIn(r)...)
@@ -86,14 +95,43 @@ func (c Rebuilder) Rebuild(ctx context.Context, past plan.Batch, r Rebuild) (*si
 	if len(past.Ranges) > 0 {
 		c.Logger.Info("rebuilding the state", "offsets", past.Size())
 	}
-	// A partition that the job no longer reads, or that is gone, cannot even be asked.
-	past.Ranges = slices.DeleteFunc(slices.Clone(past.Ranges), func(part plan.Range) bool {
+	d := c.newDelivery(c.readable(past), nil)
+	d.acceptLoss = true // checkRebuilt refuses it, with the right remedy
+	found, err := c.run(ctx, d, r, false, nil)
+	if err != nil || r.Taken == nil || r.Partial {
+		return found, err
+	}
+	return found, c.countRest(ctx, past, found, r.Taken)
+}
+
+// countRest follows a rebuild that ends before the job's positions, where no count of
+// records is known. If some offsets had none, it reads on to those positions and keeps
+// nothing. The count there tells compaction from offsets that never had a record.
+func (c Rebuilder) countRest(ctx context.Context, past plan.Batch, found, taken *sink.StateSummary) error {
+	missing := past.Size()
+	for _, n := range found.Records {
+		missing -= n
+	}
+	if missing <= 0 {
+		return nil
+	}
+	rest := plan.Between(past.To, c.History.At())
+	rest.Ranges = slices.DeleteFunc(rest.Ranges, func(r plan.Range) bool { return !c.feedsState(r.Input) })
+	d := c.newDelivery(c.readable(rest), nil)
+	defer d.Close()
+	d.withState, d.forReset, d.acceptLoss = true, true, true
+	d.rebuilding = &rebuilding{Rebuild{To: rest.To, Want: taken, Keep: flow.KeepAll}, true, found}
+	return d.deliver(ctx)
+}
+
+// readable leaves out the partitions that the job no longer reads, or that are gone.
+// They cannot even be asked.
+func (c Rebuilder) readable(b plan.Batch) plan.Batch {
+	b.Ranges = slices.DeleteFunc(slices.Clone(b.Ranges), func(part plan.Range) bool {
 		_, exists := c.History.Survey().Span(part.Key())
 		return !exists
 	})
-	d := c.newDelivery(past, nil)
-	d.acceptLoss = true // checkRebuilt refuses it, with the right remedy
-	return c.run(ctx, d, r, false, nil)
+	return b
 }
 
 // TakeAside replaces the state by that which a rebuild has set aside.

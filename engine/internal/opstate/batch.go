@@ -32,13 +32,20 @@ func (s *State) Outlook(views []plan.View, to *plan.Positions) *plan.Outlook {
 // Releases reports whether a batch at that time would release waiting rows even
 // without records, as it may after an idleTimeout.
 func (s *State) Releases(now time.Time) bool {
-	if !s.IsOpen() {
-		return false
-	}
 	if !bytes.Equal(s.wake.steps, s.stamp.Steps) {
 		s.wake = wake{s.stamp.Steps, s.config.Pipeline.Plan().Wake(s.stamp.Steps)}
 	}
 	return !s.wake.at.IsZero() && !now.Before(s.wake.at)
+}
+
+// Look lets [State.Releases] answer for state that is not open.
+func (s *State) Look(ctx context.Context) {
+	if !s.Kept() || s.IsOpen() {
+		return
+	}
+	if stamp := s.Peek(ctx); stamp != nil {
+		s.stamp = *stamp
+	}
 }
 
 // A wake is when the state with some metadata releases rows, or zero.

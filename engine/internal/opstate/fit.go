@@ -72,7 +72,7 @@ func (s *State) judge(h *history.History, stamp *Stamp) (empty bool, err error) 
 		return false, s.mismatch(stamp, committed)
 	}
 	if err := s.lacking(stamp.Steps); err != nil {
-		return false, partialTotals(err)
+		return false, withRemedy(err)
 	}
 	if misfit != nil && !s.config.Force {
 		return false, fmt.Errorf("the state in %s does not suit the job: %w; undo the edit, or pass --force to go on without that step's state", place, misfit)
@@ -81,7 +81,7 @@ func (s *State) judge(h *history.History, stamp *Stamp) (empty bool, err error) 
 }
 
 func (s *State) mismatch(stamp *Stamp, want *plan.Positions) error {
-	found := "is missing"
+	found := "is missing, as it also is in a checkpoint that was copied between a disk and S3"
 	if stamp != nil && stamp.BatchID == want.BatchID {
 		found = "is that of other offsets"
 	} else if stamp != nil && stamp.BatchID == sink.NoBatch {
@@ -110,7 +110,7 @@ func (s *State) checkHeldRows(h *history.History) error {
 // CheckNewSchema fails if the open state does not suit the transforms as a newer schema has made them.
 func (s *State) CheckNewSchema() error {
 	if err := s.lacking(s.stamp.Steps); err != nil && s.stamp.Steps != nil {
-		return partialTotals(err)
+		return withRemedy(err)
 	}
 	if err := s.config.Pipeline.Plan().Fits(s.stamp.Steps); err != nil && !s.config.Force {
 		return fmt.Errorf("the state in %s does not suit it: %w; pass --force to go on without that step's state", s.config.Place, err)

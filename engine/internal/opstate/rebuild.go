@@ -3,6 +3,7 @@ package opstate
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 
 	"github.com/weir/weir/engine/flow"
@@ -16,15 +17,25 @@ import (
 // start empty unless the user has said so.
 func (s *State) HasTotals() bool { return s.Kept() && s.config.Pipeline.HasAggregate() }
 
-// lacking returns an error if an aggregate of the job has no totals in some metadata.
+// lacking returns an error if some metadata has no totals for an aggregate of the
+// job, or rows without a column for a join.
 func (s *State) lacking(steps json.RawMessage) error {
-	if !s.HasTotals() {
+	if !s.Kept() {
 		return nil
 	}
-	return s.config.Pipeline.Plan().Lacks(steps)
+	err := s.config.Pipeline.Plan().Lacks(steps)
+	if !s.HasTotals() && !errors.Is(err, flow.ErrNotStored) {
+		return nil // the metadata is unreadable, which Fits reports
+	}
+	return err
 }
 
-func partialTotals(cause error) error {
+// withRemedy completes an error of [State.lacking].
+func withRemedy(cause error) error {
+	if errors.Is(cause, flow.ErrNotStored) {
+		return fmt.Errorf("%w; run weir reset --to sinks with --state rebuild to read them again, with --state keep to "+
+			"take it for NULL in those rows, or undo the edit", cause)
+	}
 	return fmt.Errorf("%w, so its totals would lack the records that the job has read; run weir reset --to sinks to rebuild them "+
 		"from Kafka, with --state keep to go on with the state as it is, or undo the edit", cause)
 }
@@ -33,7 +44,7 @@ func partialTotals(cause error) error {
 type Standing struct {
 	// Current says that it has taken the leading batch, and Behind that it lacks only that.
 	Current, Behind bool
-	// Lacking says that an aggregate has no totals in it.
+	// Lacking says that an aggregate has no totals in it, or a join no column that it needs.
 	Lacking bool
 	// Summary is that of current state, and otherwise what the receipts say.
 	Summary *sink.StateSummary

@@ -47,6 +47,7 @@ func (dedup) Stateful(int) bool                                            { ret
 func (d dedup) WithSinks([]flow.Sink) flow.Transforms                      { return d }
 func (dedup) Output(int) flow.Output                                       { return flow.Output{Mode: sink.Append} }
 func (dedup) CheckDeletes(int) error                                       { return nil }
+func (dedup) Lacks(json.RawMessage) error                                  { return nil }
 
 func (dedup) Fits(metadata json.RawMessage) error {
 	if metadata != nil {

@@ -73,7 +73,7 @@ func Begin(in flow.Batch, specs []*Spec) (*Attempt, error) {
 		} else if m.Slots++; m.Slots > maxSlots {
 			return nil, errors.New("the job's steps with state have been replaced too often; clear the state with weir reset --to sinks")
 		}
-		kept.Owner, kept.Recipe = spec.Owner, spec.Recipe
+		kept.assignTo(spec)
 		m.Steps = append(m.Steps, kept)
 	}
 	for i, spec := range specs {

@@ -152,6 +152,10 @@ func (e *execution) pinWatermark() {
 		e.meta.Time = time
 		return
 	}
+	if own := (&metadata{Steps: e.own}).assign([]*Spec{e.spec})[0]; own != nil && e.Rebuild.InPlace {
+		e.meta.Time = own.Time
+		return
+	}
 	gone := maps.Clone(e.Rebuild.Watermarks)
 	for _, other := range e.order {
 		delete(gone, other.spec.watermarkKey())

@@ -46,6 +46,9 @@ type stepMetadata struct {
 	ID     string `json:"id"`
 	Owner  Owner  `json:"owner,omitzero"`
 	Recipe string `json:"recipe,omitempty"`
+	// Query and Takes are the [Spec.Query] and the inputs' columns in the last batch of a query's join.
+	Query string     `json:"query,omitempty"`
+	Takes [][]string `json:"takes,omitempty"`
 	// Timekeeper says that the step has clocks and no entries.
 	Timekeeper bool `json:"timekeeper,omitempty"`
 	// Slot decides the step's spaces.
@@ -90,6 +93,14 @@ const (
 func (s *stepMetadata) space(kind int) flow.Space {
 	n := 4*(firstSlot+s.Slot) + kind
 	return flow.Space{byte(n >> 8), byte(n)}
+}
+
+// assignTo notes the step that goes on with this state.
+func (s *stepMetadata) assignTo(spec *Spec) {
+	s.Owner, s.Recipe, s.Query, s.Takes = spec.Owner, spec.Recipe, spec.Query, nil
+	for i := 0; i < len(spec.Inputs) && spec.Query != ""; i++ {
+		s.Takes = append(s.Takes, ddl.Names(spec.Inputs[i].Schema))
+	}
 }
 
 func parseMetadata(text json.RawMessage) (*metadata, error) {

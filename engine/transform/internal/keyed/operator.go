@@ -58,6 +58,8 @@ type Spec struct {
 	Owner Owner
 	// Recipe changes with any edit that may change the rows which reach the step.
 	Recipe string
+	// Query changes with any edit of the query whose join the step is. Other steps have none.
+	Query string
 	// Sink is the index of the sink among whose own steps it is, or flow.Shared.
 	Sink             int
 	Operator         Operator

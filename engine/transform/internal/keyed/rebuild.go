@@ -4,20 +4,23 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/zeebo/xxh3"
 
 	"github.com/weir/weir/engine/flow"
+	"github.com/weir/weir/internal/spark/ddl"
 )
 
 // Lacks returns an error for the first aggregate to which the metadata gives no
-// totals of the rows that it takes now.
+// totals of the rows that it takes now, or else for a join whose stored rows lack a column.
 func Lacks(text json.RawMessage, specs []*Spec) error {
 	m, err := parseMetadata(text)
 	if err != nil {
 		return err
 	}
-	for i, old := range m.assign(specs) {
+	stored := m.assign(specs)
+	for i, old := range stored {
 		spec := specs[i]
 		if _, isAggregate := spec.Operator.(*Aggregate); !isAggregate {
 			continue
@@ -32,7 +35,36 @@ func Lacks(text json.RawMessage, specs []*Spec) error {
 			return fmt.Errorf("an edit may have changed the rows that reach the %s", spec.ID)
 		}
 	}
+	for i, old := range stored {
+		if column := old.lackedColumn(specs[i]); column != "" {
+			return fmt.Errorf("rows of the %s were %w %s, which the query now needs", old.name(), flow.ErrNotStored, column)
+		}
+	}
 	return nil
+}
+
+// lackedColumn names one that an edit has added to a query's join, and that stored
+// rows lack. One that comes without an edit is new in its source, and rightly null
+// in older rows. s may be nil.
+func (s *stepMetadata) lackedColumn(spec *Spec) string {
+	if s == nil || s.Query == spec.Query {
+		return ""
+	}
+	for side, taken := range s.Takes {
+		for _, f := range s.Forms[side] {
+			schema, err := ddl.Parse(f.Columns)
+			if err != nil {
+				continue // [Fits] reports it
+			}
+			known := slices.Concat(taken, ddl.Names(schema))
+			for _, name := range ddl.Names(spec.Inputs[side].Schema) {
+				if !slices.ContainsFunc(known, func(other string) bool { return strings.EqualFold(name, other) }) {
+					return name
+				}
+			}
+		}
+	}
+	return ""
 }
 
 // drop has the commit free the spaces of steps that are given up.
@@ -79,9 +111,11 @@ func (a *Attempt) endRebuild() {
 			continue
 		}
 		// State that an earlier release stored has no recipe.
-		if a.Rebuild.Keep == flow.KeepUsable || old.Recipe == spec.Recipe || old.Recipe == "" {
+		unedited := (old.Recipe == spec.Recipe || old.Recipe == "") && old.lackedColumn(spec) == ""
+		if a.Rebuild.Keep == flow.KeepUsable || unedited {
 			a.drop(m.Steps[i])
-			old.Owner, old.Recipe, m.Steps[i] = spec.Owner, spec.Recipe, old
+			old.assignTo(spec)
+			m.Steps[i] = old
 		}
 	}
 	a.drop(slices.DeleteFunc(a.own, func(old *stepMetadata) bool { return slices.Contains(m.Steps, old) })...)
