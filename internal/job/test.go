@@ -13,6 +13,7 @@ import (
 	"github.com/weir/weir/engine"
 	"github.com/weir/weir/internal/cli/jobtest"
 	"github.com/weir/weir/internal/cli/sample"
+	"github.com/weir/weir/internal/job/document"
 	"github.com/weir/weir/source/decode/registry"
 )
 
@@ -41,6 +42,11 @@ type testFeed struct {
 // isText reports whether the records are lines, which are neither framed nor compressed.
 func (f testFeed) isText() bool {
 	return f.file == nil || f.file.Form == sample.Bytes || f.file.Form == sample.Unicode
+}
+
+// HasTable reports whether the file has a lookup table of that name, in any letter case.
+func (f *File) HasTable(name string) bool {
+	return slices.ContainsFunc(member(f.root, "tables").Pairs, func(p document.Pair) bool { return strings.EqualFold(p.Key, name) })
 }
 
 // Test runs the job's decoding and transforms on the inputs. It makes no

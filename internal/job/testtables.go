@@ -12,11 +12,6 @@ import (
 	"github.com/weir/weir/internal/storage"
 )
 
-// HasTable reports whether the file has a lookup table of that name, in any letter case.
-func (f *File) HasTable(name string) bool {
-	return slices.ContainsFunc(member(f.root, "tables").Pairs, func(p document.Pair) bool { return strings.EqualFold(p.Key, name) })
-}
-
 // withTables gives the file in which the inputs' files stand in for their tables.
 // Every other table must be on this machine.
 func (e *testEditor) withTables(f *File, inputs []TestInput) (*File, error) {

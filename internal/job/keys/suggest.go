@@ -55,6 +55,7 @@ func (d *Decoder) suggest(name string, known []key) (meant, advice string) {
 			homes = append(homes, p.name)
 		}
 	}
+	homes = likeliest(homes, known)
 	const mostListed = 15
 	switch meant = suggest.Nearest(name, names); {
 	case meant != "":
@@ -76,4 +77,23 @@ func Quote(text string) string {
 		return strconv.Quote(strings.ToValidUTF8(text[:maxQuoted], "")) + "…"
 	}
 	return strconv.Quote(text)
+}
+
+// likeliest keeps the sections with a heading apart from those that share their
+// names. They count where their own keys are known, and else only if no other does.
+func likeliest(homes []string, known []key) []string {
+	var below []string
+	for _, k := range known {
+		if heading := k.field.Tag.Get("heading"); heading != "" && slices.Contains(homes, heading) {
+			below = append(below, k.name)
+		}
+	}
+	plain := slices.DeleteFunc(slices.Clone(homes), func(home string) bool { return strings.Contains(home, ".") })
+	switch {
+	case len(below) > 0:
+		return below
+	case len(plain) > 0:
+		return plain
+	}
+	return homes
 }
