@@ -28,8 +28,13 @@ type Target struct {
 	// while a transaction is open.
 	IDs func() []int64
 	// OpenUpsert, unless nil, is Open for a sink that keeps one row for each id.
-	// A case uses only one of the two.
+	// A case uses only one of the ways to open it.
 	OpenUpsert func() sink.Sink
+	// OpenChanges, unless nil, is Open for an upsert with those settings. It gets the
+	// columns id BIGINT, n BIGINT, name STRING and doc STRING, and the delete field.
+	// Rows returns each row's values in that order, with | between them and NULL for a null.
+	OpenChanges func(sink.Upsert) sink.Sink
+	Rows        func() []string
 }
 
 // Run runs the suite. Each case calls newTarget once, for an empty target.

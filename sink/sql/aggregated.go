@@ -34,13 +34,7 @@ func (s *tableSink) UpsertKey() []string {
 
 // CheckOutputMode implements [sink.AggregateSink].
 func (s *tableSink) CheckOutputMode(m sink.OutputMode) error {
-	switch {
-	case m == sink.Update && s.config.Mode != Upsert:
-		return errors.New("an append would keep a row for each change of a group; set mode: upsert, with the groups' columns as its key, or use complete")
-	case m == sink.Complete && s.config.SequenceBy != "":
-		return errors.New("complete replaces the stored rows whatever their sequence; remove sequenceBy, or use update")
-	}
-	return nil
+	return s.config.upsert().CheckOutputMode(m)
 }
 
 // CheckGroups implements [sink.GroupChecker]. A table that Weir creates compares exactly.

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/weir/weir/internal/conn/sqldb"
+	"github.com/weir/weir/sink"
 )
 
 // A staged change has flags, in its last columns.
@@ -122,9 +123,6 @@ func (r *route) applyDeletes(ctx context.Context, m sqldb.Merge, from, condition
 	return r.tx.ExecAll(ctx, append(statements, sqldb.Remove(r.dialect, m.Table, m.Key, strings.TrimSuffix(from, " s"), on))...)
 }
 
-const baseless = "the update leaves out a large value that it did not change, and the table has no row of this key to keep it from; " +
-	"set REPLICA IDENTITY FULL on the source table"
-
 // blameBaseless finds the rows s that would keep the values of a row that is
 // gone, and that no whole row follows.
 func (r *route) blameBaseless(ctx context.Context, gone, rows string) error {
@@ -137,7 +135,7 @@ func (r *route) blameBaseless(ctx context.Context, gone, rows string) error {
 		if err := rows.Scan(&partition, &offset); err != nil {
 			return err
 		}
-		r.blame.add(r.partitions[partition], offset, baseless)
+		r.blame.add(r.partitions[partition], offset, sink.ErrNothingKept.Error())
 		r.blamed++
 		return nil
 	}, query)

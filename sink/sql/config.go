@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"slices"
 
 	"github.com/weir/weir/sink"
 )
@@ -15,21 +14,13 @@ type Config struct {
 	// quotes. It is never read as SQL.
 	Table string
 	Mode  Mode
-	// Key names the columns that identify a row. [Upsert] requires it.
-	Key []string
-	// SequenceBy names the column whose highest value wins an [Upsert].
-	// Without it, the last offset wins, and between partitions the later record.
-	SequenceBy string
-	// DeleteField names a BOOLEAN field, which is not written. A row in which it
-	// is true deletes the row of its key. It needs [Upsert]. Rows that come with
-	// a [sink.Change] follow that instead.
+	// These five are the fields of [sink.Upsert], and [Upsert] requires the first.
+	// Omit counts only without a Mapping.
+	Key         []string
+	SequenceBy  string
 	DeleteField string
-	// Unchanged, if set, is a text that stands for a value which the row does
-	// not bring. Where a STRING or BINARY field holds it, an [Upsert] keeps the column,
-	// and refuses the row if its key has none.
-	Unchanged string
-	// Omit lists fields that are not written, unless Key, SequenceBy or Mapping names them.
-	Omit []string
+	Unchanged   string
+	Omit        []string
 	// Mapping lists the only fields to write, and their columns. Without it,
 	// each field goes to the column of its name.
 	Mapping []Mapping
@@ -61,27 +52,18 @@ type Mapping struct {
 	Column string
 }
 
+func (c Config) upsert() sink.Upsert {
+	return sink.Upsert{Key: c.Key, SequenceBy: c.SequenceBy, DeleteField: c.DeleteField, Unchanged: c.Unchanged, Omit: c.Omit}
+}
+
 // validate reports every mistake that shows without a schema or a connection.
 func (c Config) validate() error {
 	var errs []error
 	mistake := func(format string, args ...any) { errs = append(errs, fmt.Errorf(format, args...)) }
-	switch {
-	case c.Mode != Append && c.Mode != Upsert:
+	if c.Mode != Append && c.Mode != Upsert {
 		mistake("unknown mode %d", c.Mode)
-	case c.Mode == Upsert && len(c.Key) == 0:
-		mistake("mode upsert needs a key: the columns that identify a row")
-	case c.Mode == Append && (len(c.Key) > 0 || c.SequenceBy != ""):
-		mistake("key and sequenceBy have no effect on an append; set mode: upsert, or remove them")
-	case c.Mode == Append && c.hasChanges():
-		mistake("an append cannot delete a row or keep a value; set mode: upsert")
-	}
-	for i, name := range c.Key {
-		if slices.Contains(c.Key[:i], name) {
-			mistake("key names %q twice", name)
-		}
-	}
-	if c.SequenceBy != "" && slices.Contains(c.Key, c.SequenceBy) {
-		mistake("sequenceBy %q is part of the key, so it cannot order the rows of one key", c.SequenceBy)
+	} else {
+		errs = append(errs, c.upsert().Validate(c.Mode == Upsert))
 	}
 	columns := map[string]bool{}
 	for _, m := range c.Mapping {

@@ -36,15 +36,13 @@ func (s *tableSink) fields(schema *arrow.Schema) ([]field, error) {
 	var errs []error
 	if len(s.config.Mapping) == 0 {
 		for i, f := range schema.Fields() {
-			if !s.omits(f.Name) {
+			if !s.config.upsert().Omits(f.Name) {
 				fields = append(fields, field{name: f.Name, column: f.Name, path: []int{i}, typ: f.Type})
 			}
 		}
 	}
-	if name := s.config.DeleteField; name != "" {
-		if at := schema.FieldIndices(name); len(at) != 1 || schema.Field(at[0]).Type.ID() != arrow.BOOL {
-			errs = append(errs, fmt.Errorf("the rows need one BOOLEAN field %s, which says whether to delete", name))
-		}
+	if err := s.config.upsert().CheckDeleteField(schema); err != nil {
+		errs = append(errs, err)
 	}
 	for _, m := range s.config.Mapping {
 		f := field{name: m.Field, column: m.Column}
@@ -67,12 +65,6 @@ func (s *tableSink) fields(schema *arrow.Schema) ([]field, error) {
 		errs = append(errs, assign(fields, "sequenceBy", name, func(f *field) { f.sequence = true }))
 	}
 	return fields, errors.Join(errs...)
-}
-
-func (s *tableSink) omits(name string) bool {
-	named := func(other string) bool { return strings.EqualFold(name, other) }
-	c := &s.config
-	return name == c.DeleteField && name != "" || slices.Contains(c.Omit, name) && !slices.ContainsFunc(c.Key, named) && !named(c.SequenceBy)
 }
 
 func equal(a, b string) bool { return a == b }

@@ -43,6 +43,12 @@ func TestSinkContract(t *testing.T) {
 					OpenUpsert: func() sink.Sink {
 						return s.Sink(s.Open(), sql.Config{Table: "t", Mode: sql.Upsert, Key: []string{"id"}})
 					},
+					OpenChanges: func(u sink.Upsert) sink.Sink {
+						return s.Sink(s.Open(), sql.Config{
+							Table: "t", Mode: sql.Upsert, Key: u.Key, SequenceBy: u.SequenceBy, DeleteField: u.DeleteField, Unchanged: u.Unchanged,
+						})
+					},
+					Rows: func() []string { return s.Rows("SELECT id, n, name, doc FROM t") },
 					IDs: func() (ids []int64) {
 						if !s.Has("t") {
 							return nil

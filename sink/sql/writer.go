@@ -104,17 +104,11 @@ func (w *writer) Write(ctx context.Context, rows sink.Rows) ([]sink.Refusal, err
 		return nil, errors.New("the transforms make changes for an upsert, so the sink needs a DeleteField")
 	}
 	inputs, blamed := w.bind(rows.Record), w.blame.reasons[key]
-	var deletes *array.Boolean
-	if name := w.config.DeleteField; name != "" {
-		deletes = rows.Record.Column(rows.Record.Schema().FieldIndices(name)[0]).(*array.Boolean)
-	}
+	changeOf := w.config.upsert().Changes(rows)
 	w.refusals, w.partition = nil, partition
 	for row := range int(rows.Record.NumRows()) {
 		offset := w.offsetOf(rows, row)
-		change := sink.Change{Delete: deletes != nil && deletes.IsValid(row) && deletes.Value(row)}
-		if rows.Changes != nil && (!rows.Aggregated || rows.Changes[row].Delete) {
-			change = rows.Changes[row]
-		}
+		change := changeOf(row)
 		if reason, found := blamed[offset]; found && (!rows.Aggregated || !change.Delete) {
 			w.refuse(row, reason)
 			continue
@@ -149,11 +143,7 @@ func (w *writer) refuse(row int, reason string) {
 	w.refusals = append(w.refusals, sink.Refusal{Row: row, Reason: reason})
 }
 
-var (
-	errNullKey      = errors.New("an upsert's key cannot be null")
-	errNullSequence = errors.New("sequenceBy cannot be null")
-	errNull         = errors.New("it is NOT NULL, and the value is null")
-)
+var errNull = errors.New("it is NOT NULL, and the value is null")
 
 // add buffers a row, or says why the table will not take it. Of a delete, only
 // the key and the sequence count.
@@ -186,9 +176,9 @@ func (w *writer) add(inputs []input, row int, change *sink.Change) (err error) {
 		case s.key && w.batch.Aggregated:
 			err = errNullGroup
 		case s.key:
-			err = errNullKey
+			err = sink.ErrNullKey
 		case s.sequence:
-			err = errNullSequence
+			err = sink.ErrNullSequence
 		case s.to.NotNull:
 			err = errNull
 		}
