@@ -165,6 +165,9 @@ func (j *job) checkSplittable() error {
 	refuse(j.StopWhen != StopWhen{}, "stopWhen cannot end a backfill that is split into tasks; use endingOffsets or endingTimestamp")
 	for _, t := range j.history.Targets() {
 		_, stages := t.Sink.(sink.Stager)
+		upserter, mayUpsert := t.Sink.(sink.Upserter)
+		refuse(stages && mayUpsert && len(upserter.UpsertKey()) > 0, "%s is an upsert, which must see all the rows of a key, "+
+			"and a task sees only its own; run the backfill on one machine with weir run", t)
 		refuse(!stages, "%s cannot commit what other processes have written; write to Parquet or Delta, "+
 			"or give each machine its own partitions (assign) or times, and its own checkpoint, and use weir run", t)
 	}

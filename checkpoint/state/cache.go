@@ -8,11 +8,11 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
+	"github.com/weir/weir/internal/storage/cachedir"
 	"github.com/weir/weir/sink"
 )
 
@@ -28,7 +28,7 @@ const (
 // lockCache returns a slot for the state at an address, and its lock.
 // An empty root means the default one.
 func lockCache(root, address string) (folder, io.Closer, error) {
-	dir, err := makeCacheDir(root, cachePrefix+checksum([]byte(address)))
+	dir, err := cachedir.Make(root, "state", cachePrefix+checksum([]byte(address)))
 	for slot := 0; slot < maxSlots && err == nil; slot++ {
 		f := folder{filepath.Join(dir, strconv.Itoa(slot)), vfs.Default}
 		var lock io.Closer
@@ -41,39 +41,6 @@ func lockCache(root, address string) (folder, io.Closer, error) {
 		}
 	}
 	return folder{}, nil, unreachable(fmt.Errorf("the state in %s needs a cache on a disk: %w; set stateCache to a folder that the job may write", address, err))
-}
-
-func makeCacheDir(root, name string) (string, error) {
-	if root != "" {
-		return makePrivate(root, name)
-	}
-	if user, err := os.UserCacheDir(); err == nil {
-		if dir, err := makePrivate(filepath.Join(user, "weir", "state"), name); err == nil {
-			return dir, nil
-		}
-	}
-	// A container's user often has no home that it may write.
-	root, err := makePrivate(os.TempDir(), fmt.Sprint("weir-state-", os.Geteuid()))
-	if err != nil {
-		return "", err
-	}
-	return makePrivate(root, name)
-}
-
-// makePrivate returns a folder that no other user can enter.
-func makePrivate(parent, name string) (string, error) {
-	dir := filepath.Join(parent, name)
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return "", err
-	}
-	info, err := os.Lstat(dir)
-	if err != nil {
-		return "", err
-	}
-	if stat, ok := info.Sys().(*syscall.Stat_t); !info.IsDir() || ok && int(stat.Uid) != os.Geteuid() {
-		return "", fmt.Errorf("%s is a link, or belongs to another user", dir)
-	}
-	return dir, os.Chmod(dir, 0o700)
 }
 
 // pruneCaches empties the slots that no process holds: all in one checkpoint's

@@ -21,8 +21,10 @@ import (
 
 func TestTheSinkKeepsTheContract(t *testing.T) {
 	for name, configure := range map[string]func(*testing.T) delta.Config{
-		"flat":        func(t *testing.T) delta.Config { return delta.Config{Path: t.TempDir()} },
-		"partitioned": func(t *testing.T) delta.Config { return delta.Config{Path: t.TempDir(), PartitionBy: []string{"name"}} },
+		"flat": func(t *testing.T) delta.Config { return delta.Config{Path: t.TempDir()} },
+		"partitioned": func(t *testing.T) delta.Config {
+			return delta.Config{Path: t.TempDir(), PartitionBy: []string{"name"}, NoDeletionVectors: true}
+		},
 		"S3 with lost replies": func(t *testing.T) delta.Config {
 			folder := s3test.New(t)
 			folder.DropWriteReplies(5)
@@ -33,9 +35,18 @@ func TestTheSinkKeepsTheContract(t *testing.T) {
 			t.Parallel()
 			sinktest.Run(t, func(t *testing.T) sinktest.Target {
 				c := configure(t)
+				c.IndexCache = t.TempDir()
+				upsert := func(u sink.Upsert) sink.Sink {
+					c := c
+					c.Upsert = u
+					return open(t, c)
+				}
 				return sinktest.Target{
-					Open: func() sink.Sink { return open(t, c) },
-					IDs:  func() []int64 { return deltatest.IDs(t, c.Path) },
+					OpenUpsert:  func() sink.Sink { return upsert(sink.Upsert{Key: []string{"id"}}) },
+					OpenChanges: upsert,
+					Rows:        func() []string { return deltatest.Rows(t, c.Path, "id", "n", "name", "doc") },
+					Open:        func() sink.Sink { return open(t, c) },
+					IDs:         func() []int64 { return deltatest.IDs(t, c.Path) },
 				}
 			})
 		})

@@ -1,6 +1,7 @@
 package delta
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -12,6 +13,7 @@ import (
 	"github.com/apache/arrow/go/v17/arrow/memory"
 
 	"github.com/weir/weir/internal/lake/deltaschema"
+	"github.com/weir/weir/internal/spark/expr"
 )
 
 // reasons say, by row, why the table cannot take some rows.
@@ -61,6 +63,21 @@ func (c *conformer) conform(job arrow.Record) (arrow.Record, reasons, error) {
 		columns[i] = deltaschema.Rename(column, c.Schema.Field(i).Type)
 	}
 	return array.NewRecord(c.Schema, columns, rows), refused, nil
+}
+
+// inParts conforms rows, as many at a time as the table's expressions can take.
+func (c *conformer) inParts(job arrow.Record, first int, use func(first int, part arrow.Record, refused reasons) error) error {
+	part, refused, err := c.conform(job)
+	if half := job.NumRows() / 2; errors.Is(err, expr.ErrTooMany) && half > 0 {
+		if err := c.inParts(job.NewSlice(0, half), first, use); err != nil {
+			return err
+		}
+		return c.inParts(job.NewSlice(half, job.NumRows()), first+int(half), use)
+	}
+	if err != nil {
+		return err
+	}
+	return use(first, part, refused)
 }
 
 // asRead gives the rows as the table's readers will see them: with null for an empty partition value.

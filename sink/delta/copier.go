@@ -20,7 +20,6 @@ import (
 	"github.com/weir/weir/internal/lake/deltalog"
 	"github.com/weir/weir/internal/lake/deltascan"
 	"github.com/weir/weir/internal/lake/deltaschema"
-	"github.com/weir/weir/internal/lake/parquetfile"
 	"github.com/weir/weir/internal/lake/parquetscan"
 )
 
@@ -80,18 +79,14 @@ func (c *copier) planColumns() (err error) {
 	}
 	var hidden []string
 	if c.options.RowTracking {
-		for _, f := range c.reader.TrackingFields() {
+		for _, f := range deltascan.TrackingFields(m) {
 			if f.Name == "" {
 				return errors.New("the table tracks rows, but names no column for their ids")
 			}
 			fields, hidden = append(fields, f), append(hidden, f.Name)
 		}
 	}
-	indexed := statsColumns(c.table.Protocol, m)
-	c.files.Describe = func(rows int64, columns []parquetfile.Summary) (string, error) {
-		columns = slices.DeleteFunc(columns, func(s parquetfile.Summary) bool { return slices.Contains(hidden, s.Path[0]) })
-		return formatStats(rows, columns[:min(len(columns), indexed)])
-	}
+	c.files.Describe = describer(statsColumns(c.table.Protocol, m), hidden)
 	stored := arrow.NewSchema(fields, nil)
 	c.files.Layout, err = datafile.NewLayout(stored, nil, stored)
 	return err

@@ -93,7 +93,7 @@ func stage(t testing.TB, s sink.Sink, job string, records ...arrow.Record) (a at
 	w, err := a.NewWriter(t.Context(), 0)
 	for _, rec := range records {
 		if err == nil && rec.NumRows() > 0 {
-			a.refusals, err = w.Write(t.Context(), sink.Rows{Record: rec})
+			a.refusals, err = w.Write(t.Context(), sink.Rows{Record: rec, Offsets: upTo(int(rec.NumRows()))})
 		}
 	}
 	if a.t, a.staged = t, make([]sink.Staged, 1); err == nil {

@@ -48,6 +48,8 @@ type layout struct {
 	changes []deltalog.Action
 	// signature is the same for two layouts if files made for one suit the other.
 	signature string
+	// upsert is nil for an append.
+	upsert *upsertLayout
 }
 
 func (s *tableSink) layoutFor(ctx context.Context, schema *arrow.Schema) (*layout, error) {
@@ -55,12 +57,13 @@ func (s *tableSink) layoutFor(ctx context.Context, schema *arrow.Schema) (*layou
 		return l, nil
 	}
 	l := &layout{job: schema, protocol: s.log.Protocol, metadata: s.log.Metadata}
-	if err := parquetfile.Check(schema); err != nil {
+	written := s.written(schema)
+	if err := errors.Join(s.CheckFields(schema), parquetfile.Check(arrow.NewSchema(written, nil))); err != nil {
 		return nil, err
 	}
 	table, f, err := s.newFitter(ctx)
 	if err == nil {
-		l.rows, err = f.fit(place{}, table, arrow.StructOf(schema.Fields()...))
+		l.rows, err = f.fit(place{}, table, arrow.StructOf(written...))
 	}
 	if err == nil {
 		err = l.planRules(table, s.config.TimeZone)
@@ -69,7 +72,10 @@ func (s *tableSink) layoutFor(ctx context.Context, schema *arrow.Schema) (*layou
 		err = l.planFiles(table, f.mapping, s.config.PartitionBy)
 	}
 	if err == nil && len(f.added)+len(f.widened) > 0 {
-		err = l.planChanges(table, f)
+		err = l.planChanges(table, f, s.upserts() && !s.config.NoDeletionVectors)
+	}
+	if err == nil && s.upserts() {
+		l.upsert, err = s.planUpsert(l)
 	}
 	if err != nil {
 		return nil, err
@@ -207,21 +213,28 @@ func storesPartitions(p *deltalog.Protocol, m *deltalog.Metadata) bool {
 
 var feedColumn = regexp.MustCompile(`(?i)^_(change_type|commit_version|commit_timestamp)$`)
 
-// planChanges gives a new table the lowest protocol that its columns allow. It
-// never raises another's, which would lock that table's older clients out.
-func (l *layout) planChanges(table *deltaschema.Type, f *fitter) error {
+// planChanges gives a new table the lowest protocol that its columns and any deletion
+// vectors allow. It never raises another's, which would lock that table's older clients out.
+func (l *layout) planChanges(table *deltaschema.Type, f *fitter, vectors bool) error {
 	m := deltalog.Metadata{ID: uuid.NewString(), Format: deltalog.Format{Provider: "parquet"}, CreatedTime: new(time.Now().UnixMilli())}
 	switch {
 	case l.metadata == nil:
 		p := deltalog.Protocol{MinReaderVersion: 1, MinWriterVersion: 2}
-		if features := []string{ntzFeature}; f.addsNTZ {
+		var features []string
+		if f.addsNTZ {
+			features = append(features, ntzFeature)
+		}
+		if vectors {
+			features, m.Configuration = append(features, vectorsFeature), deltalog.Texts{vectorsProperty: new("true")}
+		}
+		if len(features) > 0 {
 			p = deltalog.Protocol{MinReaderVersion: featureReader, MinWriterVersion: featureWriter, ReaderFeatures: features, WriterFeatures: features}
 		}
 		l.changes = []deltalog.Action{{Protocol: &p}}
 		for _, c := range l.PartitionBy {
 			m.PartitionColumns = append(m.PartitionColumns, l.Schema.Field(c).Name)
 		}
-	case l.metadata.Enabled("delta.enableChangeDataFeed") && slices.ContainsFunc(f.added, feedColumn.MatchString):
+	case l.metadata.Enabled(feedProperty) && slices.ContainsFunc(f.added, feedColumn.MatchString):
 		return errors.New("the table's changeDataFeed reserves the names _change_type, _commit_version and _commit_timestamp; rename the job's column")
 	case f.addsNTZ && !slices.Contains(l.protocol.WriterFeatures, ntzFeature):
 		return errors.New("a new TIMESTAMP_NTZ column needs the table feature timestampNtz, which older clients lack; " +

@@ -15,10 +15,7 @@ var _ interface {
 
 // CheckOutputMode implements [sink.AggregateSink].
 func (s *tableSink) CheckOutputMode(m sink.OutputMode) error {
-	if m == sink.Update {
-		return errors.New("a delta sink does not change single rows; use complete, or a sql sink with mode: upsert")
-	}
-	return nil
+	return s.config.Upsert.CheckOutputMode(m)
 }
 
 // CheckReplace implements [sink.ReplaceChecker].

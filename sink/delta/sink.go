@@ -1,4 +1,4 @@
-// Package delta appends batches to a Delta Lake table, or replaces its rows, exactly once.
+// Package delta appends batches to a Delta Lake table, upserts them or replaces its rows, exactly once.
 //
 // A batch's files are written under their final names, which mean nothing until
 // the log lists them. The commit is the creation of the log's next entry, which
@@ -9,6 +9,7 @@ package delta
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"slices"
@@ -19,6 +20,7 @@ import (
 
 	"github.com/weir/weir/internal/lake/datafile"
 	"github.com/weir/weir/internal/lake/deltalog"
+	"github.com/weir/weir/internal/lake/upsert"
 	"github.com/weir/weir/internal/storage"
 	"github.com/weir/weir/sink"
 	"github.com/weir/weir/sink/audit"
@@ -33,6 +35,14 @@ type Config struct {
 	// PartitionBy names the partition columns of a new table. For a table that
 	// exists it must be empty, or the same as the table's.
 	PartitionBy []string
+	// Upsert, if it has a key, keeps one row for each. By default every row is added.
+	Upsert sink.Upsert
+	// NoDeletionVectors creates an upsert's table without that feature, which some
+	// readers lack. Each batch then rewrites the files whose rows it changes.
+	NoDeletionVectors bool
+	// IndexCache is the local folder for an upsert's index of keys, which is made again
+	// if it is lost. The default is weir/index under [os.UserCacheDir].
+	IndexCache string
 	// Compression is snappy (the default), zstd, gzip, lz4 or none.
 	Compression string
 	// TargetFileSize is the size in bytes at which a batch starts another file.
@@ -75,15 +85,23 @@ type tableSink struct {
 	stored string
 	// replaced is zero until a batch has replaced the table's rows.
 	replaced replacement
+
+	// index is nil until an upsert has changed rows.
+	index *tableIndex
+	// blame outlives the attempt that found it.
+	blame upsert.Blame
+	// warnedOfSpread says that a key in several partitions has had its warning.
+	warnedOfSpread bool
 }
 
 // New returns a sink that is also a [sink.Checker], a [sink.Recoverer] and a
 // [sink.Stager]. It does no I/O.
 func New(c Config) (sink.Sink, error) {
 	format, err := datafile.NewFormat(c.Compression, c.TargetFileSize)
-	if err != nil {
+	if err := errors.Join(err, c.Upsert.Validate(len(c.Upsert.Key) > 0)); err != nil {
 		return nil, err
 	}
+	c.Upsert.Key, c.Upsert.Omit = slices.Clone(c.Upsert.Key), slices.Clone(c.Upsert.Omit)
 	store := c.Store
 	if store == nil {
 		if store, err = storage.Open(c.Path); err != nil {
@@ -143,12 +161,20 @@ func (s *tableSink) Begin(ctx context.Context, b sink.Batch) (sink.Txn, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &txn{sink: s, layout: l, batch: b, id: attemptID(b.Tag, uuid.NewString())}, nil
+	t := &txn{sink: s, layout: l, batch: b, id: attemptID(b.Tag, uuid.NewString())}
+	if s.upserts() && b.Balanced {
+		return nil, errBalancedUpsert
+	}
+	if s.upserts() {
+		t.upsert = newUpsertTxn(t)
+	}
+	return t, nil
 }
 
 // Close waits for any checkpoint of the log that is being written, unless the
 // context of the commit that began it has ended.
 func (s *tableSink) Close() error {
+	s.closeIndex()
 	s.log.Wait()
 	return nil
 }

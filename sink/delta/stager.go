@@ -60,6 +60,9 @@ func attemptID(tag, unique string) string {
 
 func parseStaged(staged []sink.Staged) (files []stagedFile, _ error) {
 	for _, s := range staged {
+		if len(s) == 0 { // an upsert's
+			continue
+		}
 		var some []stagedFile
 		err := json.Unmarshal(s, &some)
 		if err != nil || slices.ContainsFunc(some, func(f stagedFile) bool { return !filepath.IsLocal(f.Name) }) {

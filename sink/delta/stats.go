@@ -35,6 +35,14 @@ func statsColumns(p *deltalog.Protocol, m *deltalog.Metadata) int {
 	}
 }
 
+// describer makes a file's statistics from so many of its columns, but for hidden ones.
+func describer(indexed int, hidden []string) func(int64, []parquetfile.Summary) (string, error) {
+	return func(rows int64, columns []parquetfile.Summary) (string, error) {
+		columns = slices.DeleteFunc(columns, func(c parquetfile.Summary) bool { return slices.Contains(hidden, c.Path[0]) })
+		return formatStats(rows, columns[:min(len(columns), indexed)])
+	}
+}
+
 // A statsTree holds a value for each column, nested as the columns are.
 type statsTree map[string]any
 

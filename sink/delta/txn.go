@@ -26,12 +26,17 @@ type txn struct {
 	id string
 	// commit is nil until Commit has begun to offer the files to the log.
 	commit *deltalog.Transaction
+	// upsert is nil for an append.
+	upsert *upsertTxn
 
 	mu      sync.Mutex
 	writers []*writer
 }
 
 func (t *txn) NewWriter(_ context.Context, worker int) (sink.Writer, error) {
+	if t.upsert != nil {
+		return t.upsert.newWriter(worker), nil
+	}
 	w := newWriter(t, worker)
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -39,8 +44,7 @@ func (t *txn) NewWriter(_ context.Context, worker int) (sink.Writer, error) {
 	return w, nil
 }
 
-// Commit has read no rows, so another writer's files never conflict with it. What
-// can, and which files it replaces, is found afresh for each version that it tries.
+// Commit adds the staged files. An upsert has none, and writes its own only now.
 func (t *txn) Commit(ctx context.Context, o sink.Outcome, staged []sink.Staged) error {
 	files, err := parseStaged(staged)
 	if err != nil {
@@ -53,18 +57,29 @@ func (t *txn) Commit(ctx context.Context, o sink.Outcome, staged []sink.Staged) 
 		return err
 	}
 	defer t.sink.upkeep.turn.release()
-	t.commit = &deltalog.Transaction{
-		Info:       t.describe(o, files),
-		Overwrites: t.batch.Replace.All,
-		Actions:    func() ([]deltalog.Action, error) { return t.entry(ctx, o, files) },
+	if t.upsert.changesRows() {
+		files, err = t.upsert.commit(ctx, o)
+	} else {
+		err = t.add(ctx, o, files)
 	}
-	if err := transact(ctx, t.sink.log, t.commit); err != nil {
+	if err != nil {
 		return err
 	}
 	t.sink.stored = t.batch.Job
 	t.noteReplacement(files)
 	t.sink.upkeep.committed(t.sink.log.Version, files)
 	return nil
+}
+
+// add has read no rows, so another writer's files never conflict with it. What
+// can, and which files it replaces, is found afresh for each version that it tries.
+func (t *txn) add(ctx context.Context, o sink.Outcome, files []stagedFile) error {
+	t.commit = &deltalog.Transaction{
+		Info:       t.describe(o, files),
+		Overwrites: t.batch.Replace.All,
+		Actions:    func() ([]deltalog.Action, error) { return t.entry(ctx, o, files) },
+	}
+	return transact(ctx, t.sink.log, t.commit)
 }
 
 // transact commits to a table that Weir can write. A conflict is transient,
@@ -77,6 +92,9 @@ func transact(ctx context.Context, log *deltalog.Log, t *deltalog.Transaction) e
 	}
 	return err
 }
+
+// offered reports whether the attempt's entry exists, or may yet come to.
+func (t *txn) offered() bool { return t.commit != nil && t.commit.Offered() }
 
 func vacuumed(file string) error {
 	return fmt.Errorf("%w: %s was deleted before its commit; give VACUUM a retention longer than a batch takes", sink.ErrTransient, file)
@@ -130,7 +148,7 @@ func (t *txn) entry(ctx context.Context, o sink.Outcome, files []stagedFile) ([]
 	if s.stored == t.batch.Job { // a sink's first commit repairs any that a checkpoint has dropped
 		maps.DeleteFunc(numbers, func(id string, n int64) bool { had, ok := s.log.Txns[id]; return ok && had == n })
 	}
-	if err := s.stampForSpark(numbers, receipt.Stamp, len(files) > 0); err != nil {
+	if err := s.stampForSpark(numbers, receipt.Stamp, len(files) > 0 || t.upsert.changesRows()); err != nil {
 		return nil, err
 	}
 
@@ -166,10 +184,14 @@ func (t *txn) describe(o sink.Outcome, files []stagedFile) deltalog.CommitInfo {
 // Abort leaves the files of an offered entry to VACUUM, which deletes them
 // unless the entry has come to exist.
 func (t *txn) Abort(ctx context.Context) error {
+	if t.upsert != nil {
+		defer t.upsert.close()
+		return t.upsert.undo(ctx)
+	}
 	var errs []error
 	for _, w := range t.writers {
 		for _, name := range w.files.Abandon() {
-			if t.commit == nil || !t.commit.Offered() {
+			if !t.offered() {
 				errs = append(errs, t.sink.store.Delete(ctx, name))
 			}
 		}

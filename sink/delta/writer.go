@@ -3,7 +3,6 @@ package delta
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"net/url"
@@ -18,9 +17,7 @@ import (
 	"github.com/weir/weir/internal/lake/deltalog"
 	"github.com/weir/weir/internal/lake/deltaschema"
 	"github.com/weir/weir/internal/lake/hive"
-	"github.com/weir/weir/internal/lake/parquetfile"
 	"github.com/weir/weir/internal/rows/gather"
-	"github.com/weir/weir/internal/spark/expr"
 	"github.com/weir/weir/sink"
 )
 
@@ -41,9 +38,7 @@ func newWriter(t *txn, worker int) *writer {
 	return &writer{t.layout.newConformer(t.batch.Time), datafile.NewWriter(datafile.Config{
 		Format: format, Layout: t.layout.Layout, Store: t.sink.store, TimeZone: time.UTC,
 		Memory: t.batch.Memory, Writers: t.batch.Writers,
-		Describe: func(rows int64, columns []parquetfile.Summary) (string, error) {
-			return formatStats(rows, columns[:min(len(columns), t.layout.statsColumns)])
-		},
+		Describe: describer(t.layout.statsColumns, nil),
 		Name: func(folder string, number int) string {
 			return path.Join(folder, format.FileName(t.batch.BatchID, fmt.Sprintf("%s-%d-%d", t.id, worker, number)))
 		},
@@ -52,7 +47,9 @@ func newWriter(t *txn, worker int) *writer {
 
 func (w *writer) Write(ctx context.Context, rows sink.Rows) ([]sink.Refusal, error) {
 	refused := reasons{}
-	err := w.write(ctx, rows.Record, 0, refused)
+	err := w.inParts(rows.Record, 0, func(first int, part arrow.Record, unfit reasons) error {
+		return w.write(ctx, part, first, unfit, refused)
+	})
 	var refusals []sink.Refusal
 	for _, row := range slices.Sorted(maps.Keys(refused)) {
 		refusals = append(refusals, sink.Refusal{Row: row, Reason: refused[row]})
@@ -60,18 +57,8 @@ func (w *writer) Write(ctx context.Context, rows sink.Rows) ([]sink.Refusal, err
 	return refusals, err
 }
 
-// write takes the job's rows from the one with the number first.
-func (w *writer) write(ctx context.Context, job arrow.Record, first int, refused reasons) error {
-	rec, unfit, err := w.conform(job)
-	if half := job.NumRows() / 2; errors.Is(err, expr.ErrTooMany) && half > 0 {
-		if err := w.write(ctx, job.NewSlice(0, half), first, refused); err != nil {
-			return err
-		}
-		return w.write(ctx, job.NewSlice(half, job.NumRows()), first+int(half), refused)
-	}
-	if err != nil {
-		return err
-	}
+// write takes conformed rows from the one with the number first.
+func (w *writer) write(ctx context.Context, rec arrow.Record, first int, unfit, refused reasons) error {
 	var kept []int32
 	if len(unfit) > 0 {
 		for row := range int(rec.NumRows()) {
@@ -101,14 +88,19 @@ func (w *writer) Close(ctx context.Context) (sink.Staged, error) {
 	if err != nil {
 		return nil, err
 	}
+	return json.Marshal(w.stage(finished))
+}
+
+// stage describes files for the log.
+func (l *layout) stage(finished []datafile.File) []stagedFile {
 	files := make([]stagedFile, len(finished))
 	for i, f := range finished {
 		files[i] = stagedFile{f.Name, deltalog.Add{
-			Path: escapePath(f.Name), PartitionValues: w.partitionValues(f.Folder),
+			Path: escapePath(f.Name), PartitionValues: l.partitionValues(f.Folder),
 			Size: f.Bytes, ModificationTime: time.Now().UnixMilli(), DataChange: true, Stats: &finished[i].Stats,
 		}}
 	}
-	return json.Marshal(files)
+	return files
 }
 
 // escapePath gives a file's name as the log has it.
@@ -117,10 +109,10 @@ func escapePath(name string) string { return toURI.Replace(url.QueryEscape(name)
 // toURI turns an escaped query value into a path with nothing else left bare.
 var toURI = strings.NewReplacer("+", "%20", "%2F", "/", "%3D", "=")
 
-func (w *writer) partitionValues(folder string) deltalog.Texts {
+func (l *layout) partitionValues(folder string) deltalog.Texts {
 	values := deltalog.Texts{}
 	for i, value := range hive.Values(folder) {
-		f := w.Schema.Field(w.PartitionBy[i])
+		f := l.Schema.Field(l.PartitionBy[i])
 		if values[f.Name] = nil; value == "" {
 			continue
 		}

@@ -33,7 +33,19 @@ func (f *Follower) Update(ctx context.Context) (*Snapshot, error) {
 	if f.at != nil && f.at.Version == f.Log.Version && f.at.Digest == f.Log.Digest {
 		return f.at, nil
 	}
-	newest, last := f.Log.Snapshot(), f.at
+	newest := f.Log.Snapshot()
+	if err := f.MoveTo(ctx, newest); err != nil {
+		return nil, err
+	}
+	return newest, nil
+}
+
+// MoveTo brings the set to a version that the caller has read. It needs no Log.
+func (f *Follower) MoveTo(ctx context.Context, newest *Snapshot) error {
+	last := f.at
+	if last != nil && last.Version == newest.Version && last.Digest == newest.Digest {
+		return nil
+	}
 	f.at = nil
 	err := f.follow(ctx, last, newest)
 	if errors.Is(err, ErrNoVersion) {
@@ -43,11 +55,10 @@ func (f *Follower) Update(ctx context.Context) (*Snapshot, error) {
 			return nil
 		})
 	}
-	if err != nil {
-		return nil, err
+	if err == nil {
+		f.at = newest
 	}
-	f.at = newest
-	return newest, nil
+	return err
 }
 
 // follow returns ErrNoVersion if the log does not lead from one version to the other.

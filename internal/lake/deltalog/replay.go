@@ -141,6 +141,9 @@ func fileSubject(path string, v *DeletionVector) string {
 	return "5 " + path
 }
 
+// SameVector reports whether two deletion vectors, which may be nil, are stored in one place.
+func SameVector(a, b *DeletionVector) bool { return fileSubject("", a) == fileSubject("", b) }
+
 // Unescape turns the path in an action into a file's name, which is relative to
 // the table's folder unless it is absolute. Compare files by that, since clients
 // differ in what they escape.

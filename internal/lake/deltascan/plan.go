@@ -30,9 +30,9 @@ var trackingProperties = []string{
 }
 
 // TrackingFields are the hidden columns of a file for [Rows.IDs] and [Rows.Versions].
-func (t *Table) TrackingFields() (fields []arrow.Field) {
+func TrackingFields(m *deltalog.Metadata) (fields []arrow.Field) {
 	for _, property := range trackingProperties {
-		fields = append(fields, arrow.Field{Name: t.Metadata.Configuration.Get(property), Type: arrow.PrimitiveTypes.Int64, Nullable: true})
+		fields = append(fields, arrow.Field{Name: m.Configuration.Get(property), Type: arrow.PrimitiveTypes.Int64, Nullable: true})
 	}
 	return fields
 }
@@ -69,7 +69,7 @@ func (t *Table) plan(o Options) (*plan, error) {
 		if !t.Metadata.Enabled("delta.enableRowTracking") {
 			return nil, errors.New("the table does not set delta.enableRowTracking, so its rows have no ids")
 		}
-		stored = append(stored, t.TrackingFields()...)
+		stored = append(stored, TrackingFields(t.Metadata)...)
 	}
 	p.logical, p.stored, p.partitions = arrow.NewSchema(logical, nil), arrow.NewSchema(stored, nil), arrow.NewSchema(partitions, nil)
 	return p, nil

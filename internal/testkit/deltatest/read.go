@@ -1,16 +1,21 @@
-// Package deltatest reads a Delta table for tests. It shares no code with the
-// sink, and replays the whole log, so none of that may have been cleaned up.
+// Package deltatest reads a Delta table for tests. It shares with the sink only the
+// decoding of deletion vectors, and replays the whole log, so none of that may have been cleaned up.
 package deltatest
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/url"
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
 
+	"github.com/weir/weir/internal/lake/deltalog"
+	"github.com/weir/weir/internal/lake/deltavector"
 	"github.com/weir/weir/internal/lake/parquetfile/parquetread"
 	"github.com/weir/weir/internal/storage"
 )
@@ -21,12 +26,14 @@ type File struct {
 	PartitionValues map[string]any
 	Size            int
 	Stats           string
-	Rows            []map[string]any
+	DeletionVector  *deltalog.DeletionVector
+	// Rows leaves out those that the vector deletes.
+	Rows []map[string]any
 }
 
 var entryName = regexp.MustCompile(`^\d{20}\.json$`)
 
-// Files reads the files of a table that has its whole log, and no deletion vector.
+// Files reads the files of a table that has its whole log.
 func Files(t testing.TB, location string) []File {
 	t.Helper()
 	return filesIn(t, open(t, location))
@@ -59,6 +66,7 @@ func filesIn(t testing.TB, store storage.Store) (files []File) {
 		entry, err := store.Get(t.Context(), fmt.Sprintf("_delta_log/%020d.json", version))
 		check(err)
 		version++
+		var added []File
 		for line := range bytes.Lines(entry) {
 			var action struct{ Add, Remove *File }
 			check(json.Unmarshal(line, &action))
@@ -73,14 +81,56 @@ func filesIn(t testing.TB, store storage.Store) (files []File) {
 			f := *action.Add
 			f.Path, err = url.PathUnescape(f.Path)
 			check(err)
-			content, err := store.Get(t.Context(), f.Path)
-			check(err)
-			f.Rows, err = parquetread.Read(bytes.NewReader(content), int64(f.Size))
-			check(err)
-			files = append(files, f)
+			added = append(added, f)
 		}
+		files = append(files, added...)
+	}
+	for i := range files {
+		check(files[i].read(t.Context(), store))
 	}
 	return files
+}
+
+func (f *File) read(ctx context.Context, store storage.Store) error {
+	content, err := store.Get(ctx, f.Path)
+	if err != nil {
+		return err
+	}
+	deleted, err := deltavector.Read(ctx, store, f.DeletionVector)
+	if err != nil {
+		return err
+	}
+	rows, err := parquetread.Read(bytes.NewReader(content), int64(f.Size))
+	for position, row := range rows {
+		if !deleted.ContainsInt(position) {
+			f.Rows = append(f.Rows, row)
+		}
+	}
+	return err
+}
+
+// Rows returns some columns of every row, with | between them and NULL for a null.
+func Rows(t testing.TB, location string, columns ...string) []string {
+	t.Helper()
+	return RowsIn(t, open(t, location), columns...)
+}
+
+// RowsIn is [Rows] for a table in a store.
+func RowsIn(t testing.TB, store storage.Store, columns ...string) (rows []string) {
+	t.Helper()
+	for _, f := range filesIn(t, store) {
+		for _, row := range f.Rows {
+			maps.Copy(row, f.PartitionValues)
+			values := slices.Repeat([]string{"NULL"}, len(columns))
+			for i, name := range columns {
+				if row[name] != nil {
+					values[i] = fmt.Sprint(row[name])
+				}
+			}
+			rows = append(rows, strings.Join(values, "|"))
+		}
+	}
+	return rows
 }
 
 // IDs returns the BIGINT column id of every row.

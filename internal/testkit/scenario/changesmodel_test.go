@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/weir/weir/internal/conn/sqldb/sqltest"
+	"github.com/weir/weir/internal/testkit/deltatest"
 	"github.com/weir/weir/internal/testkit/kafkatest"
 	"github.com/weir/weir/source/decode/debezium"
 )
@@ -75,6 +76,8 @@ type modelSink struct {
 	steps []modelStep
 	// stale has the ids whose rows a bad record has left behind.
 	stale map[int]bool
+	// twin, unless empty, is a Delta table with the same steps and keys.
+	twin string
 }
 
 // result is nil for a row that is absent or filtered.
@@ -210,7 +213,7 @@ func TestAnUpsertedTableEqualsTheTransformsOfItsSource(t *testing.T) {
 	}
 }
 
-// randomMirror makes a job with two upserts and, if deletes are plain to see, a log.
+// randomMirror makes a job with two upserts, their twins and, if deletes are plain to see, a log.
 func randomMirror(t *testing.T, random *rand.Rand, feed string) (*mirror, []*modelSink) {
 	pool := slices.Clone(modelSteps)
 	random.Shuffle(len(pool), func(a, b int) { pool[a], pool[b] = pool[b], pool[a] })
@@ -244,12 +247,25 @@ func randomMirror(t *testing.T, random *rand.Rand, feed string) (*mirror, []*mod
 		}
 		sinks = append(sinks, &modelSink{table: table, steps: slices.Concat(shared, own), stale: map[int]bool{}})
 		entries = append(entries, fmt.Sprintf("{sql: {connection: db, table: %s%s}, transforms: [%s]}", table, keys, strings.Join(texts, ", ")))
+		if table == "a" || table == "b" && random.IntN(2) == 0 {
+			twin := t.TempDir()
+			sinks[len(sinks)-1].twin = twin
+			entries = append(entries, fmt.Sprintf("{delta: {path: %q%s, deletionVectors: %t}, transforms: [%s]}",
+				twin, keys, table == "a", strings.Join(texts, ", ")))
+		}
 	}
 	t.Log(feed, sharedTexts, entries)
 	return newMirror(sqltest.New(t, sqltest.SQLite), feed, strings.Join(sharedTexts, ", "), strings.Join(entries, ", ")), sinks
 }
 
 func (s *modelSink) check(m *mirror, source *modelSource) {
+	if s.twin != "" {
+		got := deltatest.Rows(m.TB, s.twin, m.Rows(fmt.Sprintf("SELECT name FROM pragma_table_info('%s') ORDER BY cid", s.table))...)
+		want := m.Rows("SELECT * FROM " + s.table)
+		if !slices.Equal(slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(want))) {
+			m.Fatalf("table %s has %q, and its Delta twin %q", s.table, want, got)
+		}
+	}
 	bad := m.Rows(fmt.Sprintf(`SELECT "partition" || '/' || "offset" FROM bad WHERE sink IS NULL OR sink LIKE 'table %s %%'`, s.table))
 	for _, c := range source.changes {
 		switch refused := slices.Contains(bad, c.place); {
