@@ -8,6 +8,7 @@ import (
 	"maps"
 	"net/url"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/weir/weir/sink"
@@ -15,13 +16,14 @@ import (
 
 // A receipt is kept in txn actions, which alone outlive log clean-up in a table
 // of any protocol version. A txn is a name and a number, and a name stays for
-// ever, so no name may hold anything that changes. Under weir/job/JOB/ there are:
+// ever, so no name may hold anything that changes often. Under weir/job/JOB/ there are:
 //
 //	format                         receiptFormat
 //	batch, rows, written...        the numbers that every batch changes
 //	offset/SOURCE/TOPIC/PARTITION  each position's offset
+//	topic/, origin/, leader/...    the rest of the positions; see positions.go
 //	text, text/0, text/1...        the length and bytes of the receipt's JSON form
-//	                               with those numbers zero, which seldom changes
+//	                               without all that, which seldom changes
 //	check                          a checksum, which shows that none has been lost
 const (
 	idPrefix      = "weir/"
@@ -31,10 +33,6 @@ const (
 )
 
 func jobPrefix(job string) string { return idPrefix + "job/" + url.PathEscape(job) + "/" }
-
-func offsetName(k sink.Key) string {
-	return "offset/" + url.PathEscape(k.Source) + "/" + url.PathEscape(k.Partition.Topic) + "/" + strconv.Itoa(int(k.Partition.Index))
-}
 
 func wordName(at int) string { return "text/" + strconv.Itoa(at/wordBytes) }
 
@@ -52,7 +50,7 @@ func exchangeNumbers(r *sink.Receipt, format int64, exchange func(name string, n
 	}
 	r.Time = time.UnixMilli(exchange("time", r.Time.UnixMilli())).UTC()
 	for k, p := range r.Positions {
-		p.Offset = exchange(offsetName(k), p.Offset)
+		p.Offset = exchange(offsetKind+partitionName(k), p.Offset)
 		r.Positions[k] = p
 	}
 }
@@ -62,16 +60,22 @@ func checksum(name string, n int64) int64 {
 	return int64(crc32.ChecksumIEEE(binary.BigEndian.AppendUint64([]byte(name), uint64(n))))
 }
 
-// encodeReceipt returns the version for each application id.
-func encodeReceipt(receipt *sink.Receipt) (map[string]int64, error) {
+// encodeReceipt returns the version for each application id, in a table that has the stored ones.
+func encodeReceipt(receipt *sink.Receipt, stored map[string]int64) (map[string]int64, error) {
 	prefix, numbers, check := jobPrefix(receipt.Job), map[string]int64{}, int64(0)
 	put := func(name string, n int64) int64 {
 		numbers[prefix+name], check = n, check+checksum(name, n)
 		return 0
 	}
+	for id, n := range stored {
+		if name, ours := strings.CutPrefix(id, prefix); ours && n != 0 && isOptional(name) {
+			numbers[id] = 0
+		}
+	}
 	rest := *receipt
 	rest.Positions = maps.Clone(rest.Positions)
 	exchangeNumbers(&rest, receiptFormat, put)
+	takePositions(&rest, func(name string, n int64) { put(name, n) })
 	text, err := json.Marshal(rest)
 	put("format", receiptFormat)
 	put("text", int64(len(text)))
@@ -110,6 +114,7 @@ func decodeReceipt(numbers map[string]int64, job string) (*sink.Receipt, error) 
 		if err := r.UnmarshalJSON(text); err != nil {
 			return nil, fmt.Errorf("job %s: %w", job, err)
 		}
+		restorePositions(&r, numbers, prefix, func(name string) { get(name, 0) })
 		exchangeNumbers(&r, format, get)
 		if check == want {
 			return &r, nil

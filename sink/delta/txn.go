@@ -141,7 +141,7 @@ func (t *txn) entry(ctx context.Context, o sink.Outcome, files []stagedFile) ([]
 	if len(files) > 0 && l.signature != t.layout.signature {
 		return nil, fmt.Errorf("%w: another writer changed the table's columns or constraints while batch %d was written", sink.ErrTransient, t.batch.BatchID)
 	}
-	numbers, err := encodeReceipt(receipt)
+	numbers, err := encodeReceipt(receipt, s.log.Txns)
 	if err != nil {
 		return nil, err
 	}
