@@ -13,6 +13,8 @@ import (
 
 // A Plan is the batch that a query would run next.
 type Plan struct {
+	// Job is the name that the sinks keep the receipts under.
+	Job     string
 	BatchID int64
 	// Due is false if the query would wait, or end, without running a batch.
 	Due bool
@@ -56,7 +58,7 @@ func Preview(ctx context.Context, q Query) (Plan, error) {
 		if err != nil {
 			return Plan{}, err
 		}
-		first := Plan{BatchID: p.To.BatchID, Due: p.Due, Replay: p.Replay, Ranges: describeRanges(j.history, p.Batch), Gaps: p.Gaps}
+		first := Plan{Job: j.history.Identity(), BatchID: p.To.BatchID, Due: p.Due, Replay: p.Replay, Ranges: describeRanges(j.history, p.Batch), Gaps: p.Gaps}
 		tasks := j.pool.Tasks(p.Batch)
 		for _, ok := tasks.Next(); ok; _, ok = tasks.Next() {
 			first.Tasks++

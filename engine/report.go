@@ -17,7 +17,7 @@ func (r *run) announce(b plan.Batch, due bool) {
 	if r.OnPlan == nil {
 		return
 	}
-	p := Plan{BatchID: b.To.BatchID, Due: due, Ranges: describeRanges(r.history, b), Gaps: b.Gaps}
+	p := Plan{Job: r.history.Identity(), BatchID: b.To.BatchID, Due: due, Ranges: describeRanges(r.history, b), Gaps: b.Gaps}
 	if r.state.IsOpen() {
 		stamp := r.state.Stamp()
 		p.State = &StateProgress{Watermark: stamp.Watermark, Waiting: stamp.Waiting, Groups: stamp.Groups, Bytes: r.state.Size()}

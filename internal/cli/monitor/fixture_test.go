@@ -46,10 +46,14 @@ func serve(t *testing.T, token string) *fixture {
 
 // run shows a real job, which reads topic t as JSON, until the test ends.
 func (f *fixture) run(c *kafkatest.Cluster, more string) {
+	f.runWith(c, "sinks: [parquet: {path: lake}]", "skip", more)
+}
+
+func (f *fixture) runWith(c *kafkatest.Cluster, sinks, onBadRecord, more string) {
 	path := filepath.Join(f.t.TempDir(), "orders.yaml")
 	err := os.WriteFile(path, []byte(`
 notes: '`+markup+`'
-sinks: [parquet: {path: lake}]
+`+sinks+`
 checkpoint: state
 sources:
   - brokers: `+c.Brokers[0]+`
@@ -57,7 +61,7 @@ sources:
     startingOffsets: earliest
     format: json
     schema: n INT
-    onBadRecord: skip
+    onBadRecord: `+onBadRecord+`
 `+more), 0o666)
 	if err != nil {
 		f.t.Fatal(err)

@@ -41,10 +41,11 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 		e.lag("", in.Lag)
 	}
 	for _, to := range s.Sinks {
+		e := e.with("sink", to.Description)
+		e.files(to)
 		if to.DeadLetter {
 			continue // dead_letters_total counts its rows
 		}
-		e := e.with("sink", to.Description)
 		e.counter("rows_written_total", "Rows committed to the sink.", float64(to.Rows))
 		e.counter("rejected_rows_total", "Aggregated rows that were left out of the sink as bad.", float64(to.RejectedRows))
 		c := to.Offsets

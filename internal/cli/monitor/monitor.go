@@ -32,6 +32,10 @@ type Monitor struct {
 	interval time.Duration
 	// planned is closed once the job's positions are known.
 	planned chan struct{}
+	// identity is the name that the sinks know the job by, from then on.
+	identity string
+	// sinks are in the order of the status.
+	sinks []sink.Sink
 
 	mu sync.Mutex
 	// status holds all that does not follow from partitions or the time.
@@ -49,7 +53,7 @@ type Options struct {
 }
 
 // Watch adds a monitor to the query's callbacks, keeping those that it has, and
-// measures the lag until end is called.
+// measures the lag and counts the sinks' files until end is called.
 func Watch(q *engine.Query, o Options) (m *Monitor, end func()) {
 	m = &Monitor{stop: q.Stop, interval: o.Interval, planned: make(chan struct{}), durations: map[float64]uint64{}}
 	if m.interval <= 0 {
@@ -65,7 +69,9 @@ func Watch(q *engine.Query, o Options) (m *Monitor, end func()) {
 	for _, s := range q.Sinks {
 		m.status.Sinks = append(m.status.Sinks, Sink{Description: s.String()})
 	}
+	m.sinks = slices.Clone(q.Sinks)
 	if q.DeadLetter != nil {
+		m.sinks = append(m.sinks, q.DeadLetter)
 		m.status.Sinks = append(m.status.Sinks, Sink{Description: q.DeadLetter.String(), DeadLetter: true})
 	}
 	q.OnPlan, q.OnProgress = both(q.OnPlan, m.onPlan), both(q.OnProgress, m.onProgress)
@@ -81,6 +87,11 @@ func Watch(q *engine.Query, o Options) (m *Monitor, end func()) {
 	var surveyor sync.WaitGroup
 	inputs := q.Inputs
 	surveyor.Go(func() { m.survey(ctx, inputs) })
+	for place, s := range m.sinks {
+		if counter, ok := s.(sink.FileCounter); ok {
+			surveyor.Go(func() { m.countFiles(ctx, place, counter) })
+		}
+	}
 	return m, func() {
 		cancel()
 		surveyor.Wait()
@@ -133,7 +144,7 @@ func (m *Monitor) onPlan(p engine.Plan) {
 		m.status.InFlight = &InFlight{BatchID: p.BatchID, Since: time.Now().UTC(), Offsets: offsets}
 	}
 	if m.status.State == starting {
-		m.status.State = running
+		m.status.State, m.identity = running, p.Job
 		close(m.planned)
 	}
 }

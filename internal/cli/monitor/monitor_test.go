@@ -32,6 +32,7 @@ func TestMetricsAndStatusFollowAJob(t *testing.T) {
 		"records_read_total": 3, "rows_written_total": 2, `offsets_total.*outcome="rejected"`: 1, `offsets_total.*outcome="lost"`: 0,
 		"bytes_read_total": float64(22 + len(markup)), "batch_duration_seconds_count": 1, "lag_records": 0, "lag_seconds": 0,
 		`partition_position.*partition="0"`: 3, "retention_headroom_records": 3, "retention_headroom_seconds": 86400, "ready": 1,
+		"sink_files": 1,
 	} {
 		f.await(series, want, want)
 	}
@@ -53,6 +54,21 @@ func TestMetricsAndStatusFollowAJob(t *testing.T) {
 			t.Errorf("%s: %d %s", step.route, code, body)
 		}
 	}
+}
+
+func TestMetricsAndStatusShowATablesFilesAndCompactions(t *testing.T) {
+	f, c := serve(t, ""), orders(t, 2)
+	for range 9 {
+		c.Produce("t", kafkatest.Record{Partition: 0, Value: []byte("bad")})
+	}
+	f.runWith(c, "sinks: [parquet: {path: lake}]\ndeadLetter: {delta: {path: bad}}\ntrigger: availableNow", "deadLetter", "    maxOffsetsPerTrigger: 1\n")
+	for series, want := range map[string]float64{
+		`compactions_total.*Delta`: 1, `compacted_files_total.*Delta`: 10, `upkeep_failures_total.*Delta`: 0, `sink_files.*Delta`: 1, `sink_files.*lake`: 2,
+	} {
+		f.await(series, want, want)
+	}
+	f.await(`sink_file_bytes.*Delta`, 100, 1<<20)
+	wantDocumented(f)
 }
 
 // hourly leaves an open window for each of the two good records of [orders].

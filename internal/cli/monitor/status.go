@@ -120,6 +120,9 @@ type Sink struct {
 	// RejectedRows counts those that were left out.
 	Mode         sink.OutputMode `json:"outputMode,omitempty"`
 	RejectedRows int64           `json:"rejectedRows,omitempty"`
+	// Files is nil unless they have been counted, and Compactions unless the sink compacts itself.
+	Files       *sink.Files       `json:"files,omitempty"`
+	Compactions *sink.Compactions `json:"compactions,omitempty"`
 }
 
 // A Partition is the job's position in one log.
@@ -179,6 +182,7 @@ func (m *Monitor) snapshot(now time.Time) Status {
 	s.Time, s.State = now.UTC(), m.state()
 	s.Sources, s.Sinks, s.Batches = copyOf(s.Sources), copyOf(s.Sinks), copyOf(s.Batches)
 	s.Rejections, s.History = copyOf(s.Rejections), copyOf(s.History)
+	m.addCompactions(s.Sinks)
 	s.Partitions = make([]Partition, 0, len(m.partitions))
 	for _, k := range slices.SortedFunc(maps.Keys(m.partitions), sink.Key.Compare) {
 		s.Partitions = append(s.Partitions, m.partitions[k].describe(k, now))

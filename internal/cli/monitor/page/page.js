@@ -199,6 +199,15 @@ function showTables(s) {
     { name: "Sink", style: "prose", cell: k => k.description + (k.deadLetter ? " (dead letters)" : k.outputMode ? ` (${k.outputMode} mode)` : "") },
     figure("Rows", k => k.rows), ...outcomes,
   ], s.sinks);
+  const stores = s.sinks.filter(k => k.files || k.compactions);
+  $("filesCard").hidden = !stores.length;
+  table($("files"), [
+    { name: "Sink", style: "prose", cell: k => k.description },
+    figure("Files", k => k.files?.files), figure("Size", k => k.files?.bytes, bytes),
+    figure("Average", k => k.files?.files ? k.files.bytes / k.files.files : null, bytes),
+    figure("Compactions", k => k.compactions?.commits), figure("Files merged", k => k.compactions?.compacted.files),
+    figure("Failures", k => k.compactions?.failures),
+  ], stores);
   table($("sources"), [
     { name: "Source", style: "prose", cell: k => `${k.id}: ${k.description}` },
     figure("Records", k => k.records), figure("Lag", k => k.lag.records), figure("Unknown keys", k => k.unknownKeys),
