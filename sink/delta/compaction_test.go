@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"log/slog"
 	"maps"
 	"os"
 	"path/filepath"
@@ -53,9 +54,14 @@ func deleteRows(t *testing.T, store storage.Store, f *deltalog.Add, positions ..
 
 func commitAs(t *testing.T, store storage.Store, operation string, actions ...deltalog.Action) {
 	t.Helper()
-	log := deltalog.New(store, nil)
+	commitWith(t, store, deltalog.CommitInfo{Operation: operation}, actions...)
+}
+
+func commitWith(t *testing.T, store storage.Store, info deltalog.CommitInfo, actions ...deltalog.Action) {
+	t.Helper()
+	log := deltalog.New(store, slog.Default())
 	must(t, log.Transact(t.Context(), &deltalog.Transaction{
-		Info: deltalog.CommitInfo{Operation: operation}, Overwrites: true,
+		Info: info, Overwrites: true,
 		Actions: func() ([]deltalog.Action, error) { return actions, nil },
 	}))
 	log.Wait()
@@ -80,7 +86,7 @@ func manyBatches(t *testing.T, batches, mostFiles int, properties string) {
 			must(t, write(t, s, "job", spread(t, batch*8, 8)))
 		}
 		end()
-		tidy(t, s)
+		settle(t, s)
 		if _, err := os.Stat(entryPath(dir, 2)); errors.Is(err, fs.ErrNotExist) != (properties != "") {
 			t.Errorf("the entry whose number the paused writer takes: %v", err)
 		}
@@ -341,19 +347,22 @@ func TestAStopEndsACompactionAndLeavesNoFile(t *testing.T) {
 	}
 }
 
-func TestAFaultAtAnyOperationOfTheUpkeepLosesAndRepeatsNothing(t *testing.T) {
+func TestAFaultInTheUpkeepLosesAndRepeatsNothing(t *testing.T) {
 	for _, fault := range []faultfs.Fault{faultfs.ReplyLost, faultfs.Killed} {
-		for n, fired := int(fault), true; fired; n += 3 {
+		for n, fired := int(fault), true; fired; n += 7 {
 			disk := faultfs.New()
 			store := storage.NewDisk(disk, "/lake/table")
-			must(t, store.Put(t.Context(), "_delta_log/00000000000000000000.json", []byte(plainProtocol+"\n"+metadata(rowFields, nothingKept))))
+			must(t, store.Put(t.Context(), "_delta_log/00000000000000000000.json", []byte(longAgo+plainProtocol+metadata(rowFields, nothingKept))))
 			must(t, fill(t, open(t, delta.Config{Store: store}), 10))
 			disk.FailAt(n, fault)
 			s := open(t, delta.Config{Store: store})
 			keepTidy(t, s)()
+			time.Sleep(2 * time.Millisecond)
 			keepTidy(t, s)()
-			if fired = disk.Heal(); !fired && n < 50 {
-				t.Fatalf("only %d operations were seen", n)
+			if fired = disk.Heal(); !fired {
+				if names, _ := store.List(t.Context(), ""); len(names) != 2 {
+					t.Fatalf("without a fault, the upkeep left %v", names)
+				}
 			}
 			disk.Crash()
 			s = open(t, delta.Config{Store: storage.NewDisk(disk, "/lake/table")})

@@ -20,6 +20,7 @@ import (
 	"github.com/weir/weir/internal/lake/deltalog"
 	"github.com/weir/weir/internal/lake/deltascan"
 	"github.com/weir/weir/internal/lake/deltaschema"
+	"github.com/weir/weir/internal/lake/deltavector"
 	"github.com/weir/weir/internal/lake/parquetscan"
 )
 
@@ -122,10 +123,15 @@ func (c *copier) scan(ctx context.Context, f liveFile, content []byte, use func(
 	if listed, known := f.Handle.Rows(); err == nil && known && copied != listed-f.Deleted {
 		return &unreadableError{f.Name, fmt.Errorf("%s has %d rows in place of %d", location, copied, listed-f.Deleted)}
 	}
-	if _, damaged := errors.AsType[*parquetscan.FormatError](err); stopped == nil && (damaged || errors.Is(err, fs.ErrNotExist) || errors.Is(err, deltascan.ErrDamaged)) {
+	if stopped == nil && blamesFile(err) {
 		return &unreadableError{f.Name, err}
 	}
 	return err
+}
+
+func blamesFile(err error) bool {
+	_, malformed := errors.AsType[*parquetscan.FormatError](err)
+	return malformed || errors.Is(err, fs.ErrNotExist) || errors.Is(err, deltascan.ErrDamaged) || errors.Is(err, deltavector.ErrDamaged)
 }
 
 // stored gives rows the names that they have in files, and their ids.

@@ -199,6 +199,33 @@ func TestSpark(t *testing.T) {
 		}
 		wantError(t, fill(t, open(t, delta.Config{Path: dir}), 31), "Spark has already written batch 30")
 	})
+	t.Run("FollowsWeirsUpkeep", func(t *testing.T) {
+		dir, streamed := t.TempDir(), t.TempDir()
+		s := open(t, delta.Config{Path: dir, PartitionBy: []string{"part"}})
+		for _, batches := range []int{4, 22} {
+			must(t, fill(t, s, batches))
+			tidy(t, s)
+			if got := spark(t, "stream", dir, streamed); got != fmt.Sprint(batches, batches) {
+				t.Errorf("after %d batches, a stream has given these rows and ids: %s", batches, got)
+			}
+		}
+		sql(t, dir, "ALTER TABLE @ SET TBLPROPERTIES (delta.logRetentionDuration = 'interval 0 seconds', delta.deletedFileRetentionDuration = 'interval 0 seconds')")
+		must(t, fill(t, s, 34))
+		settle(t, s)
+		if files := glob(t, dir, "part=*/*"); len(files) != 14 || exists(t, entryPath(dir, 25)) {
+			t.Fatalf("the upkeep has left %v, and %v", files, glob(t, dir, "_delta_log/*"))
+		}
+		copied := t.TempDir() // of which Spark has nothing cached
+		must(t, os.CopyFS(copied, os.DirFS(dir)))
+		if bySpark, byRS := sql(t, copied, count), deltaRS(t, "count", dir); bySpark != "34 34 33" || byRS != bySpark {
+			t.Errorf("Spark reads %s, and delta-rs %s", bySpark, byRS)
+		}
+		spark(t, "replay", dir, "job", "33")
+		spark(t, "replay", dir, "job", "34")
+		if got := sql(t, dir, "SELECT count(id + 1) FROM @"); got != "35" {
+			t.Errorf("Spark has %s rows after Weir's last batch and the next, want only the next added", got)
+		}
+	})
 	t.Run("KeepsItsFeatures", func(t *testing.T) {
 		dir := t.TempDir()
 		sql(t, dir, "CREATE TABLE @ (id BIGINT NOT NULL, part STRING) USING delta CLUSTER BY (id) TBLPROPERTIES ("+
@@ -257,6 +284,13 @@ func TestSpark(t *testing.T) {
 		sql(t, copied, "INSERT INTO @ (id) VALUES (30)")
 		if got := sql(t, copied, "SELECT count(DISTINCT _metadata.row_id), min(id) FROM @"); got != "6 2" {
 			t.Errorf("after Weir's deletion and Spark's insert, Spark reads %s", got)
+		}
+
+		const everything = "SELECT *, _metadata.row_id, _metadata.row_commit_version FROM @ ORDER BY id"
+		before := sql(t, copied, everything)
+		done, err := open(t, delta.Config{Path: copied}).Maintain(t.Context(), sink.Maintenance{Apply: true, Memory: upkeepMemory})
+		if after := sql(t, copied, everything); err != nil || done.Written.Count != 1 || after != before {
+			t.Errorf("after %+v and %v, Spark reads %s in place of %s", done, err, after, before)
 		}
 
 		// Widening comes last, since delta-rs does not read a table that allows it.

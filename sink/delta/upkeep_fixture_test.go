@@ -21,6 +21,9 @@ const (
 	noFileKept   = `"delta.deletedFileRetentionDuration":"interval 0 seconds"`
 	nothingKept  = noLogKept + "," + noFileKept
 
+	// longAgo dates an entry in a store that keeps no times.
+	longAgo = `{"commitInfo":{"timestamp":1}}`
+
 	vectorProtocol = `{"protocol":{"minReaderVersion":3,"minWriterVersion":7,"readerFeatures":["deletionVectors"],"writerFeatures":["deletionVectors"]}}`
 )
 
@@ -86,10 +89,19 @@ func wantTable(t *testing.T, store storage.Store, files int, ids []int64) {
 	}
 }
 
-// A hookedStore lets a test come before each write.
+// A hookedStore lets a test come before each write, and each read of a data file.
 type hookedStore struct {
 	storage.Store
 	before func(operation, name string) error
+}
+
+func (h *hookedStore) Get(ctx context.Context, name string) ([]byte, error) {
+	if strings.HasPrefix(name, "part-") {
+		if err := h.before("get data", name); err != nil {
+			return nil, err
+		}
+	}
+	return h.Store.Get(ctx, name)
 }
 
 func (h *hookedStore) Create(ctx context.Context, name string, data []byte) error {

@@ -33,6 +33,9 @@ const (
 	uuidDigits = 20
 )
 
+// ErrDamaged is wrapped where a vector's content is at fault.
+var ErrDamaged = errors.New("is damaged")
+
 // Name gives the file that holds a vector, relative to the table's folder unless
 // it is absolute, or "" for a vector that is nil or in the log itself.
 func Name(v *deltalog.DeletionVector) (string, error) {
@@ -63,7 +66,7 @@ func Read(ctx context.Context, table storage.Store, v *deltalog.DeletionVector) 
 	if v.StorageType == inline {
 		rows, err := readInline(v)
 		if err != nil {
-			return nil, fmt.Errorf("a deletion vector in the log of %s is damaged: %w", table.Path(""), err)
+			return nil, fmt.Errorf("a deletion vector in the log of %s %w: %w", table.Path(""), ErrDamaged, err)
 		}
 		return rows, nil
 	}
@@ -85,7 +88,7 @@ func Read(ctx context.Context, table storage.Store, v *deltalog.DeletionVector) 
 	}
 	rows, err := unframe(frame, v)
 	if err != nil {
-		return nil, fmt.Errorf("the deletion vector in %s is damaged: %w; restore it from a copy", store.Path(name), err)
+		return nil, fmt.Errorf("the deletion vector in %s %w: %w; restore it from a copy", store.Path(name), ErrDamaged, err)
 	}
 	return rows, nil
 }

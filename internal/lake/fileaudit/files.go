@@ -12,6 +12,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
 	"github.com/parquet-go/parquet-go"
 	"golang.org/x/sync/errgroup"
 
@@ -32,6 +33,8 @@ type File struct {
 	Checksum    *uint32
 	// Values holds the partition columns by their names in lower case, and null as "".
 	Values map[string]string
+	// Deleted, if set, reads the positions of the rows that no longer count.
+	Deleted func(context.Context) (*roaring64.Bitmap, error)
 }
 
 // damage is what is wrong with a file's content, as opposed to reaching it.

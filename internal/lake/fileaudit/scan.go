@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/array"
 
@@ -21,7 +22,11 @@ func Scanner(store storage.Store, files []File, columns audit.Columns) func(cont
 	return func(ctx context.Context, visit func(*audit.Row)) error {
 		for i := range files {
 			f, begun := &files[i], false
-			_, err := read(ctx, store, f, func(file io.ReaderAt, size int64) error {
+			deleted, err := f.deleted(ctx)
+			if err != nil {
+				return err
+			}
+			_, err = read(ctx, store, f, func(file io.ReaderAt, size int64) error {
 				if begun {
 					return errors.New("it was published while it was read; try again")
 				}
@@ -30,7 +35,13 @@ func Scanner(store storage.Store, files []File, columns audit.Columns) func(cont
 				if err != nil {
 					return err
 				}
-				return scan(ctx, f, opened, columns, visit)
+				var position uint64
+				return scan(ctx, f, opened, columns, func(row *audit.Row) {
+					if deleted == nil || !deleted.Contains(position) {
+						visit(row)
+					}
+					position++
+				})
 			})
 			if err != nil {
 				return fmt.Errorf("read the offsets in %s: %w", store.Path(f.Name), err)
@@ -38,6 +49,13 @@ func Scanner(store storage.Store, files []File, columns audit.Columns) func(cont
 		}
 		return nil
 	}
+}
+
+func (f *File) deleted(ctx context.Context) (*roaring64.Bitmap, error) {
+	if f.Deleted == nil {
+		return nil, nil
+	}
+	return f.Deleted(ctx)
 }
 
 func scan(ctx context.Context, f *File, opened *parquetscan.File, columns audit.Columns, visit func(*audit.Row)) error {

@@ -38,6 +38,15 @@ def replay(path: str, query: str, batch: str) -> str:
     return ""
 
 
+def stream(path: str, folder: str) -> str:
+    """Read what is new in a table as a stream, and count all rows and ids that it has given."""
+    rows = spark.readStream.format("delta").load(path)
+    writer = rows.writeStream.option("checkpointLocation", f"{folder}/checkpoint")
+    writer.trigger(availableNow=True).start(f"{folder}/rows", format="parquet").awaitTermination()
+    ids = [row.id for row in spark.read.parquet(f"{folder}/rows").collect()]
+    return f"{len(ids)} {len(set(ids))}"
+
+
 def create_with_features(path: str) -> str:
     """Make a table that holds the ids 0 and 2, with a deletion vector and a V2 checkpoint."""
     # SQL declares generated columns only for a catalog's tables, but the builder takes a path.
