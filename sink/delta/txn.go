@@ -28,6 +28,8 @@ type txn struct {
 	commit *deltalog.Transaction
 	// upsert is nil for an append.
 	upsert *upsertTxn
+	// rewind is nil unless Commit has begun to remove a reset's rows.
+	rewind *rewind
 
 	mu      sync.Mutex
 	writers []*writer
@@ -71,13 +73,18 @@ func (t *txn) Commit(ctx context.Context, o sink.Outcome, staged []sink.Staged) 
 	return nil
 }
 
-// add has read no rows, so another writer's files never conflict with it. What
+// add has read no rows, except for a reset, so another writer's files never conflict with it. What
 // can, and which files it replaces, is found afresh for each version that it tries.
 func (t *txn) add(ctx context.Context, o sink.Outcome, files []stagedFile) error {
 	t.commit = &deltalog.Transaction{
 		Info:       t.describe(o, files),
 		Overwrites: t.batch.Replace.All,
 		Actions:    func() ([]deltalog.Action, error) { return t.entry(ctx, o, files) },
+	}
+	if t.removesRows() {
+		if err := t.addRewind(ctx, files); err != nil {
+			return err
+		}
 	}
 	return transact(ctx, t.sink.log, t.commit)
 }
@@ -184,11 +191,11 @@ func (t *txn) describe(o sink.Outcome, files []stagedFile) deltalog.CommitInfo {
 // Abort leaves the files of an offered entry to VACUUM, which deletes them
 // unless the entry has come to exist.
 func (t *txn) Abort(ctx context.Context) error {
+	errs := []error{t.rewind.discard(ctx, t.offered())}
 	if t.upsert != nil {
 		defer t.upsert.close()
-		return t.upsert.undo(ctx)
+		return errors.Join(errs[0], t.upsert.undo(ctx))
 	}
-	var errs []error
 	for _, w := range t.writers {
 		for _, name := range w.files.Abandon() {
 			if !t.offered() {
