@@ -58,6 +58,7 @@ func (c *compiler) aggregate(streams []*stream, a aggregation) *stream {
 	if !c.unite(a.key, streams) {
 		return nil
 	}
+	c.narrowClocks(streams...)
 	input, times := streams[0].schema, &stream{times: mergeTimes(streams)}
 	op := &keyed.Aggregate{Keys: a.keys, Windows: a.windows(times)}
 	for _, s := range streams {

@@ -17,6 +17,7 @@ func (c *keyedCompiler) dedup(d *Dedup, from []string, streams []*stream) {
 		texts = append(slices.Clone(texts), d.EventTime)
 	}
 	c.widen(streams, texts)
+	c.narrowClocks(streams...)
 	spec := newSpec(&keyed.Dedup{}, d.Window, d.EventTime == "" && anyWatermarked(streams))
 	spec.Timeless = d.Within == 0
 	var types string
@@ -49,6 +50,7 @@ func (c *keyedCompiler) dedup(d *Dedup, from []string, streams []*stream) {
 // reported at the key.
 func (c *keyedCompiler) distinct(key string, streams []*stream) {
 	spec := &keyed.Spec{ID: "DISTINCT", Operator: &keyed.Dedup{}, Timeless: true}
+	c.narrowClocks(streams...)
 	var until string
 	timeColumn := (&stream{times: mergeTimes(streams)}).timeColumn()
 	if timeColumn != noTime {

@@ -2,6 +2,7 @@ package transform
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/weir/weir/engine/flow"
 	"github.com/weir/weir/engine/transform/internal/keyed"
@@ -120,8 +121,12 @@ func (s *aggregateStep) check(k *checker, t takers, mode sink.OutputMode, ends b
 			"use trigger: batch, or %s", why, remedy)
 		return
 	}
-	k.refuse(true, s.key, "%s, and only a watermark closes a window; put a watermark step for the column %s of every source before this one, "+
-		"use trigger: batch, or %s", why, s.spec.Inputs[0].Schema.Field(s.operator.Windows.Column).Name, remedy)
+	column := s.spec.Inputs[0].Schema.Field(s.operator.Windows.Column).Name
+	mark := "put a watermark step for the column " + column + " of every source before this one"
+	if strings.ContainsAny(column, "(.") {
+		mark = "derive " + column + " as a column before this step, give that a watermark step and take its window"
+	}
+	k.refuse(true, s.key, "%s, and only a watermark closes a window; %s, use trigger: batch, or %s", why, mark, remedy)
 }
 
 // checkComplete refuses to replace a table with the few rows that a dedup or a join

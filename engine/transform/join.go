@@ -37,6 +37,8 @@ func (c *keyedCompiler) join(j *Join, streams []*stream) []*stream {
 	if both[0] == nil || both[1] == nil {
 		return nil
 	}
+	c.narrowClocks(both[0])
+	c.narrowClocks(both[1])
 	sides := [2]*joinSide{{stream: both[0], id: j.Left}, {stream: both[1], id: j.Right}}
 	for i, text := range j.On {
 		tree, _ := syntax.Parse(text) // New has parsed it

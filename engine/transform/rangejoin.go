@@ -46,6 +46,8 @@ func (c *keyedCompiler) rangeJoin(left, right []*stream, j rangeJoin) *stream {
 	if sides[0] == nil || sides[1] == nil {
 		return nil
 	}
+	c.narrowClocks(sides[0])
+	c.narrowClocks(sides[1])
 	before := len(c.mistakes)
 	operator := j.operator(sides)
 	ends := slices.ContainsFunc(c.inputs, func(in flow.Input) bool { return in.Ends })

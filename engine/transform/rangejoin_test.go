@@ -159,8 +159,8 @@ func TestARowThatAStrayTimeHasReleasedDoesNotLeaveAgain(t *testing.T) {
 		leftColumns, rightColumns)
 	others := func(seconds int) string { return strings.Repeat(fmt.Sprintf(`{"id":9,"t":%d}`, seconds), 32) }
 	f.run(`{"id":1,"t":100}`, others(100))
-	f.run("", `{"id":9,"t":900}`)
-	f.want(0, "1,null")
+	f.run(`{"id":8,"t":900}`, `{"id":8,"t":900,"y":"q"}`)
+	f.want(0, "1,null 8,q")
 	f.run("", others(101))
 	f.wantWatermark(96)
 	f.run(`{"id":1,"t":102}`, `{"id":1,"t":102,"y":"p"}`)

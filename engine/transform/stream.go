@@ -67,6 +67,8 @@ type wiring struct {
 	params map[string]string
 	// recipe is that of the steps so far on the way to the sink in hand.
 	recipe recipe
+	// timed has the streams of the watermark steps so far.
+	timed []*timedStream
 }
 
 func (c *wiring) name(s *stream) string { return c.inputs[s.inputs[0]].ID }

@@ -14,6 +14,7 @@ import (
 
 // watermark makes a column the event time of the streams that have it. They share
 // one clock, which becomes a step with state only once a later step follows it.
+// A step that takes only some of them gets another from [wiring.narrowClocks].
 func (c *wiring) watermark(w *Watermark, streams []*stream) {
 	name := unquoted(w.Column)
 	spec := &keyed.Spec{Operator: &keyed.Timekeeper{}, Sink: c.sink, Lateness: w.Delay, IdleTimeout: w.IdleTimeout}
@@ -34,6 +35,8 @@ func (c *wiring) watermark(w *Watermark, streams []*stream) {
 			s.setTime(column, c.delayed(own, w))
 			continue
 		}
+		own := &timedStream{before: *s, column: column, clocks: []*keyed.Spec{spec}}
+		c.timed = append(c.timed, own)
 		s.tail.ops = append(s.tail.ops, timekeeper{spec: spec, column: column, inputs: s.inputs})
 		c.attach(spec, s)
 		s.times = nil
@@ -41,7 +44,81 @@ func (c *wiring) watermark(w *Watermark, streams []*stream) {
 	}
 	c.refuse(!found, "watermark.column", "there is no column %s; name one of %s, or compute it in a derive before this step",
 		name, strings.Join(known[:min(len(known), 30)], ", "))
+	nameClock(spec)
+}
+
+func nameClock(spec *keyed.Spec) {
 	spec.ID = fmt.Sprintf("watermark of %s", strings.Join(slices.Sorted(slices.Values(spec.Sources)), ", "))
+}
+
+// A timedStream is one of the streams of a watermark step.
+type timedStream struct {
+	// before is the stream as it reached the step.
+	before stream
+	column int
+	// clocks are those that its rows move. The first is the one of all the step's streams.
+	clocks []*keyed.Spec
+}
+
+// narrowClocks makes the streams into a step, or into one side of a join, follow
+// only their own sources. Otherwise one topic's times would make the rows of
+// another late whenever that topic's producer paused.
+func (c *wiring) narrowClocks(streams ...*stream) {
+	var inputs []int
+	for _, s := range streams {
+		inputs = union(inputs, s.inputs)
+	}
+	narrowed := map[*eventTime]*eventTime{nil: nil}
+	for _, s := range streams {
+		s.times = slices.Clone(s.times)
+		for column, t := range s.times {
+			if _, known := narrowed[t]; !known {
+				narrowed[t] = &eventTime{clocks: slices.Clone(t.clocks), width: t.width}
+				for i, clock := range t.clocks {
+					narrowed[t].clocks[i].Step = c.clockOf(clock.Step, inputs)
+				}
+			}
+			s.times[column] = narrowed[t]
+		}
+	}
+}
+
+// clockOf gives a clock like that of a watermark step, which only the rows of some
+// inputs move. It gives any other step as it is.
+func (c *wiring) clockOf(step *keyed.Spec, inputs []int) *keyed.Spec {
+	var movers []*timedStream
+	for _, s := range c.timed {
+		if s.clocks[0] == step && slices.ContainsFunc(s.before.inputs, func(i int) bool { return slices.Contains(inputs, i) }) {
+			movers = append(movers, s)
+		}
+	}
+	if len(movers) == 0 {
+		return step
+	}
+	for _, clock := range movers[0].clocks {
+		lacks := func(s *timedStream) bool { return !slices.Contains(s.clocks, clock) }
+		if len(clock.Inputs) == len(movers) && !slices.ContainsFunc(movers, lacks) {
+			return clock
+		}
+	}
+	clock := &keyed.Spec{Operator: &keyed.Timekeeper{}, Sink: step.Sink, Lateness: step.Lateness, IdleTimeout: step.IdleTimeout}
+	for _, s := range movers {
+		s.move(clock)
+		c.attach(clock, &s.before)
+	}
+	nameClock(clock)
+	return clock
+}
+
+// move shows the rows to another clock, at the place of their watermark step.
+func (s *timedStream) move(clock *keyed.Spec) {
+	chain := s.before.tail
+	at := slices.IndexFunc(chain.ops, func(o op) bool {
+		k, isTimekeeper := o.(timekeeper)
+		return isTimekeeper && k.spec == s.clocks[0]
+	})
+	chain.ops = slices.Insert(chain.ops, at, op(timekeeper{spec: clock, column: s.column, inputs: s.before.inputs}))
+	s.clocks = append(s.clocks, clock)
 }
 
 func (c *wiring) checkEventTime(f arrow.Field) bool {

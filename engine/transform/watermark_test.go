@@ -2,6 +2,7 @@ package transform_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -9,6 +10,7 @@ import (
 	"github.com/weir/weir/engine/flow"
 	"github.com/weir/weir/engine/transform"
 	"github.com/weir/weir/engine/transform/internal/flowtest"
+	"github.com/weir/weir/sink"
 )
 
 // watermarked makes a column ts of t, with a watermark of that many seconds, before some steps.
@@ -143,4 +145,52 @@ func TestRowsThatFallInNoWindowForLackOfATimeAreCounted(t *testing.T) {
 	if f.result.Untimed != 2 {
 		t.Errorf("%d rows count as having no time", f.result.Untimed)
 	}
+}
+
+func TestOneSourcesTimesMakeNoRowOfAnotherLate(t *testing.T) {
+	pair := join(true, false)
+	pair.Join.EventTime = nil
+	for name, c := range map[string]struct {
+		steps []transform.Step
+		want  string
+	}{
+		"a query's join": {[]transform.Step{asking(leftJoinInRange)}, "1,q"},
+		"a join step":    {[]transform.Step{pair, selecting("id", "y")}, "1,q"},
+		"an aggregate of each": {[]transform.Step{asking("SELECT id, count(*) FROM b GROUP BY window(ts, '10 seconds'), id " +
+			"UNION ALL SELECT id, count(*) FROM a WHERE id > 5 GROUP BY window(ts, '10 seconds'), id")}, "1,1"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newFixture(t, watermarked(5, c.steps...), leftColumns, rightColumns)
+			f.run(`{"id":1,"t":100} {"id":2,"t":500}`)
+			f.want(0, "")
+			f.run("", `{"id":1,"t":101,"y":"q"} {"id":3,"t":130}`)
+			f.want(0, c.want)
+			if f.result.Late != 0 {
+				t.Errorf("%d rows came late", f.result.Late)
+			}
+		})
+	}
+}
+
+func TestAnIdleSourceDoesNotHoldBackAUnionWithIt(t *testing.T) {
+	f := newFixture(t, watermarked(5, asking("SELECT count(*) FROM (SELECT ts FROM a UNION ALL SELECT ts FROM b) GROUP BY window(ts, '10 seconds')")),
+		leftColumns, rightColumns)
+	f.run(`{"id":1,"t":100} {"id":2,"t":500}`)
+	f.want(0, "1")
+}
+
+func TestIdleTimeMovesTheQuietSideOfAJoinWhileTheOtherIsBusy(t *testing.T) {
+	c := watermarked(5, asking(leftJoinInRange))
+	c.Steps[1].Watermark.IdleTimeout = time.Second
+	f := newFixture(t, c, leftColumns, rightColumns)
+	now := time.Unix(500, 0)
+	f.adjust = func(b *flow.Batch) {
+		b.Time, b.Surveyed = now, true
+		b.Partitions = slices.DeleteFunc(slices.Clone(b.Partitions), func(k sink.Key) bool { return k.Source == "b" })
+	}
+	f.run(`{"id":1,"t":100} {"id":2,"t":500}`)
+	f.want(0, "")
+	now = now.Add(2 * time.Second)
+	f.run(`{"id":3,"t":502}`)
+	f.want(0, "1,null")
 }
