@@ -1,8 +1,12 @@
 package job
 
 import (
+	"log/slog"
 	"strings"
 	"testing"
+	"time"
+
+	"github.com/weir/weir/internal/cli/sample"
 )
 
 func TestAMessageNamesItsCause(t *testing.T) {
@@ -18,6 +22,8 @@ func TestAMessageNamesItsCause(t *testing.T) {
 		steps("derive: {day: to_date(timestamp)}"):                                              "give the source metadata: [timestamp], and write kafka_timestamp)",
 		steps("filter: kafka_offset > 0"):                                                       "give the source metadata: [offset], and write kafka_offset)",
 		"{" + twoDatabases + ", " + aJob + ", preActions: [{connection: a, call: p, args: x}]}": "args: needs a list, as in [a, b], and has a single value",
+		"{" + aSource + ", sinks: [console: {outputMode: append}], trigger: batch}":             "it belongs beside console and not inside it, so check its indentation",
+		steps("watermark: {column: ts, delay: 10}"):                                             "has no unit; write it like 30s, 10m or 1h",
 		steps("filter: amount > 0"):                                                             `unknown column "amount"; the columns are id`,
 	} {
 		_, err := fixture{}.build(t, job)
@@ -42,5 +48,20 @@ func TestNoKeyShowsThePasswordOfAURLThatWasPutThere(t *testing.T) {
 				t.Errorf("%s.%s: %v", c.section, name, err)
 			}
 		}
+	}
+}
+
+func TestATestsMistakeNamesNoStandInForADatabase(t *testing.T) {
+	file, err := Parse("job.yaml", `
+connections: {dw: {url: "sqlite:shop.db"}}
+sources: [{brokers: "b:9092", subscribe: t, format: json, schema: id INT}]
+transforms: [query: SELECT count(*) AS n FROM input]
+sinks: [{sql: {connection: dw, table: totals}, outputMode: update}]`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, err = file.Test(t.Context(), Options{Logger: slog.New(slog.DiscardHandler)}, []TestInput{{File: &sample.File{}}}, time.Time{})
+	if err == nil || !strings.Contains(err.Error(), "table totals cannot take an aggregate") {
+		t.Errorf("got %v", err)
 	}
 }

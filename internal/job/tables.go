@@ -36,7 +36,7 @@ type openTable func(context.Context) (lookup.Table, error)
 
 type tableSpec struct {
 	Kind    keys.OneOf[tableKind, tableList]
-	Refresh time.Duration `key:"refresh" like:"ttl,refreshInterval,cacheTtl,reload" doc:"How old the table may get before a batch reads it again; 0s is for every batch. By default it is read once a run."`
+	Refresh time.Duration `key:"refresh,unit" like:"ttl,refreshInterval,cacheTtl,reload" doc:"How old the table may get before a batch reads it again; 0s is for every batch. By default it is read once a run."`
 }
 
 type tableList struct{}

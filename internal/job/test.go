@@ -66,7 +66,7 @@ func (f *File) Test(ctx context.Context, o Options, inputs []TestInput, now time
 	}
 	l, err := edited.load(o)
 	if err != nil {
-		return jobtest.Result{}, err
+		return jobtest.Result{}, hideStandIns(err)
 	}
 	j := l.job
 	defer func() { err = errors.Join(err, j.Close()) }()

@@ -2,7 +2,9 @@ package job
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -15,6 +17,20 @@ import (
 
 // testTopic is the topic of a text's records, if their source names none.
 const testTopic = "test"
+
+// standInURL, with a number, takes the place of each database's URL.
+const standInURL = "postgres://test/connection"
+
+var inStandIn = regexp.MustCompile(" in " + standInURL + `\d+`)
+
+// hideStandIns keeps a job's mistakes from naming a database that its file does not.
+func hideStandIns(err error) error {
+	problems, _ := errors.AsType[document.Problems](err)
+	for i, p := range problems {
+		problems[i].Message = inStandIn.ReplaceAllString(p.Message, "")
+	}
+	return err
+}
 
 // A testEditor rewrites a job file for a test. It removes the keys that only say
 // where records come from and rows go, so that their parameters need no values.
@@ -69,7 +85,7 @@ func (e *testEditor) edit(feeds map[string]testFeed) *File {
 	root = edited(root, "sinks", eachItem(e.sink))
 	connections := mapping(root.Position)
 	for i, name := range e.databases {
-		url := scalar(root.Position, fmt.Sprint("postgres://test/connection", i))
+		url := scalar(root.Position, fmt.Sprint(standInURL, i))
 		connections = with(connections, name, with(mapping(root.Position), "url", url))
 	}
 	return &File{path: e.file.path, root: with(root, "connections", connections), read: e.file.read}

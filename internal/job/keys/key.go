@@ -13,6 +13,7 @@
 //
 //	required  the key must be given
 //	positive  a number, size or duration must be above zero
+//	unit      a duration other than zero must have a unit
 //	empty     the text may be empty
 //	secret    the value may come from ${file:PATH}, and no message repeats it
 //	sql       the text is SQL, in which ${…} is not replaced

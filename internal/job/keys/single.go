@@ -156,6 +156,9 @@ func setText(v reflect.Value, text string, k key) (err error) {
 	case *time.Duration:
 		*field, err = units.ParseDuration(text)
 		n = int64(*field)
+		if _, notBare := strconv.ParseFloat(strings.TrimSpace(text), 64); notBare == nil && n > 0 && k.has("unit") {
+			return errors.New("has no unit; write it like 30s, 10m or 1h")
+		}
 	case *Size:
 		n, err = units.ParseSize(text)
 	default:

@@ -30,12 +30,12 @@ func (d *Decoder) unknown(p document.Pair, parent key, known []key, inline, afte
 		d.Report(p.Position, "unknown key %s in %s", Quote(p.Key), parent.name)
 		return ""
 	}
-	meant, advice := d.suggest(p.Key, known)
+	meant, advice := d.suggest(p.Key, parent.name, known)
 	d.Report(p.Position, "unknown key %s in %s; %s", Quote(p.Key), parent.name, advice)
 	return meant
 }
 
-func (d *Decoder) suggest(name string, known []key) (meant, advice string) {
+func (d *Decoder) suggest(name, parent string, known []key) (meant, advice string) {
 	var names []string
 	for _, k := range known {
 		if slices.ContainsFunc(k.list("like"), func(like string) bool { return Fold(like) == Fold(name) }) {
@@ -48,11 +48,13 @@ func (d *Decoder) suggest(name string, known []key) (meant, advice string) {
 		names = append(names, k.title())
 	}
 	var homes []string
+	beside := false
 	for _, p := range places("", d.root) {
 		if _, found := match(p.keys, name); found && p.name == "" {
 			return "", "it belongs at the top level, so check its indentation"
 		} else if found && !slices.Contains(homes, p.name) {
-			homes = append(homes, p.name)
+			_, holdsParent := match(p.keys, parent)
+			homes, beside = append(homes, p.name), beside || holdsParent
 		}
 	}
 	homes = likeliest(homes, known)
@@ -60,6 +62,8 @@ func (d *Decoder) suggest(name string, known []key) (meant, advice string) {
 	switch meant = suggest.Nearest(name, names); {
 	case meant != "":
 		return meant, fmt.Sprintf("did you mean %q?", meant)
+	case beside:
+		return homes[0], fmt.Sprintf("it belongs beside %s and not inside it, so check its indentation", parent)
 	case len(homes) > 0:
 		return homes[0], "it belongs under " + strings.Join(homes, " or ")
 	case len(names) > mostListed:

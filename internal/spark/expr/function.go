@@ -103,19 +103,27 @@ var refusals = map[string]string{
 	"explode explode_outer posexplode inline json_tuple stack": "makes several rows or columns; use the explode step, or from_json",
 }
 
+// Knows reports whether an expression may call a function, whose name is in lower case.
+func Knows(name string) bool { return functions[name] != nil }
+
+// UnknownFunction says why a function cannot be called. It may suggest one of the caller's others.
+func UnknownFunction(name string, others ...string) string {
+	for names, why := range refusals {
+		if slices.Contains(strings.Fields(names), name) {
+			return name + " " + why
+		}
+	}
+	hint := didYouMean(name, slices.Concat(others, functionNames()))
+	if hint == "" {
+		hint = "; docs/expressions.md lists the functions"
+	}
+	return fmt.Sprintf("unknown function %.80q%s", name, hint)
+}
+
 func (b *binder) function(tree *syntax.Node) *node {
 	f := functions[tree.Text]
 	if f == nil {
-		for names, why := range refusals {
-			if slices.Contains(strings.Fields(names), tree.Text) {
-				b.fail("%s %s", tree.Text, why)
-			}
-		}
-		hint := didYouMean(tree.Text, functionNames())
-		if hint == "" {
-			hint = "; docs/expressions.md lists the functions"
-		}
-		b.fail("unknown function %.80q%s", tree.Text, hint)
+		b.fail("%s", UnknownFunction(tree.Text))
 	}
 	if f.special != nil {
 		b.checkCount(f, len(tree.Args))

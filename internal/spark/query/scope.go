@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow/go/v17/arrow"
 
 	"github.com/weir/weir/internal/spark/aggregate"
+	"github.com/weir/weir/internal/spark/expr"
 	"github.com/weir/weir/internal/spark/expr/syntax"
 	"github.com/weir/weir/internal/suggest"
 )
@@ -113,6 +114,9 @@ var (
 		"grouping": "write a GROUP BY for each level", "grouping_id": "write a GROUP BY for each level",
 		"corr": "compute it from sums", "covar_pop": "compute it from sums", "covar_samp": "compute it from sums",
 		"skewness": "compute it from sums", "kurtosis": "compute it from sums",
+		"countdistinct": "write count(DISTINCT x)", "count_distinct": "write count(DISTINCT x)",
+		"sumdistinct": "write sum(DISTINCT x)", "sum_distinct": "write sum(DISTINCT x)",
+		"approxcountdistinct": "write approx_count_distinct",
 	}
 )
 
@@ -136,6 +140,11 @@ func (s scope) checkCall(n *syntax.Node) {
 		s.fail(n.Pos, "%s makes several rows, so it must be a whole item of the select list, and no key; use LATERAL VIEW %[1]s(…) t AS name", n.Text)
 	case isWindow(n) && (s.window == nil || len(s.params) > 0):
 		s.fail(n.Pos, "%s can be only in GROUP BY or the select list; give it a name in a subquery", n.Text)
+	case isCall(n, "tumble", "hop", "session"):
+		s.fail(n.Pos, "%s is not a function of Spark SQL; GROUP BY window(time, '1 minute') or session_window(time, '5 minutes')", n.Text)
+	case !isWindow(n) && n.Text != "window_time" && !expr.Knows(n.Text):
+		// It may be meant as an aggregate, so this comes before any complaint that its arguments are not grouped.
+		s.fail(n.Pos, "%s", expr.UnknownFunction(n.Text, append(aggregate.Names(), "window", "session_window", "window_time")...))
 	}
 }
 
@@ -233,8 +242,12 @@ func (s scope) unknown(path []*syntax.Node) {
 	hint := choices("columns", name.Text, names)
 	switch {
 	case qualified:
-	case hasName([]string{"window", "session_window"}, name.Text):
-		hint = fmt.Sprintf("; GROUP BY %s(time, '1 minute') gives it to the select list and HAVING", strings.ToLower(name.Text))
+	case hasName([]string{"window"}, name.Text):
+		hint = "; GROUP BY window(time, '1 minute') gives it to the select list and HAVING, and a session's is called session_window"
+	case hasName([]string{"session_window"}, name.Text):
+		hint = "; GROUP BY session_window(time, '1 minute') gives it to the select list and HAVING"
+	case hasName([]string{"window_start", "window_end"}, name.Text):
+		hint += "; after GROUP BY window(time, '1 minute'), write window.start and window.end"
 	case len(path) > 1 && len(qualifiers) > 0:
 		hint += "; the tables here are " + strings.Join(qualifiers[:min(len(qualifiers), mostListed)], ", ")
 	}
