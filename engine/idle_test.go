@@ -45,6 +45,7 @@ func TestAnIdleStreamReleasesEachRowWhenItsTimeHasComeAndThenRests(t *testing.T)
 		start := time.Now()
 		f.event("left", 0, 1, start.Unix()-200)
 		f.event("left", 0, 2, start.Unix())
+		f.event("right", 0, 3, start.Unix())
 		var seconds []int64
 		f.OnProgress = func(engine.Progress) { seconds = append(seconds, int64(time.Since(start).Seconds())) }
 		f.during(func() { time.Sleep(time.Hour) })

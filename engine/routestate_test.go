@@ -103,10 +103,9 @@ func TestASinksOwnJoinCountsForThatSinkAlone(t *testing.T) {
 
 func TestAReplayWithoutItsSinkMovesAWatermarkByEverySourceThatItSees(t *testing.T) {
 	f := newFlowing(t, 1, "left", "right")
-	dedup := dedupStep(window(10, 0), "k")
-	dedup.From = []string{"left"}
 	f.routed([]transform.Step{
-		{Derive: []transform.Column{{Name: "ts", Expr: "timestamp_seconds(t)"}}}, {Watermark: &transform.Watermark{Column: "ts"}}, dedup,
+		{Derive: []transform.Column{{Name: "ts", Expr: "timestamp_seconds(t)"}}}, {Watermark: &transform.Watermark{Column: "ts"}},
+		{From: []string{"right"}, Filter: "k < 0"}, dedupStep(window(10, 0), "k"),
 	}, nil)
 	f.event("left", 0, 1, 200)
 	f.event("right", 0, 1, 100)
