@@ -51,7 +51,7 @@ func TestImportsRunFromImplementationsToContracts(t *testing.T) {
 		"source/decode/debezium": {"source", "source/decode/registry", "source/decode/json", "source/decode/avro"},
 		"source/decode/csv":      {"source", "source/decode/registry"},
 		"source/decode/raw":      {"source", "source/decode/registry"},
-		"sink/sinktest":          {"source", "sink"},
+		"sink/sinktest":          {"source", "sink", "sink/audit"},
 		"sink/parquet":           {"source", "sink", "sink/audit"},
 		"sink/console":           {"source", "sink"},
 		"sink/sql":               {"source", "sink", "sink/audit"},
