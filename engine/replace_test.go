@@ -470,6 +470,8 @@ func TestAnUpsertLosesTheRowsOfThoseOffsets(t *testing.T) {
 		f.run()
 		f.wantIDs(1, 2, 4)
 
+		f.steps(transform.Step{Derive: []transform.Column{{Name: "gone", Expr: "false"}}}, transform.Step{Drop: []string{"id"}})
+		wantEqual(t, "sinks that keep a column", strings.Count(f.replace(replacing(0)), "does not write column id"), 2)
 		f.table.Unchanged = "as it was"
 		f.restart()
 		f.wantError(errors.New(f.replace(replacing(0))), "0 it is an upsert", "leave out the values")

@@ -9,9 +9,11 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
+	"github.com/apache/arrow/go/v17/arrow"
 
 	"github.com/weir/weir/internal/lake/deltalog"
 	"github.com/weir/weir/internal/lake/deltascan"
@@ -37,7 +39,7 @@ func (s *tableSink) Inventory(ctx context.Context, r audit.Request, use func(aud
 	case s.config.Upsert.Unchanged != "":
 		in.Fixed = "a change may leave out the values that it keeps"
 	default:
-		err = s.describeRows(ctx, r, &in.Content)
+		err = s.describeRows(ctx, r, &in)
 	}
 	if err != nil {
 		return err
@@ -45,7 +47,7 @@ func (s *tableSink) Inventory(ctx context.Context, r audit.Request, use func(aud
 	return use(in)
 }
 
-func (s *tableSink) describeRows(ctx context.Context, r audit.Request, c *audit.Content) error {
+func (s *tableSink) describeRows(ctx context.Context, r audit.Request, c *audit.Inventory) error {
 	table, err := deltascan.New(s.log.Snapshot())
 	if err != nil {
 		return err
@@ -58,6 +60,13 @@ func (s *tableSink) describeRows(ctx context.Context, r audit.Request, c *audit.
 	for i, name := range r.Columns {
 		if name != "" && schema.Find(name) >= 0 && !s.config.Upsert.Omits(name) {
 			c.Stored[i] = name
+		}
+	}
+	// An upsert leaves such a column as it is, and so could not write it again.
+	for _, f := range schema.Members {
+		written := func(field arrow.Field) bool { return strings.EqualFold(field.Name, f.Name) }
+		if s.upserts() && f.Metadata[generationKey] == nil && !slices.ContainsFunc(s.written(r.Schema), written) {
+			c.Fixed = "the job does not write column " + f.Name
 		}
 	}
 	c.Scan = func(ctx context.Context, visit func(*audit.Row)) error {

@@ -18,16 +18,18 @@ func (t *txn) noteLoss(ctx context.Context) error {
 	if committed, err := t.chain.has(ctx, t.chain.length-1); !committed {
 		return err
 	}
-	// Another process may have published the files, and then compacted them.
+	// Another process may have published the files, and then compacted or removed them.
 	compacted := map[string]bool{}
-	_, err := walkChain(ctx, store, rewritesName(t.batch.Job), 0, readable(func(m *manifest) error {
+	note := readable(func(m *manifest) error {
 		for _, f := range m.Removes {
 			compacted[f.Path] = true
 		}
 		return nil
-	}))
-	if err != nil {
-		return err
+	})
+	for _, chain := range []string{rewritesName(t.batch.Job), chainName(t.batch.Job)} {
+		if _, err := walkChain(ctx, store, chain, 0, note); err != nil {
+			return err
+		}
 	}
 	var lost strings.Builder
 	for _, m := range t.moves {

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/apache/arrow/go/v17/arrow"
+
 	"github.com/weir/weir/internal/conn/sqldb"
 	"github.com/weir/weir/internal/conn/sqldb/script"
 	"github.com/weir/weir/sink"
@@ -40,11 +42,29 @@ func (s *tableSink) Inventory(ctx context.Context, r audit.Request, use func(aud
 		default:
 			err = p.describeRows(ctx, r, &in.Content)
 		}
+		if err == nil && in.Scan != nil && s.config.Mode == Upsert {
+			in.Fixed, err = p.keptColumn(ctx, r.Schema)
+		}
 		if err != nil {
 			return err
 		}
 		return use(in)
 	})
+}
+
+// keptColumn tells of a column that an upsert leaves as it is, and so could not write again.
+func (p positions) keptColumn(ctx context.Context, schema *arrow.Schema) (string, error) {
+	fields, err := p.fields(schema)
+	if err != nil {
+		return "", err
+	}
+	columns, err := p.dialect.Columns(ctx, p.session, p.table)
+	for _, c := range columns {
+		if !c.Generated && find(fields, c.Name, func(f field) string { return f.column }) < 0 {
+			return "the job does not write column " + c.Name, err
+		}
+	}
+	return "", err
 }
 
 // spansPerDelete bounds a statement's size and arguments. Each may read the whole table.
