@@ -15,7 +15,7 @@ func TestAMessageNamesItsCause(t *testing.T) {
 	}
 	const commaHint = ": inside {…} a comma ends the value, so put it in double quotes, and give every name a value"
 	for job, wantEnd := range map[string]string{
-		"{" + aSource + ", sinks: [delta: {path: p, key: [id]}], trigger: batch}":               "it belongs under dedup or sql",
+		"{" + aSource + ", sinks: [parquet: {path: p, key: [id]}], trigger: batch}":             "it belongs under dedup or delta or sql",
 		steps("derive: {r: coalesce(id, 0)}"):                                                   "9: derive.r" + commaHint,
 		steps("derive: {a: id, r: coalesce(id, 1, 0), b: id}"):                                  "9: derive.r" + commaHint,
 		withSource("subscribe: t", "constants: {pin: hunter,2}"):                                "6: constants.pin" + commaHint,
