@@ -81,6 +81,7 @@ func (f folder) newStore(use flow.Use) *store {
 		// Small batches write all over the keys, so each compaction of their few flushes
 		// rewrites the whole first level.
 		o.L0CompactionThreshold, o.LBaseMaxBytes = 12, 32<<20
+		o.Experimental.SpanPolicyFunc = endOfStripe
 	}
 	for i := range o.Levels {
 		// A large batch reads most blocks, and larger ones save it system calls.
@@ -98,6 +99,20 @@ func (f folder) newStore(use flow.Use) *store {
 	o.EnsureDefaults()
 	s.options = o
 	return s
+}
+
+// endOfStripe makes a compaction end its table there. Windows are added at one end of
+// each stripe and deleted at the other, so its next compaction leaves the rest alone.
+func endOfStripe(key []byte) (policy pebble.SpanPolicy, end []byte, _ error) {
+	const width = 1 << (8 - flow.StripeBits)
+	if len(key) <= flow.SpaceBytes {
+		return policy, nil, nil
+	}
+	space, stripe := flow.Space(key), key[flow.SpaceBytes]/width
+	if stripe == 1<<flow.StripeBits-1 {
+		return policy, space.End(), nil
+	}
+	return policy, append(space[:], (stripe+1)*width), nil
 }
 
 func (s *store) open() error {

@@ -44,6 +44,10 @@ const (
 	SpaceBytes  = 2
 )
 
+// StripeBits is how many bits after a key's space name its stripe. A store does
+// best if the keys that change together are neighbors within their stripes.
+const StripeBits = 5
+
 // A Space is a range of keys that is read and swept by itself.
 // The store keeps those that start with 0 for its own use.
 type Space [SpaceBytes]byte

@@ -91,12 +91,28 @@ func (m *merger) nextGroup() bool {
 	}
 	m.group = append(m.group[:0], groupOf(next)...)
 	if !m.scans {
-		stored.seek(m.group)
+		m.lookUp()
 	}
 	for m.scans && stored.key != nil && bytes.Compare(stored.key, m.group) < 0 {
 		stored.next()
 	}
 	return true
+}
+
+// lookUp moves the view to the entries of the group in hand. It spares the store's
+// filters, which outgrow its cache, where it is known whether there are any.
+func (m *merger) lookUp() {
+	g := m.step
+	switch {
+	case !g.Windows.inKey() || g.Mode == sink.Complete:
+		m.stored.seek(m.group)
+	case len(m.partials.Value) == 0: // the group's timer
+		m.stored.scan(m.group)
+	case readTime(keyOf(m.group)) > g.kept.LastEnd:
+		m.stored.key = nil
+	default:
+		m.stored.seek(m.group)
+	}
 }
 
 // passStored moves past an entry of the group. After a lookup that saves a step.

@@ -6,6 +6,7 @@ import (
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/array"
 
+	"github.com/weir/weir/engine/flow"
 	"github.com/weir/weir/engine/transform/internal/watermark"
 )
 
@@ -49,7 +50,7 @@ func (w *Windows) shown() bool { return w.Kind == Fixed || w.Kind == Session }
 // inKey reports whether a group's key starts with its end.
 func (w *Windows) inKey() bool { return w.Kind == Fixed || w.Kind == TimeKey }
 
-// cluster puts the number of a group's window into its hash, after five bits that still
+// cluster puts the number of a group's window into its hash, after the bits of its stripe, which still
 // spread the groups over the workers. Those of one window are then neighbors in the
 // store, so that it reads few blocks to close them, however much it holds.
 func (w *Windows) cluster(group []byte) {
@@ -57,7 +58,8 @@ func (w *Windows) cluster(group []byte) {
 		return
 	}
 	number := readTime(keyOf(group)) / max(w.Slide, time.Second.Microseconds())
-	group[0], group[1], group[2] = group[0]&^7|byte(number>>16)&7, byte(number>>8), byte(number)
+	const rest = 1<<(8-flow.StripeBits) - 1
+	group[0], group[1], group[2] = group[0]&^rest|byte(number>>16)&rest, byte(number>>8), byte(number)
 }
 
 // A period is a session, or a row's time and the end of its last window.
