@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"log/slog"
 	"maps"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -371,4 +372,46 @@ func TestAFaultInTheUpkeepLosesAndRepeatsNothing(t *testing.T) {
 			wantTable(t, store, 2, upTo(11))
 		}
 	}
+}
+
+func TestUpsertsAndTheirCompactionBothGoOn(t *testing.T) {
+	eachWayToRemove(t, func(t *testing.T, c delta.Config) {
+		protocol, properties := changeProtocol, nothingKept+`,"delta.enableChangeDataFeed":"true"`
+		if !c.NoDeletionVectors {
+			properties += "," + withVectors
+		}
+		putEntry(t, c.Path, 0, protocol, metadata(changeFields, properties))
+		s, model := open(t, c), map[int]string{}
+		random := rand.New(rand.NewPCG(1, 2))
+		end := keepTidy(t, s)
+		n := 0
+		for ; n < 500 && s.Compactions().Commits < 2; n++ {
+			// Three batches in four also change or delete a row of an earlier file.
+			batch := map[int]string{2 * n: "a", 2*n + 1: "a"}
+			if n%4 > 0 {
+				batch[random.IntN(2*n)] = []string{"b", "-"}[n%2]
+			}
+			var each []string
+			for id, part := range batch {
+				model[id] = fmt.Sprint(id, " ", n, " ", part)
+				each = append(each, model[id])
+			}
+			must(t, write(t, s, "job", changes(t, each...)))
+			if n%2 == 0 { // a file of its own, which the next upsert does not take along
+				model[-n-1] = fmt.Sprint(-n-1, " ", n, " c")
+				must(t, write(t, s, "job", changes(t, model[-n-1])))
+			}
+		}
+		end()
+		settle(t, s)
+		if totals := s.Compactions(); n == 500 || totals.Failures > 0 {
+			t.Errorf("after %d batches, got %+v", n, totals)
+		}
+		rows := slices.DeleteFunc(slices.Sorted(maps.Values(model)), func(row string) bool { return strings.HasSuffix(row, "-") })
+		wantChanges(t, c.Path, rows...)
+		live := liveFiles(t, storeAt(t, c.Path))
+		if stored := slices.Concat(glob(t, c.Path, "*.parquet"), glob(t, c.Path, "_change_data/*")); len(stored) != len(live) || len(glob(t, c.Path, "*.bin")) > len(live) {
+			t.Errorf("the table has %d files, and its folder %v", len(live), allFiles(t, c.Path))
+		}
+	})
 }

@@ -91,7 +91,7 @@ func (s *tableSink) MaintainsItself() bool { return !s.config.NoMaintenance }
 func (s *tableSink) KeepTidy(ctx context.Context, memory int64, ending <-chan struct{}) {
 	c := s.newCompactor(compact.Policy{Target: s.format.TargetSize}, memory/4, memory/4*3)
 	defer c.close()
-	s.upkeep.schedule.Run(ctx, ending, tidied{c}, func(err error) {
+	s.upkeep.schedule.Run(ctx, ending, &tidied{compactor: c, cleaned: time.Unix(0, 0)}, func(err error) {
 		s.upkeep.update(func() { s.upkeep.totals.Failures++ })
 		s.config.Logger.Warn("could not compact or clean a Delta table; the job goes on, and will try again", "sink", s.String(), "error", err.Error())
 	})
@@ -104,9 +104,14 @@ func (s *tableSink) Compactions() (totals sink.Compactions) {
 }
 
 // tidied is the table as a schedule sees it.
-type tidied struct{ *compactor }
+type tidied struct {
+	*compactor
+	// cleaned is when the last clean-up began, or zero while one goes on, and failed says how it ended.
+	cleaned time.Time
+	failed  bool
+}
 
-func (t tidied) Compact(ctx context.Context) (worked bool, _ error) {
+func (t *tidied) Compact(ctx context.Context) (worked bool, _ error) {
 	groups, err := t.due(ctx)
 	if err != nil || len(groups) == 0 {
 		return false, err
@@ -128,29 +133,49 @@ func (t tidied) Compact(ctx context.Context) (worked bool, _ error) {
 	return true, err
 }
 
-func (t tidied) Clean(ctx context.Context) (again time.Duration, _ error) {
-	log := t.follower.Log
-	if err := log.Refresh(ctx); err != nil || log.Metadata == nil {
-		return time.Minute, err
+func (t *tidied) Clean(ctx context.Context) (again time.Duration, _ error) {
+	log := t.follower.Log // which Compact keeps fresh
+	if log.Metadata == nil {
+		return time.Minute, nil
 	}
-	table := log.Snapshot()
-	period := cleanupPeriod(&table.Head)
-	c, err := newCleanup(ctx, table)
-	if err != nil {
-		return max(period, time.Minute), err
+	period := cleanupPeriod(&log.Head)
+	if t.failed {
+		period = max(period, time.Minute)
 	}
-	// Another worker may have done it, or the run before this one.
-	if since := time.Since(c.ledger.Cleaned); since >= 0 && since < period {
-		return period - since, nil
+	if wait := period - time.Since(t.cleaned); wait > 0 {
+		return wait, nil
 	}
-	if err = c.plan(ctx, cleanupEntries); err == nil {
-		err = c.apply(ctx)
+	began := time.Now()
+	cleaned, err := t.clean(ctx, began.Add(-period))
+	t.cleaned, t.failed = cleaned, err != nil
+	if t.failed {
+		t.cleaned = began
 	}
-	switch {
-	case err != nil:
-		return max(period, time.Minute), err
-	case c.more:
+	if t.cleaned.IsZero() {
 		return 0, nil
 	}
-	return period, nil
+	return period, err
+}
+
+// clean takes one step, unless another worker or an earlier run has cleaned since
+// a time. It returns when the table was last clean, or zero if there is more to do.
+func (t *tidied) clean(ctx context.Context, since time.Time) (cleaned time.Time, _ error) {
+	log, now := t.follower.Log, time.Now()
+	if err := log.Refresh(ctx); err != nil || log.Metadata == nil {
+		return now, err
+	}
+	c, err := newCleanup(ctx, log.Snapshot())
+	if err != nil {
+		return now, err
+	}
+	if at := c.ledger.Cleaned; at.After(since) && at.Before(now) && !t.cleaned.IsZero() {
+		return at, nil
+	}
+	if err := c.plan(ctx, cleanupEntries); err != nil {
+		return now, err
+	}
+	if c.more {
+		now = time.Time{}
+	}
+	return now, c.apply(ctx)
 }

@@ -68,6 +68,7 @@ func TestAnInventoryStaysWithinItsMemory(t *testing.T) {
 // A fakeTable has some commits due, of which each takes a second.
 type fakeTable struct {
 	due, cleaned int
+	last         time.Time
 	fail         func() error
 }
 
@@ -84,7 +85,9 @@ func (f *fakeTable) Compact(context.Context) (bool, error) {
 }
 
 func (f *fakeTable) Clean(context.Context) (time.Duration, error) {
-	f.cleaned++
+	if time.Since(f.last) >= time.Hour {
+		f.cleaned, f.last = f.cleaned+1, time.Now()
+	}
 	return time.Hour, nil
 }
 

@@ -28,8 +28,8 @@ var failureBackoff = backoff.Policy{First: time.Second, Factor: 2, Max: 10 * tim
 type Table interface {
 	// Compact makes one commit, and reports whether anything was due.
 	Compact(ctx context.Context) (worked bool, err error)
-	// Clean deletes a bounded share of what has expired, and says when to do so
-	// again: at once if there is more. It says that after a failure too.
+	// Clean deletes a bounded share of what has expired, if it is time to. It says
+	// when that is next, which is at once if there is more.
 	Clean(ctx context.Context) (again time.Duration, err error)
 }
 
@@ -79,7 +79,7 @@ func (s *Schedule) busy() bool {
 // what is due is done. A busy run leaves its own files to the next, which takes
 // them first. A failure goes to warn, and the work is tried again later.
 func (s *Schedule) Run(ctx context.Context, ending <-chan struct{}, table Table, warn func(error)) {
-	var end, cleanAt time.Time
+	var end time.Time
 	inherited, failures := true, 0
 	attempt := func(step func() error) bool {
 		err := guard(step)
@@ -100,13 +100,12 @@ func (s *Schedule) Run(ctx context.Context, ending <-chan struct{}, table Table,
 			})
 			inherited = inherited && (worked || !sound)
 		}
-		if again := idlePause; !time.Now().Before(cleanAt) {
-			sound = attempt(func() (err error) {
-				again, err = table.Clean(ctx)
-				return err
-			}) && sound
-			cleanAt, worked = time.Now().Add(again), worked || again == 0
-		}
+		var again time.Duration
+		sound = attempt(func() (err error) {
+			again, err = table.Clean(ctx)
+			return err
+		}) && sound
+		worked = worked || again == 0
 		took := time.Since(began)
 		switch {
 		case !end.IsZero() && (!sound || !worked || time.Now().After(end)):
@@ -116,7 +115,7 @@ func (s *Schedule) Run(ctx context.Context, ending <-chan struct{}, table Table,
 			failures++
 			continue
 		case !worked:
-			sleep(ctx, ending, s.wake, min(max(time.Until(cleanAt), time.Second), idlePause))
+			sleep(ctx, ending, s.wake, min(max(again, time.Second), idlePause))
 		}
 		failures = 0
 		sleep(ctx, ending, nil, stepPause)

@@ -40,3 +40,15 @@ func TestKillsRacesAndLostRepliesOnS3LeaveEveryRecordOnceInDelta(t *testing.T) {
 		t.Error("no reply was lost")
 	}
 }
+
+func TestShortRunsCompactTheirTableUnlessToldNotTo(t *testing.T) {
+	for setting, files := range map[string]string{"auto": "in 2 sound files", "off": "in 11 sound files"} {
+		s := newScene(t, 1)
+		s.writeJob(jobWithSink("delta: {path: out, maintenance: "+setting+"}", ""))
+		for _, records := range []int{9, 1, 1} {
+			s.produce(0, records)
+			s.run(0, "MAX=1")
+		}
+		s.verify(0, "11 rows offset by offset, "+files)
+	}
+}
