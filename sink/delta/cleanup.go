@@ -101,11 +101,12 @@ func (c *cleanup) plan(ctx context.Context, entries int64) error {
 	var searched int64
 	l.Next, err = history.Entries(ctx, l.Next, horizon, func(e deltalog.Entry) bool {
 		if replacesOwn(e) {
+			at := replacedAt(e)
 			for _, name := range replacedIn(e) {
-				if e.Time.Before(fileExpiry) {
+				if at < fileExpiry.UnixMilli() {
 					expired[name] = true
 				} else {
-					l.Waiting[name] = e.Time.UnixMilli()
+					l.Waiting[name] = at
 				}
 			}
 		}
@@ -130,6 +131,18 @@ func (c *cleanup) plan(ctx context.Context, entries int64) error {
 func replacesOwn(e deltalog.Entry) bool {
 	info, byWeir := e.Info()
 	return byWeir && (info.Operation == compactionOperation || info.OperationParameters["outputMode"] == "Update")
+}
+
+// replacedAt is the later of an entry's time and its tombstones', in milliseconds.
+// The store's clock may be behind, and a file is looked at only once.
+func replacedAt(e deltalog.Entry) int64 {
+	at := e.Time.UnixMilli()
+	for _, a := range e.Actions {
+		if a.Remove != nil && a.Remove.DeletionTimestamp != nil {
+			at = max(at, *a.Remove.DeletionTimestamp)
+		}
+	}
+	return at
 }
 
 // replacedIn names the files that only versions before an entry need, if no later

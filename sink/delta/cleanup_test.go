@@ -118,6 +118,28 @@ func TestReplacedFilesAreRememberedPastTheirEntries(t *testing.T) {
 	}
 }
 
+func TestAFileWhoseEntryExpiresBeforeItsTombstoneIsNotForgotten(t *testing.T) {
+	dir := t.TempDir()
+	store := storeAt(t, dir)
+	putEntry(t, dir, 0, plainProtocol, metadata(rowFields, `"delta.deletedFileRetentionDuration":"1 hour"`))
+	s := open(t, delta.Config{Path: dir})
+	must(t, fill(t, s, 10))
+	tidy(t, s)
+	then := time.Now().Add(-2 * time.Hour)
+	for _, name := range glob(t, dir, "_delta_log/0*") {
+		must(t, os.Chtimes(name, then, then))
+	}
+	tidy(t, s)
+	before := len(glob(t, dir, "*.parquet"))
+	m := *newest(t, store).Metadata
+	m.Configuration["delta.deletedFileRetentionDuration"] = new("0 days")
+	commitAs(t, store, "SET TBLPROPERTIES", deltalog.Action{Metadata: &m})
+	settle(t, s)
+	if after := len(glob(t, dir, "*.parquet")); before != 11 || after != 1 {
+		t.Errorf("the folder had %d files, and then %d", before, after)
+	}
+}
+
 func TestAJobDeletesOnlyWhatWeirReplacedAndNothingNeeds(t *testing.T) {
 	outer := t.TempDir()
 	dir := filepath.Join(outer, "table")
