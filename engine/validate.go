@@ -173,3 +173,14 @@ func (q Query) checkPipeline(p *execute.Pipeline) error {
 	}
 	return q.checkLookups(p)
 }
+
+// checkLookups refuses a table whose answers could differ from sink to sink.
+func (q Query) checkLookups(p *execute.Pipeline) error {
+	for _, t := range p.Tables() {
+		if q.balanced() && q.reachesSeveralSinks(t) {
+			return fmt.Errorf("a job with balanced sources has no checkpoint to keep table %s in, so after a crash its sinks could get "+
+				"different answers; move the query to the transforms of one sink, or run the job as one process", t.Name)
+		}
+	}
+	return nil
+}
