@@ -34,6 +34,8 @@ type Batch struct {
 	// Replace is zero unless the batch's rows take the place of others. A batch
 	// in [Complete] mode that replaces nothing has no rows, and leaves the stored ones.
 	Replace Replacement
+	// Replay is nil unless the rows are made from dead letters.
+	Replay *Replay
 	// Writers is the most writers that the batch will have.
 	Writers int
 	// Memory is how many bytes each writer may buffer.
@@ -101,6 +103,12 @@ type Outcome struct {
 	Provisional []ProvisionalRejects
 	// State is nil unless the job keeps an aggregate's state.
 	State *StateSummary
+	// CatchUp is nil unless the batch went over records whose dead letters had been written before.
+	CatchUp *Reread
+	// Unsequenced says that a job with dead letters upserts these rows without a sequence.
+	Unsequenced bool
+	// Replayed is nil unless the batch is a [Replay].
+	Replayed *Replayed
 }
 
 // Check returns an error wrapping [ErrFenced] unless stored, which is nil if
@@ -113,7 +121,7 @@ func (b Batch) Check(stored *Receipt) error {
 		return fmt.Errorf("%w: batch %d of job %s expects the sink to hold %s, but it holds %s",
 			ErrFenced, b.BatchID, b.Job, describeBatch(b.After), describeBatch(stored.BatchID))
 	}
-	for _, m := range b.Moves {
+	for _, m := range b.positionMoves() {
 		at, found := stored.Positions[m.Key]
 		switch {
 		case m.New && found:
@@ -165,12 +173,13 @@ func (b Batch) Next(stored *Receipt, o Outcome) (*Receipt, error) {
 			next.BatchID, next.QueryID = max(b.BatchID, stored.BatchID+1), cmp.Or(stored.QueryID, b.QueryID)
 		}
 	}
-	for _, m := range b.Moves {
+	next.Rereads, next.Replayed = b.nextRereads(stored, o, next.BatchID), o.Replayed
+	for _, m := range b.positionMoves() {
 		next.Positions[m.Key] = m.To
 		switch {
 		case m.New:
 			next.Origins[m.Key] = min(m.From.Offset, m.To.Offset)
-		case m.From.TopicID != m.To.TopicID && m.From.TopicID != "", m.From.Deleted && !m.To.Deleted && m.To.TopicID == "":
+		case m.entersNewTopic():
 			next.Replaced += m.From.Offset - next.Origins[m.Key]
 			next.StaleBelow = max(next.StaleBelow, m.From.Offset)
 			next.Origins[m.Key] = 0
@@ -189,6 +198,18 @@ func (b Batch) Next(stored *Receipt, o Outcome) (*Receipt, error) {
 		r.applyTo(next)
 	}
 	return next, nil
+}
+
+// positionMoves leaves out those of a replay, which has no positions.
+func (b Batch) positionMoves() []Move {
+	if b.Replay != nil {
+		return nil
+	}
+	return b.Moves
+}
+
+func (m Move) entersNewTopic() bool {
+	return m.From.TopicID != m.To.TopicID && m.From.TopicID != "" || m.From.Deleted && !m.To.Deleted && m.To.TopicID == ""
 }
 
 func describeBatch(id int64) string {

@@ -45,6 +45,10 @@ type Receipt struct {
 	Provisional []ProvisionalRejects
 	// State is [Outcome.State] of the last batch.
 	State *StateSummary
+	// Rereads say which dead letters the sink may have gone over again.
+	Rereads Rereads
+	// Replayed is nil unless the receipt is a [ReplayJob]'s.
+	Replayed *Replayed
 }
 
 // RefusedRows names rows that a sink refused, whose dead letters wait in the

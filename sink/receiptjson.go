@@ -41,6 +41,9 @@ type storedReceipt struct {
 
 	Provisional []storedProvisional `json:"provisional,omitempty"`
 
+	Rereads  Rereads   `json:"rereads,omitzero"`
+	Replayed *Replayed `json:"replayed,omitempty"`
+
 	// These come last, since a Delta table stores the text from its first change on.
 	RejectedRows int64         `json:"rejectedRows,omitempty"`
 	Removed      int64         `json:"removed,omitempty"`
@@ -121,6 +124,7 @@ func (r Receipt) MarshalJSON() ([]byte, error) {
 		Skipped: r.Skipped, Rewound: r.Rewound, Replaced: r.Replaced, Provisional: storeProvisional(r.Provisional),
 		RejectedRows: r.RejectedRows, Removed: r.Removed, Undone: r.Undone, StaleBelow: r.StaleBelow, State: r.State,
 	}
+	s.Rereads, s.Replayed = r.Rereads, r.Replayed
 	for _, k := range slices.SortedFunc(maps.Keys(r.Positions), Key.Compare) {
 		p := r.Positions[k]
 		h := topicHeader{k.Source, k.Partition.Topic, p.TopicID, p.Epoch, p.Deleted}
@@ -163,6 +167,10 @@ func (r *Receipt) UnmarshalJSON(data []byte) error {
 		Skipped: s.Skipped, Rewound: s.Rewound, Replaced: s.Replaced, RejectedRows: s.RejectedRows, Removed: s.Removed,
 		Undone: s.Undone, StaleBelow: s.StaleBelow,
 		Refused: append([]RefusedRows(nil), s.Refused...), Provisional: loadProvisional(s.Provisional), State: s.State,
+	}
+	r.Rereads, r.Replayed = s.Rereads, s.Replayed
+	if s.Version == 1 {
+		r.FromVersion1()
 	}
 	for _, t := range s.Positions {
 		if err := t.validate(); err != nil {

@@ -66,7 +66,8 @@ type Content struct {
 	// Rows and Files count what is there.
 	Rows, Files int64
 	// Exclusive says that all of it is the job's. Otherwise anyone may have added
-	// rows, among them the jobs with the receipts in Others.
+	// rows, among them the jobs with the receipts in Others. In either case that
+	// has the receipt of the job's [sink.ReplayJob], if there is one.
 	Exclusive bool
 	Others    []*sink.Receipt
 

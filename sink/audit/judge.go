@@ -40,6 +40,7 @@ func Run(ctx context.Context, a Auditor, job Job, report *SinkReport) error {
 		if c.Receipt == nil {
 			return nil
 		}
+		c = c.withReplays()
 		report.Settle(c.Receipt)
 		if c.PositionsOnly != "" {
 			report.Addf(NotChecked, "the rows, because %s; only the positions were checked", c.PositionsOnly)
@@ -64,6 +65,24 @@ func Run(ctx context.Context, a Auditor, job Job, report *SinkReport) error {
 		t.judgeCount()
 		return nil
 	})
+}
+
+// withReplays counts the rows that were made from dead letters with their jobs' own.
+func (c Content) withReplays() Content {
+	replays := map[string]*sink.Receipt{}
+	var jobs []*sink.Receipt
+	for _, r := range c.Others {
+		if job, isReplay := sink.ReplayedJob(r.Job); isReplay {
+			replays[job] = r
+		} else {
+			jobs = append(jobs, r)
+		}
+	}
+	c.Receipt, c.Others = c.Receipt.WithReplays(replays[c.Receipt.Job]), nil
+	for _, r := range jobs {
+		c.Others = append(c.Others, r.WithReplays(replays[r.Job]))
+	}
+	return c
 }
 
 // withoutRemoved gives receipts that count only the rows which should be there.

@@ -116,6 +116,9 @@ func decodeReceipt(numbers map[string]int64, job string) (*sink.Receipt, error) 
 		}
 		restorePositions(&r, numbers, prefix, func(name string) { get(name, 0) })
 		exchangeNumbers(&r, format, get)
+		if format == 1 {
+			r.FromVersion1()
+		}
 		if check == want {
 			return &r, nil
 		}

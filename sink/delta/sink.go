@@ -131,7 +131,11 @@ func (s *tableSink) Receipt(ctx context.Context, job string) (*sink.Receipt, err
 	if err := s.refresh(ctx); err != nil {
 		return nil, err
 	}
-	return decodeReceipt(s.log.Txns, job)
+	r, err := decodeReceipt(s.log.Txns, job)
+	if err != nil {
+		return nil, err
+	}
+	return r, s.loadSettled(ctx, r)
 }
 
 // Check holds the schema against the table's.

@@ -55,6 +55,9 @@ func (t *txn) Commit(ctx context.Context, o sink.Outcome, staged []sink.Staged) 
 	if err := t.sink.secure(ctx, files, vacuumed); err != nil {
 		return err
 	}
+	if o.Replayed, err = t.storeSettled(ctx, o.Replayed); err != nil {
+		return err
+	}
 	if err := t.sink.upkeep.turn.take(ctx); err != nil {
 		return err
 	}
@@ -70,6 +73,7 @@ func (t *txn) Commit(ctx context.Context, o sink.Outcome, staged []sink.Staged) 
 	t.sink.stored = t.batch.Job
 	t.noteReplacement(files)
 	t.sink.upkeep.committed(t.sink.log.Version, files)
+	t.dropOldSettled(ctx)
 	return nil
 }
 
@@ -135,6 +139,9 @@ func (t *txn) entry(ctx context.Context, o sink.Outcome, files []stagedFile) ([]
 	s := t.sink
 	stored, err := decodeReceipt(s.log.Txns, t.batch.Job)
 	if err != nil {
+		return nil, err
+	}
+	if err := t.checkReplay(); err != nil {
 		return nil, err
 	}
 	receipt, err := t.batch.Next(stored, o)

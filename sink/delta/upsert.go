@@ -157,7 +157,10 @@ func (u *upsertTxn) resolve(ctx context.Context) (err error) {
 	if u.index != nil {
 		target.Index = u.index.Index
 	}
-	var blamed int64
+	blamed, err := u.batch.Screen(ctx, target)
+	if err != nil {
+		return err
+	}
 	for {
 		if u.result, err = u.batch.Resolve(ctx, target); err != nil {
 			return err

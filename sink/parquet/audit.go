@@ -60,6 +60,9 @@ func (s *folderSink) check(ctx context.Context, v *survey, judge func(audit.Cont
 	}
 	v.reportUnclaimed()
 	c := audit.Content{Receipt: v.head, Rows: rows + v.superseded, Files: int64(len(own) + len(adopted)), Exclusive: true, Stored: r.Columns}
+	if v.replays != nil {
+		c.Others = append(c.Others, v.replays)
+	}
 	switch {
 	case v.holes:
 		c.PositionsOnly = "not all of the job's manifests could be read"

@@ -19,7 +19,7 @@ func (s *folderSink) CountFiles(ctx context.Context, job string) (_ sink.Files, 
 	if _, known := c.next[chainName(job)]; !known {
 		*c = census{next: map[string]int64{}}
 	}
-	for _, chain := range []string{chainName(job), rewritesName(job)} {
+	for _, chain := range []string{chainName(job), replaysName(job), rewritesName(job)} {
 		c.next[chain], err = walkChain(ctx, s.store, chain, c.next[chain], readable(c.count))
 		if err != nil {
 			*c = census{}

@@ -66,6 +66,9 @@ var unsafeInName = regexp.MustCompile(`[^A-Za-z0-9_-]+`)
 // chainName gives a folder name that people recognize, and that keeps any two
 // jobs apart even on a file system that ignores letter case.
 func chainName(job string) string {
+	if replayed, isReplay := sink.ReplayedJob(job); isReplay {
+		return chainName(replayed) + "-replays"
+	}
 	readable := unsafeInName.ReplaceAllString(job, "_")
 	sum := sha256.Sum256([]byte(job))
 	return fmt.Sprintf("%.48s-%x", readable, sum[:8])

@@ -65,7 +65,7 @@ func (s *folderSink) maintainChain(ctx context.Context, m sink.Maintenance) (pru
 // liveFiles lists the job's files in the order of their manifests, and apart from them those that are not there.
 func (s *folderSink) liveFiles(ctx context.Context, job string) (live, missing []dataFile, _ error) {
 	removed := map[string]bool{}
-	for _, chain := range []string{rewritesName(job), chainName(job)} {
+	for _, chain := range []string{rewritesName(job), chainName(job), replaysName(job)} {
 		_, err := walkChain(ctx, s.store, chain, 0, readable(func(m *manifest) error {
 			live = append(live, m.Files...)
 			for _, f := range m.Removes {

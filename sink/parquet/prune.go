@@ -8,6 +8,8 @@ import (
 	"errors"
 	"io/fs"
 	"slices"
+
+	"github.com/weir/weir/sink"
 )
 
 // maxPruned bounds what one commit does for a chain that has never been pruned.
@@ -92,6 +94,7 @@ func (c *chain) summarize(ctx context.Context, s span) (lines []byte, kept []int
 			}
 			if m != nil {
 				line.Manifest, before = m.withPositions(nil, nil, false), m
+				line.Manifest.Receipt.Rereads, line.Manifest.Receipt.Replayed = sink.Rereads{}, nil
 			}
 			if line.Number == s.until {
 				break

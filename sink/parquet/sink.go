@@ -83,6 +83,8 @@ type folderSink struct {
 	owner *owner
 	// overtaken is set once a running Spark has been first to an entry.
 	overtaken error
+	// listedReplays counts the manifests of replays whose files are known to be in Spark's log.
+	listedReplays int64
 }
 
 // New returns a sink that is also a [sink.Checker], a [sink.Recoverer] and a

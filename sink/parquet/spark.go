@@ -76,6 +76,11 @@ func (s *folderSink) Orphans(ctx context.Context, job string) ([]string, error) 
 	case s.spark.Last() < c.head.Receipt.BatchID:
 		due = sparkFiles(c.head.Files)
 	}
+	if err == nil {
+		var replayed []sparklog.File
+		replayed, _, err = s.replayedFiles(ctx, job)
+		due = append(due, replayed...)
+	}
 	for _, f := range due {
 		listed[f.Name] = true
 	}
@@ -89,6 +94,9 @@ func (s *folderSink) Orphans(ctx context.Context, job string) ([]string, error) 
 // admit comes before a manifest is created. Only a batch without files, such as
 // an adoption, may have an id that the log has.
 func (s *folderSink) admit(ctx context.Context, b sink.Batch, files []dataFile) error {
+	if b.Replay != nil {
+		return s.admitReplay(ctx, b.Replay)
+	}
 	if !s.keepsSparkLog() {
 		return nil
 	}
@@ -108,7 +116,7 @@ func (s *folderSink) overtakenAt(id int64) error {
 // catchUpSpark gives the log the entry that a crash has kept from it.
 // The head's files must have been published.
 func (s *folderSink) catchUpSpark(ctx context.Context, c *chain) error {
-	if !s.keepsSparkLog() || c.head == nil {
+	if !s.keepsSparkLog() || c.head == nil || c.head.isReplay() {
 		return nil
 	}
 	r := c.head.Receipt
@@ -127,14 +135,14 @@ func (s *folderSink) catchUpSpark(ctx context.Context, c *chain) error {
 func (s *folderSink) logForSpark(ctx context.Context, m *manifest) error {
 	id := m.Receipt.BatchID
 	switch {
-	case !s.keepsSparkLog():
+	case !s.keepsSparkLog() || m.isReplay():
 		return nil
 	case !s.spark.Begun():
 		return s.beginSparkLog(ctx, m.Receipt)
 	case s.spark.Last() >= id:
 		return nil
 	}
-	err := s.spark.Append(ctx, id, sparkFiles(m.Files))
+	err := s.appendForSpark(ctx, m)
 	if !errors.Is(err, fs.ErrExist) {
 		return err
 	}
@@ -150,7 +158,7 @@ func (s *folderSink) logForSpark(ctx context.Context, m *manifest) error {
 // superseded reports whether Spark has written a manifest's batch again.
 func (s *folderSink) superseded(ctx context.Context, m *manifest) (bool, error) {
 	r := m.Receipt
-	if len(m.Files) == 0 || len(m.Removes) > 0 || s.spark.Last() < r.BatchID || (s.owner != nil && !s.owner.is(r.Job, r.QueryID)) {
+	if len(m.Files) == 0 || len(m.Removes) > 0 || m.isReplay() || s.spark.Last() < r.BatchID || (s.owner != nil && !s.owner.is(r.Job, r.QueryID)) {
 		return false, nil
 	}
 	if !s.spark.Begun() {

@@ -33,6 +33,8 @@ type survey struct {
 
 	own  []fileaudit.File
 	head *sink.Receipt
+	// replays is the receipt of the rows that were made from the job's dead letters, or nil.
+	replays *sink.Receipt
 	// rewrites counts those of the job that were read.
 	rewrites int64
 	// others counts other jobs' files, and superseded the rows that Spark wrote again.
@@ -74,7 +76,7 @@ func (s *folderSink) survey(ctx context.Context, r audit.Request) (_ *survey, er
 func (v *survey) readChain(ctx context.Context, chain string) error {
 	store := v.sink.store
 	isRewrites := chain == rewritesName(v.Job)
-	own := isRewrites || chain == chainName(v.Job)
+	own := isRewrites || chain == chainName(v.Job) || chain == replaysName(v.Job)
 	next, err := walkChain(ctx, store, chain, 0, func(name string, m *manifest, problem error) error {
 		switch {
 		case problem == nil:
@@ -111,6 +113,8 @@ func (v *survey) readManifest(m *manifest, name string, own bool) {
 		for _, f := range m.Removes {
 			v.replacedBy[f.Path] = m.Files[0].Path
 		}
+	case own && m.isReplay():
+		v.replays = m.Receipt
 	case own:
 		v.head = m.completed(v.head).Receipt
 		if v.isSuperseded(m) {

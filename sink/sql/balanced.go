@@ -17,7 +17,7 @@ func (s *tableSink) CommitsWith(other sink.Sink) bool {
 // rows side by side, and take turns only at the receipt; but an action may
 // read or wipe the table, and so keeps the lock for the whole batch.
 func (t *txn) join(ctx context.Context) error {
-	if !t.batch.Balanced || t.db.Actions().Transactional {
+	if !t.batch.Balanced && !t.replaysBesideJob() || t.db.Actions().Transactional {
 		return t.tx.Enlist(ctx, t.target(), t)
 	}
 	t.unlocked = true

@@ -15,6 +15,7 @@ import (
 // shows only when all rows are in, so the attempt after can refuse them.
 type blame struct {
 	batch   sqldb.Batch
+	replay  *sink.Replay
 	reasons map[sink.Key]map[int64]string
 }
 

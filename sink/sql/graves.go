@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/weir/weir/internal/conn/sqldb"
+	"github.com/weir/weir/sink"
 )
 
 // A deleted row takes its sequence with it, and an older row in a later batch
@@ -50,6 +51,9 @@ func (t *txn) createGraves(ctx context.Context) (changed bool, err error) {
 		default:
 			sequence = columns[at].Name
 		}
+	}
+	if t.previews() {
+		return false, sink.ErrNoPreview
 	}
 	if err := t.tx.Define(ctx, name.Schema, sqldb.CopyKeyed(t.dialect, name, t.table.Name, key, sequence)...); err != nil {
 		return false, fmt.Errorf("create %s, the table of deleted keys: %w", name, err)

@@ -89,7 +89,9 @@ func (t *txn) newRoute(ctx context.Context) (_ *route, err error) {
 
 // stepByStep reports whether rows are applied as they arrive. An aggregated row
 // never depends on another, be it a change or not.
-func (r *route) stepByStep() bool { return r.stepwise && (r.batch.Aggregated || !r.takesChanges()) }
+func (r *route) stepByStep() bool {
+	return r.stepwise && (r.batch.Aggregated || !r.takesChanges()) && !r.upsertsReplay()
+}
 
 func isKey(s slot) bool      { return s.key }
 func isSequence(s slot) bool { return s.sequence }
@@ -141,6 +143,9 @@ func (r *route) newBuffer() sqldb.Buffer {
 // finish applies the staged rows. Those that were applied step by step came
 // without regard to their times, so they are applied again if times matter.
 func (r *route) finish(ctx context.Context) error {
+	if err := r.orRetry(r.screenReplay(ctx)); err != nil {
+		return err
+	}
 	switch err := r.findSpread(ctx); {
 	case err != nil || r.stage == "" || r.stepByStep() && !r.spread.found:
 		return err

@@ -152,8 +152,11 @@ func (s *tableSink) Begin(ctx context.Context, b sink.Batch) (sink.Txn, error) {
 		return nil, err
 	}
 	id := sqldb.Batch{Job: b.Job, ID: b.BatchID}
-	if s.blame.batch != id {
-		s.blame = blame{batch: id}
+	if b.Replay != nil {
+		id = sqldb.Batch{Job: b.Replay.Of.Job, ID: sink.NoBatch} // it takes turns with the job, under the job's lock
+	}
+	if s.blame.batch != id || s.blame.replay != b.Replay {
+		s.blame = blame{batch: id, replay: b.Replay}
 	}
 	if t.tx, err = s.db.Join(ctx, id, s.config.Logger); err != nil {
 		return nil, err

@@ -27,6 +27,8 @@ type txn struct {
 	unlocked bool
 	// removed says that the rows which the batch replaces are gone.
 	removed bool
+	// jobBefore is the job's own receipt when a replay began.
+	jobBefore *sink.Receipt
 }
 
 func (t *txn) enlist(ctx context.Context) error {
@@ -63,6 +65,9 @@ func (t *txn) Verify(ctx context.Context) (err error) {
 		return err
 	}
 	if t.stored, err = t.positions().read(ctx); err != nil {
+		return err
+	}
+	if err := t.verifyReplay(ctx); err != nil {
 		return err
 	}
 	if t.stored.receipt == nil && t.stored.head != "" && t.batch.After != sink.NoBatch {
@@ -110,6 +115,9 @@ func (t *txn) create(ctx context.Context, wanted bool) (changed bool, err error)
 	if len(statements) == 0 {
 		return false, nil
 	}
+	if t.previews() {
+		return false, sink.ErrNoPreview
+	}
 	if err := t.tx.Define(ctx, t.table.Name.Schema, statements...); err != nil {
 		return false, fmt.Errorf("create the table and %s: %w", sqldb.PositionsTable, err)
 	}
@@ -147,6 +155,9 @@ func (t *txn) Shape(ctx context.Context) (changed bool, err error) {
 	}
 	if len(t.layout.additions) == 0 {
 		return t.createGraves(ctx)
+	}
+	if t.previews() {
+		return false, sink.ErrNoPreview
 	}
 	t.config.Logger.Info("adding columns to "+t.String(), "columns", len(t.layout.additions))
 	if err := t.forgetID(ctx); err != nil {

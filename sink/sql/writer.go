@@ -165,7 +165,7 @@ func (w *writer) add(inputs []input, row int, change *sink.Change) (err error) {
 			c.Null = c.Null || values.IsNull(row)
 		}
 		switch {
-		case change.Delete && !s.key && !s.sequence, change.Unsequenced && s.sequence:
+		case change.Delete && !s.key && !s.sequence && !w.places(s.field), change.Unsequenced && s.sequence:
 			c.Null = true
 		case slices.Contains(change.Kept, s.path[0]), !c.Null && in.text != nil && in.text(row) == w.config.Unchanged:
 			c.Null = true

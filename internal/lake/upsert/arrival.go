@@ -56,6 +56,8 @@ type group struct {
 	// places has the place of each partition's number, and blamed its records that are left out.
 	places []uint32
 	blamed []*blamed
+	// older has the changes of a replay that are left out too.
+	older  map[keyedOrigin]bool
 	memory int
 
 	key []byte
@@ -76,7 +78,7 @@ func (g *group) read(sorted *spill.Stream) error {
 	for taken := false; bytes.HasPrefix(sorted.Key, g.key); sorted.Next() {
 		place := sorted.Key[len(g.key):]
 		number, offset := binary.BigEndian.Uint32(place), ^binary.BigEndian.Uint64(place[4:])
-		if g.blamed[number].has(offset) {
+		if g.blamed[number].has(offset) || len(g.older) > 0 && g.older[keyedOrigin{string(g.key), origin{g.places[number], offset}}] {
 			continue
 		}
 		a := arrival{time: binary.LittleEndian.Uint64(sorted.Value[1:]), origin: origin{g.places[number], offset}, count: ^binary.BigEndian.Uint64(place[12:])}

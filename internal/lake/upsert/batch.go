@@ -20,6 +20,9 @@ import (
 type Batch struct {
 	*Schema
 	blame *Blame
+	// replay is nil unless the changes are made from dead letters. older then has those that count for nothing.
+	replay *sink.Replay
+	older  map[keyedOrigin]bool
 	// shards is how many goroutines may resolve the batch, and memory is each one's.
 	shards, memory int
 
@@ -33,7 +36,7 @@ type Batch struct {
 // NewBatch returns an empty batch. The blame must outlive the attempt.
 func NewBatch(s *Schema, b sink.Batch, blame *Blame) *Batch {
 	blame.begin(b)
-	return &Batch{Schema: s, blame: blame, shards: max(1, b.Writers), memory: int(max(b.Memory, 1<<20)), numbers: map[sink.Key]uint32{}}
+	return &Batch{Schema: s, blame: blame, replay: b.Replay, shards: max(1, b.Writers), memory: int(max(b.Memory, 1<<20)), numbers: map[sink.Key]uint32{}}
 }
 
 func (b *Batch) number(partition sink.Key) uint32 {

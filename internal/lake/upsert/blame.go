@@ -12,6 +12,7 @@ import (
 // the stored rows. The next attempt at that batch refuses them. The zero value is ready.
 type Blame struct {
 	batch      string
+	replay     *sink.Replay
 	partitions map[sink.Key]*blamed
 }
 
@@ -25,8 +26,8 @@ type blamed struct {
 const maxReasons = 1000
 
 func (b *Blame) begin(batch sink.Batch) {
-	if id := fmt.Sprint(batch.Job, batch.BatchID, batch.Moves); id != b.batch {
-		*b = Blame{batch: id}
+	if id := fmt.Sprint(batch.Job, batch.BatchID, batch.Moves); id != b.batch || batch.Replay != b.replay {
+		*b = Blame{batch: id, replay: batch.Replay}
 	}
 }
 

@@ -219,6 +219,7 @@ func (b *Batch) newResolver(t Target, workers int) (_ *resolver, err error) {
 		r.finder = t.Index.NewFinder(0)
 	}
 	r.output, r.group.memory = t.NewOutput(workers, int64(b.memory/4)), b.memory/16
+	r.group.older = b.older
 	for _, partition := range b.partitions {
 		place, _ := slices.BinarySearchFunc(r.byPlace, partition, sink.Key.Compare)
 		r.group.places = append(r.group.places, uint32(place))
