@@ -79,7 +79,7 @@ Exit codes: 0 done, 1 failed, 2 bad job file or usage, 3 data loss,
 	cobra.EnableCommandSorting = false
 	root.AddCommand(a.demoCommand(), a.runCommand(), a.checkCommand(), a.testCommand(), a.detectCommand(), a.planCommand(),
 		a.statusCommand(), a.stopCommand(), a.verifyCommand(), a.resetCommand(), a.adoptCommand(), a.maintainCommand(),
-		a.backfillCommand(), a.importCommand(), a.versionCommand())
+		a.replayCommand(), a.backfillCommand(), a.importCommand(), a.versionCommand())
 	addCompletions(root)
 	return root
 }

@@ -105,6 +105,8 @@ type statusReport struct {
 	Batches     []batchStatus     `json:"batches"`
 	Problems    []string          `json:"problems"`
 	UnknownKeys []unknownKeys     `json:"unknownKeys,omitempty"`
+	// OpenLetters is absent for a job without a dead-letter sink that keeps them.
+	OpenLetters *int64 `json:"openLetters,omitempty"`
 	// Running is null if no run was seen here, and one may be elsewhere.
 	Running *bool `json:"running"`
 }
@@ -171,6 +173,9 @@ func statusReportOf(s engine.Status, notes string) statusReport {
 				entry.RejectedRows = receipt.RejectedRows
 			}
 		}
+		if target.DeadLetter && target.Receipt != nil {
+			r.OpenLetters = &s.OpenLetters
+		}
 		r.Sinks = append(r.Sinks, entry)
 	}
 	for _, b := range s.Batches {
@@ -184,7 +189,7 @@ func statusReportOf(s engine.Status, notes string) statusReport {
 
 func (r statusReport) text() string {
 	_, state := r.state()
-	sections := []string{r.headline(), r.Notes, state, r.partitionTable(), r.watermarks(), r.aggregates(), r.sinkTable(), r.batchTable()}
+	sections := []string{r.headline(), r.Notes, state, r.partitionTable(), r.watermarks(), r.aggregates(), r.sinkTable(), r.letters(), r.batchTable()}
 	for _, keys := range r.UnknownKeys {
 		sections = append(sections, fmt.Sprintf("Source %s has keys that its schema lacks, and leaves them out: %q", keys.Source, keys.Names))
 	}
@@ -254,6 +259,16 @@ func (r statusReport) aggregates() (text string) {
 		}
 	}
 	return text
+}
+
+func (r statusReport) letters() string {
+	switch {
+	case r.OpenLetters == nil:
+		return ""
+	case *r.OpenLetters == 0:
+		return "No dead letter is open."
+	}
+	return units.Plural(*r.OpenLetters, "dead letter is", "dead letters are") + " open; weir replay says what they would become."
 }
 
 func timeOrDash(t time.Time) string {

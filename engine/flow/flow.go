@@ -114,6 +114,8 @@ type Plan interface {
 	// Stateful reports whether an input's rows reach a step with state, be it
 	// among the job's steps or a sink's own.
 	Stateful(input int) bool
+	// Passage says what state an input's rows meet on their way to a sink that they feed.
+	Passage(input, sink int) Passage
 	// Joins reports whether any step is a join, after which rows and records need not correspond.
 	Joins() bool
 	// HoldsRows reports whether any step is a join in which left rows may wait.
@@ -139,6 +141,18 @@ type Plan interface {
 	Wake(metadata json.RawMessage) time.Time
 	Begin(b Batch) (Attempt, error)
 }
+
+// A Passage is the most that the state decides of some rows. Each includes those before it.
+type Passage int
+
+const (
+	// Stateless rows depend on their own record alone.
+	Stateless Passage = iota
+	// Deduplicated rows may be dropped, but are not changed.
+	Deduplicated
+	// Combined rows are joined or aggregated.
+	Combined
+)
 
 // An Output describes the rows for one sink.
 type Output struct {
@@ -167,6 +181,8 @@ type Batch struct {
 	Metadata json.RawMessage
 	// Rebuild is nil for a batch that goes on from the steps' state.
 	Rebuild *Rebuild
+	// SkipDedups is for rows that have passed them once. They go on at once, in Push.
+	SkipDedups bool
 
 	// Workers has one entry for each worker.
 	Workers []Worker

@@ -40,6 +40,11 @@ const (
 	byPickOrLast
 )
 
+func (g *gate) isDedup() bool {
+	_, is := g.spec.Operator.(*keyed.Dedup)
+	return is
+}
+
 // picks lists all that the gate reads.
 func (g *gate) picks() []int {
 	if g.timing < byPick {

@@ -75,6 +75,28 @@ func (p *plan) DeadLettersLate() bool {
 	return slices.ContainsFunc(p.specs, func(s *keyed.Spec) bool { return s.DeadLetterLate })
 }
 
+func (p *plan) Passage(input, sink int) flow.Passage {
+	return passageFrom(p.heads[input], sink, map[*chain]flow.Passage{})
+}
+
+// passageFrom looks at the job's steps and the sink's own, from a chain on. seen has the answers so far.
+func passageFrom(c *chain, sink int, seen map[*chain]flow.Passage) flow.Passage {
+	most, known := seen[c]
+	switch {
+	case known || c.sink != flow.Shared && c.sink != sink:
+		return most
+	case c.gate != nil && c.gate.isDedup():
+		most = max(flow.Deduplicated, passageFrom(c.gate.next, sink, seen))
+	case c.gate != nil:
+		most = flow.Combined
+	}
+	for _, next := range slices.Concat(c.next, c.outlets) {
+		most = max(most, passageFrom(next, sink, seen))
+	}
+	seen[c] = most
+	return most
+}
+
 func (p *plan) Begin(b flow.Batch) (_ flow.Attempt, err error) {
 	a := attempt{plan: p}
 	if len(p.specs) > 0 {
@@ -87,7 +109,7 @@ func (p *plan) Begin(b flow.Batch) (_ flow.Attempt, err error) {
 			p.workers = append(p.workers, &worker{number: i, pushes: map[*chain]push{}})
 		}
 		p.workers[i].Worker, p.workers[i].now, p.workers[i].operators = out, b.Time, a.operators
-		p.workers[i].stores = b.Store != nil
+		p.workers[i].stores, p.workers[i].skipsDedups = b.Store != nil, b.SkipDedups
 	}
 	return a, nil
 }
@@ -133,7 +155,9 @@ type worker struct {
 	operators *keyed.Attempt
 	// stores says that the attempt's state outlasts it.
 	stores bool
-	pushes map[*chain]push
+	// skipsDedups is flow.Batch.SkipDedups.
+	skipsDedups bool
+	pushes      map[*chain]push
 	// marks go with the rows in hand, if those may be changes.
 	marks []mark
 }
@@ -157,7 +181,13 @@ func (w *worker) push(c *chain, rows flow.Rows) error {
 func (w *worker) end(c *chain) push {
 	switch {
 	case c.gate != nil:
-		return inPieces(c.gate.start(place{worker: w, sink: c.sink}))
+		enter, isDedup := inPieces(c.gate.start(place{worker: w, sink: c.sink})), c.gate.isDedup()
+		return func(rows flow.Rows) error {
+			if isDedup && w.skipsDedups {
+				return w.push(c.gate.next, rows)
+			}
+			return enter(rows)
+		}
 	case c.writes:
 		return func(rows flow.Rows) error { return w.Write(c.sink, rows) }
 	}

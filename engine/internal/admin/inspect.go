@@ -42,9 +42,10 @@ func (j Job) Inspect(ctx context.Context) (s Status, err error) {
 	if s.Batches, err = batchStatuses(ctx, h.Log()); err != nil {
 		return Status{}, err
 	}
+	replaysErr := addReplays(ctx, h, &s)
 	var problem error
 	s.Partitions, problem = j.partitionStatuses(ctx)
-	for _, err := range []error{h.Diagnose(), stateErr, problem} {
+	for _, err := range []error{h.Diagnose(), stateErr, replaysErr, problem} {
 		if err != nil {
 			s.Problems = append(s.Problems, err)
 		}

@@ -20,6 +20,8 @@ type Status struct {
 	Waits     []flow.Wait
 	// Groups counts those that the aggregates hold.
 	Groups int64
+	// OpenLetters counts the dead letters that no replay has settled.
+	OpenLetters int64
 	// Batches lists the checkpoint's last entries, oldest first.
 	Batches []BatchStatus
 	// Problems lists what would stop the query from running, and any source
@@ -49,7 +51,7 @@ type SinkStatus struct {
 	DeadLetter bool
 	// Mode is that of an aggregate's rows, and empty for any others.
 	Mode sink.OutputMode
-	// Receipt is nil if the sink has none.
+	// Receipt is nil if the sink has none. Its totals include what was replayed.
 	Receipt *sink.Receipt
 }
 

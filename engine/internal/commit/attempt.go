@@ -142,6 +142,8 @@ func (d *Delivery) stage(ctx context.Context, tasks *plan.TaskQueue, open []*Txn
 		Batch: d.Batch, Tasks: tasks, Stamp: d.sinkBatch.Stamp, OwedLetters: d.writeOwedLetters,
 		Counters: counters, Verdicts: d.verdicts, AcceptLoss: d.acceptLoss, Read: d.read,
 	}
+	d.rejects = newRejects(d)
+	a.Rejects = d.rejects
 	for _, txn := range open {
 		if txn.Target.ForLetters() {
 			a.DeadLetters = &txn.Output
@@ -177,6 +179,7 @@ func (d *Delivery) OutcomeIn(txn *Txn) sink.Outcome {
 		}
 		return o
 	}
+	noteForReplay(&o, h, t, d.rejects)
 	if t.Keeps() {
 		o.Refused = h.Owed(t.Held().Refused)
 	}

@@ -50,6 +50,8 @@ type Delivery struct {
 	// result and verdicts are those of the last attempt.
 	result   execute.Result
 	verdicts *deadletter.Verdicts
+	// rejects is nil unless the last attempt went over records that have had their letters.
+	rejects *deadletter.Rejects
 	// lettered is the fingerprint of the attempt that the dead letters are from.
 	lettered uint64
 	// schemaChanges counts the attempts that ended in one.

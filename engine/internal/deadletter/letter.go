@@ -65,6 +65,9 @@ func (l *Letter) Err() *BadRecordError {
 	return e
 }
 
+// ShortReason is the reason as a dead letter's row has it.
+func (l *Letter) ShortReason() string { return storable(shortened(l.Reason)) }
+
 type letterID struct {
 	key    sink.Key
 	offset int64

@@ -21,7 +21,7 @@ type Redactor interface {
 // when they were folded in.
 func (t *transformed) writeAggregated(index int, rows flow.Rows) error {
 	if !rows.Aggregated {
-		t.note(index, rows)
+		t.note(index, rows, t.offsetsOf(rows))
 	}
 	w := t.worker
 	refusals, err := w.writeTo(t.place(index), sink.Rows{Record: rows.Record, Aggregated: true, Changes: rows.Changes})
@@ -57,7 +57,7 @@ func (t *transformed) deleteStale(index int, refused arrow.Record) error {
 // record, but counts against the limit of each input that it may be made of.
 func (t *transformed) failAggregated(rows arrow.Record, row int, stage string, f flow.Fault) error {
 	w, p := t.worker, t.worker.pool.pipeline
-	if f.Sink != flow.Shared && !t.Wants(f.Sink) {
+	if f.Sink != flow.Shared && !t.takes(f.Sink) {
 		return nil // any letter is in the journal of the attempt that the sink took
 	}
 	l := deadletter.Letter{Aggregated: true, Stage: stage, Field: f.Field, Reason: f.Reason}

@@ -11,6 +11,7 @@ import (
 	"github.com/weir/weir/engine/internal/deadletter"
 	"github.com/weir/weir/engine/internal/plan"
 	"github.com/weir/weir/sink"
+	"github.com/weir/weir/source"
 )
 
 // An Attempt is one try at staging a batch.
@@ -36,6 +37,20 @@ type Attempt struct {
 	State State
 	// Read, unless nil, counts the records as they are read.
 	Read *atomic.Int64
+	// Rejects, unless nil, is told of the records that are bad for every sink.
+	Rejects *deadletter.Rejects
+	// Replay is nil unless the records come from dead letters.
+	Replay Replay
+}
+
+// A Replay takes the place of the sources and of their policies for bad records.
+// Its attempt has one worker and no state, and its rows pass any dedup untouched.
+type Replay interface {
+	// Read delivers all the records of the input with that id. Each chunk's rows
+	// have reached the sinks when the consumer returns.
+	Read(ctx context.Context, input string, to source.Consumer) error
+	// Reject is told of a bad record in the chunk in hand.
+	Reject(l *deadletter.Letter)
 }
 
 // An Output is one sink's open transaction.
@@ -144,6 +159,7 @@ func (p *Pool) beginTransforms(a *Attempt, workers []*worker, shared *ledger) (f
 		ID: a.Batch.To.BatchID, Time: a.Batch.To.Time, Memory: p.config.SortMemory,
 		Store: a.State.Store, Metadata: a.State.Metadata, Outlook: a.State.Outlook, Rebuild: a.State.Rebuild,
 	}
+	b.SkipDedups = a.Replay != nil
 	for _, r := range a.Batch.Ranges {
 		b.Partitions = append(b.Partitions, r.Key())
 	}

@@ -94,6 +94,19 @@ func (l *ledger) reject(id bookID, sink int, offset int64) (newHere, newAnywhere
 	return newHere, newAnywhere
 }
 
+// hasWritten reports whether a record has made a row for a sink, or with flow.Shared for any.
+func (l *ledger) hasWritten(k sink.Key, sink int, offset int64) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	p := l.books[bookID{Key: k}][offset/pageOffsets]
+	for plane := 0; plane < len(p); plane += planesPerSink {
+		if (sink == flow.Shared || plane == writtenPlane(sink)) && p.word(plane, offset%pageOffsets/64)&(1<<(offset%64)) != 0 {
+			return true
+		}
+	}
+	return false
+}
+
 // close adds the offsets to a tally and forgets them. A record counts as
 // rejected if any of its rows was, else as written if any was, and else as late.
 func (l *ledger) close(p *Pipeline, t *Tally) {

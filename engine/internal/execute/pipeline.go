@@ -100,6 +100,20 @@ func (p *Pipeline) Index(id string) int {
 	return slices.IndexFunc(p.inputs, func(in Input) bool { return in.ID == id })
 }
 
+// showsTimestampType reports whether the rows of the input with that id say who set their time.
+func (p *Pipeline) showsTimestampType(id string) bool {
+	i := p.Index(id)
+	return i >= 0 && p.inputs[i].Format.Schema().HasField("timestampType")
+}
+
+// Passage says what state an input's rows meet on their way to a sink.
+func (p *Pipeline) Passage(input, sink int) flow.Passage {
+	if p.plan == nil {
+		return flow.Stateless
+	}
+	return p.plan.Passage(input, sink)
+}
+
 // Plan is nil for a job without transforms.
 func (p *Pipeline) Plan() flow.Plan { return p.plan }
 

@@ -21,6 +21,10 @@ const noOutput = -1
 // reject applies its input's policy to a bad record. refuser is the place of the
 // output for which alone it is bad, or noOutput.
 func (w *worker) reject(l deadletter.Letter, refuser int) error {
+	if replay := w.attempt.Replay; replay != nil {
+		replay.Reject(&l)
+		return nil
+	}
 	policy := deadletter.Fail
 	if i := w.pool.pipeline.Index(l.Key.Source); i >= 0 {
 		policy = w.pool.pipeline.inputs[i].OnBadRecord
@@ -38,23 +42,65 @@ func (w *worker) apply(policy deadletter.Policy, l deadletter.Letter, refuser in
 	}
 	w.log(&l, policy)
 	if policy != deadletter.Keep {
+		if w.attempt.Rejects != nil && !l.Aggregated {
+			w.held = append(w.held, heldLetter{Letter: l, skipped: true})
+		}
 		return nil
 	}
-	w.keep(l)
-	if refuser == noOutput {
-		return nil
-	}
-	o := w.attempt.Outputs[refuser]
-	if o.Unjournaled {
+	if refuser != noOutput && w.attempt.Outputs[refuser].Unjournaled {
 		return fmt.Errorf("bad record at %s; with groupMode: balance, a row that only one sink fails on can be dead-lettered exactly once "+
 			"only into a table on that SQL sink's connection; put the dead letters there, correct the job, set onBadRecord: skip, "+
 			"or use groupMode: mirror", l.Err().Describe())
 	}
-	w.tally.Fingerprint += l.Fingerprint()
-	if o.Journal == nil {
+	if refuser != noOutput {
+		w.tally.Fingerprint += l.Fingerprint()
+	}
+	if l.Aggregated {
+		return w.file(l, refuser)
+	}
+	w.held = append(w.held, heldLetter{Letter: l, refuser: refuser})
+	return nil
+}
+
+// A heldLetter waits for the rest of its record's rows.
+type heldLetter struct {
+	deadletter.Letter
+	// refuser is the place of the output whose journal takes it, or noOutput.
+	refuser int
+	// skipped says that it is only for [Attempt.Rejects].
+	skipped bool
+}
+
+// file gives a finished letter to the dead-letter sink and to any journal.
+func (w *worker) file(l deadletter.Letter, refuser int) error {
+	w.keep(l)
+	if refuser == noOutput || w.attempt.Outputs[refuser].Journal == nil {
 		return nil
 	}
-	return o.Journal.Add(w.ctx, &w.parts[refuser], &l)
+	return w.attempt.Outputs[refuser].Journal.Add(w.ctx, &w.parts[refuser], &l)
+}
+
+// fileHeld finishes the held letters.
+func (w *worker) fileHeld() error {
+	defer w.siblings.reset()
+	for i := range w.held {
+		l := &w.held[i]
+		note := w.siblings.noteFor(&l.Letter)
+		if w.attempt.Rejects != nil && l.Sink == "" {
+			w.attempt.Rejects.Add(l.Key, l.Record.Offset, note)
+		}
+		if l.skipped {
+			continue
+		}
+		note.BrokerTime = l.Record.TimestampType == 1 && w.pool.pipeline.showsTimestampType(l.Key.Source)
+		note.AddTo(&l.Record)
+		if err := w.file(l.Letter, l.refuser); err != nil {
+			return err
+		}
+	}
+	clear(w.held)
+	w.held = w.held[:0]
+	return nil
 }
 
 func (w *worker) log(l *deadletter.Letter, policy deadletter.Policy) {
@@ -151,9 +197,11 @@ func (w *worker) rejectRefused(c *source.Chunk, rows sink.Rows, refuser int, ref
 		if err := w.reject(l, refuser); err != nil {
 			return 0, err
 		}
+		w.siblings.follow(recordID{l.Key, l.Record.Offset}, l.Sink, false)
 		w.bad = append(w.bad, l.Record.Offset)
 		records++
 	}
+	w.siblings.add(w.attempt.Outputs[refuser].Name, rows, refusals)
 	return records, nil
 }
 
@@ -173,8 +221,8 @@ func (w *worker) settle(rows arrow.Record) error {
 }
 
 func (w *worker) writeLetters() error {
-	if len(w.letters) == 0 {
-		return nil
+	if err := w.fileHeld(); err != nil || len(w.letters) == 0 {
+		return err
 	}
 	err := w.letterWriter.Write(w.ctx, w.letters)
 	clear(w.letters)

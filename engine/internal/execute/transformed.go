@@ -22,6 +22,8 @@ type transformed struct {
 	// index and written are reused from call to call.
 	index   []int32
 	written []int64
+	// listsAll says that the chunk in hand passes no state, and that its letters are written.
+	listsAll bool
 }
 
 // push hands the rows of a chunk to the transforms. Indexes is nil if each good
@@ -41,7 +43,10 @@ func (t *transformed) push(c *source.Chunk, record arrow.Record, indexes []int32
 	w := t.worker
 	id := w.current.input.ID
 	rows := flow.Rows{Record: record, Key: sink.Key{Source: id, Partition: c.Partition}, Index: indexes, Records: c.Records}
-	err := t.transforms.Push(w.number, w.pool.pipeline.Index(id), rows)
+	input := w.pool.pipeline.Index(id)
+	t.listsAll = w.letterWriter != nil && !w.pool.pipeline.Stateful(input)
+	err := t.transforms.Push(w.number, input, rows)
+	t.listsAll = false
 	t.own.close(w.pool.pipeline, &w.tally)
 	return err
 }
@@ -54,16 +59,20 @@ func (t *transformed) ledgerOf(k sink.Key) *ledger {
 	return t.shared
 }
 
-// note marks the rows' records as written, and returns their offsets.
-func (t *transformed) note(sink int, rows flow.Rows) []int64 {
+// offsetsOf gives those of the rows' records, until the next call.
+func (t *transformed) offsetsOf(rows flow.Rows) []int64 {
 	t.written = t.written[:0]
 	for _, at := range rows.Index {
 		t.written = append(t.written, rows.Records[at].Offset)
 	}
-	if !rows.Earlier {
-		t.ledgerOf(rows.Key).mark(rows.Key, writtenPlane(sink), t.written)
-	}
 	return t.written
+}
+
+// note marks the rows' records, which have those offsets, as written.
+func (t *transformed) note(sink int, rows flow.Rows, offsets []int64) {
+	if !rows.Earlier {
+		t.ledgerOf(rows.Key).mark(rows.Key, writtenPlane(sink), offsets)
+	}
 }
 
 // place finds a sink among the outputs. It gives noOutput for flow.Shared.
@@ -71,8 +80,14 @@ func (t *transformed) place(sink int) int {
 	return slices.IndexFunc(t.worker.attempt.Outputs, func(o *Output) bool { return o.Index == sink })
 }
 
-// Wants asks of the dead-letter sink for flow.Shared.
+// Wants asks of the dead-letter sink for flow.Shared. A letter lists the rows that its
+// record made in every sink, so it may want those of a sink that has the batch already.
 func (t *transformed) Wants(sink int) bool {
+	return t.takes(sink) || t.listsAll && sink != flow.Shared && t.worker.siblings.shared
+}
+
+// takes reports whether a sink is part of the attempt.
+func (t *transformed) takes(sink int) bool {
 	if letters := t.worker.attempt.DeadLetters; sink == flow.Shared {
 		return letters != nil && !letters.LeftAlone
 	}
@@ -93,7 +108,7 @@ func (t *transformed) Late(owner int, k sink.Key, offsets []int64) {
 // Passed keeps the count of the dead-letter sink, which is that of a sink that takes every row.
 func (t *transformed) Passed(rows flow.Rows) {
 	if t.worker.letterWriter != nil && !rows.Aggregated {
-		t.note(flow.Shared, rows)
+		t.note(flow.Shared, rows, t.offsetsOf(rows))
 	}
 }
 
@@ -101,18 +116,25 @@ func (t *transformed) Write(index int, rows flow.Rows) error {
 	if !t.Wants(index) {
 		return nil
 	}
-	if t.worker.pool.pipeline.Output(index).Aggregated {
+	w := t.worker
+	if w.pool.pipeline.Output(index).Aggregated {
 		return t.writeAggregated(index, rows)
 	}
-	offsets := t.note(index, rows)
-	refusals, err := t.worker.writeTo(t.place(index), sink.Rows{
-		Record: rows.Record, Source: rows.Key.Source, Partition: rows.Key.Partition, Offsets: offsets, Changes: rows.Changes,
+	out := sink.Rows{
+		Record: rows.Record, Source: rows.Key.Source, Partition: rows.Key.Partition, Offsets: t.offsetsOf(rows), Changes: rows.Changes,
 		Timestamp: func(row int) int64 { return rows.Records[rows.Index[row]].Timestamp },
-	})
-	t.worker.tally.sink(index).rows += int64(len(offsets) - len(refusals))
+	}
+	if !t.takes(index) {
+		w.siblings.add(w.pool.config.SinkNames[index], out, nil)
+		return nil
+	}
+	refusals, err := w.writeTo(t.place(index), out)
+	w.tally.sink(index).rows += int64(len(out.Offsets) - len(refusals))
 	for i := 0; i < len(refusals) && err == nil; i++ {
 		err = t.fail(rows, refusals[i].Row, deadletter.SinkStage, flow.Fault{Sink: index, Reason: refusals[i].Reason})
 	}
+	t.note(index, rows, out.Offsets)
+	w.siblings.add(w.pool.config.SinkNames[index], out, refusals)
 	return err
 }
 
@@ -146,11 +168,13 @@ func (t *transformed) fail(rows flow.Rows, row int, stage string, f flow.Fault) 
 	case !newHere:
 		return nil
 	case f.Late:
-		w.keep(l)
+		w.siblings.follow(recordID{l.Key, l.Record.Offset}, l.Sink, t.losesSiblings(rows, row, stage, f.Sink))
+		w.held = append(w.held, heldLetter{Letter: l, refuser: noOutput})
 		return nil
 	case f.Sink != flow.Shared && t.place(f.Sink) == noOutput:
 		return nil
 	}
+	w.siblings.follow(recordID{l.Key, l.Record.Offset}, l.Sink, t.losesSiblings(rows, row, stage, f.Sink))
 	if err := w.reject(l, t.place(f.Sink)); err != nil {
 		return err
 	}
@@ -158,4 +182,12 @@ func (t *transformed) fail(rows flow.Rows, row int, stage string, f flow.Fault) 
 		return c.Add(1)
 	}
 	return nil
+}
+
+// losesSiblings reports whether a failed row's record has rows that its letter cannot
+// list: some that were written before, or that a step with state may pass on later.
+func (t *transformed) losesSiblings(rows flow.Rows, row int, stage string, sink int) bool {
+	at, ledger := rows.Index[row], t.ledgerOf(rows.Key)
+	several := row > 0 && rows.Index[row-1] == at || row+1 < len(rows.Index) && rows.Index[row+1] == at
+	return several && ledger == t.shared && stage != deadletter.SinkStage || ledger.hasWritten(rows.Key, sink, rows.Records[at].Offset)
 }

@@ -46,6 +46,9 @@ type worker struct {
 	offsets []int64
 	letters []deadletter.Letter
 	bad     []int64
+	// held has the letters whose records may yet make rows, which siblings follows.
+	held     []heldLetter
+	siblings siblings
 
 	tally Tally
 	// failure is the error that the worker itself gave the reader.
@@ -86,13 +89,19 @@ func (w *worker) work(reading context.Context) error {
 }
 
 func (w *worker) read(ctx context.Context, in *Input, ranges []source.Range) (err error) {
-	if w.current, err = w.pool.reader(ctx, w.readers, in); err != nil {
+	replay := w.attempt.Replay
+	if replay != nil {
+		w.current = newReader(in)
+	} else if w.current, err = w.pool.reader(ctx, w.readers, in); err != nil {
 		return err
 	}
 	defer w.current.shrink()
 	w.narrow = !in.Format.Schema().Equal(w.pool.pipeline.schemas[0])
 	return w.pool.config.Deadline.Watch(ctx, func(ctx context.Context, silence *deadline.Timer) error {
 		w.silence = silence
+		if replay != nil {
+			return replay.Read(ctx, in.ID, w)
+		}
 		return w.current.source.Read(ctx, ranges, w)
 	})
 }
@@ -120,6 +129,9 @@ func (w *worker) Records(c *source.Chunk) error {
 
 // finish closes the worker's writers and journals.
 func (w *worker) finish() (err error) {
+	if err := w.writeLetters(); err != nil {
+		return err
+	}
 	for i, o := range w.attempt.Outputs {
 		if w.writers[i] != nil {
 			if w.staged[i], err = w.writers[i].Close(w.ctx); err != nil {
@@ -129,9 +141,6 @@ func (w *worker) finish() (err error) {
 		if err := o.Journal.Flush(w.ctx, &w.parts[i]); err != nil {
 			return err
 		}
-	}
-	if err := w.writeLetters(); err != nil {
-		return err
 	}
 	if w.letterWriter != nil {
 		w.tally.Letters, w.tally.sink(flow.Shared).rejectedRows = w.letterWriter.Written()

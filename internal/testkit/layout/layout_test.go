@@ -93,6 +93,7 @@ func TestTheEnginesPackagesImportOneWay(t *testing.T) {
 		{"execute", "history"},
 		{"opstate", "tables"},
 		{"commit"},
+		{"replay"},
 		{"admin", "backfill"},
 	}
 	layerOf := func(name string) int {
