@@ -251,6 +251,32 @@ func TestAResetReplacesRowsInS3ThroughLostReplies(t *testing.T) {
 	f.wantVerified(audit.Offsets)
 }
 
+func TestAResetReplacesReplayedRowsLikeAnyOthers(t *testing.T) {
+	f := newRedoing(t, 1, everyKind...)
+	f.lettered = true
+	f.restart()
+	replay := func() {
+		f.derives("n", "id")
+		_, err := engine.Replay(t.Context(), f.query(), true)
+		f.must(err)
+		f.wantIDs(ids(0, 6)...)
+		f.wantVerified(audit.Offsets)
+	}
+	run := func() {
+		f.derives("n", "CAST(CASE WHEN id IN (1, 4) THEN 'bad' ELSE '0' END AS BIGINT)")
+		f.run()
+	}
+	f.events(0, 6)
+	run()
+	replay()
+	for _, to := range []int64{3, 0} {
+		wantEqual(t, "removed", f.replace(replacing(to)), fmt.Sprintf("%d, %[1]d, %[1]d, %d", 6-to, 2-to/3))
+		f.wantVerified(audit.Offsets)
+		run()
+		replay()
+	}
+}
+
 func TestAReplacementMendsAPlainResetAndMissingRows(t *testing.T) {
 	plain := replacing(3, 1)
 	plain.Replace = false

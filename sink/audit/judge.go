@@ -40,7 +40,7 @@ func Run(ctx context.Context, a Auditor, job Job, report *SinkReport) error {
 		if c.Receipt == nil {
 			return nil
 		}
-		c = c.withReplays()
+		c = c.WithReplays()
 		report.Settle(c.Receipt)
 		if c.PositionsOnly != "" {
 			report.Addf(NotChecked, "the rows, because %s; only the positions were checked", c.PositionsOnly)
@@ -67,8 +67,8 @@ func Run(ctx context.Context, a Auditor, job Job, report *SinkReport) error {
 	})
 }
 
-// withReplays counts the rows that were made from dead letters with their jobs' own.
-func (c Content) withReplays() Content {
+// WithReplays counts the rows that were made from dead letters with their jobs' own.
+func (c Content) WithReplays() Content {
 	replays := map[string]*sink.Receipt{}
 	var jobs []*sink.Receipt
 	for _, r := range c.Others {

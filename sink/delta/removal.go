@@ -112,7 +112,7 @@ func liveRows(ctx context.Context, table *deltascan.Table, f *deltalog.Add) (row
 // A rewind is the part of an attempt that removes the rows which a reset goes back over.
 //
 // It works from one version. If another commit, a compaction's too, takes or marks
-// one of its files before its own, the attempt fails as transient. Rows that others
+// one of its files before its own, the attempt fails as transient. Rows that other writers
 // add meanwhile are not the job's, and stay.
 type rewind struct {
 	*sink.Removal
@@ -158,9 +158,19 @@ func (t *txn) addRewind(ctx context.Context, files []stagedFile) error {
 		return append(actions, removals...), err
 	}
 	t.commit.Read, t.commit.KeepsRowIDs = t.rewind.table.Snapshot, true
+	t.commit.Check = t.rewind.checkReplay
 	t.commit.Info.Operation = "DELETE"
 	t.commit.Info.OperationMetrics["numDeletedRows"] = strconv.FormatInt(t.rewind.Rows, 10)
 	delete(t.commit.Info.OperationParameters, "outputMode")
+	return nil
+}
+
+// checkReplay loses to a replay of the job's dead letters, whose rows may have to go too.
+func (w *rewind) checkReplay(_ int64, actions []deltalog.Action) error {
+	prefix := jobPrefix(sink.ReplayJob(w.txn.batch.Job))
+	if slices.ContainsFunc(actions, func(a deltalog.Action) bool { return a.Txn != nil && strings.HasPrefix(a.Txn.AppID, prefix) }) {
+		return fmt.Errorf("%w: weir replay has added rows", deltalog.ErrConflict)
+	}
 	return nil
 }
 

@@ -1,6 +1,7 @@
 package parquet
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -43,6 +44,9 @@ func (s *folderSink) Inventory(ctx context.Context, r audit.Request, use func(au
 		return err
 	}
 	in := audit.Inventory{Content: audit.Content{Receipt: v.head, Exclusive: true, Stored: r.Columns}, Unlisted: int64(len(v.unclaimed))}
+	if v.replays != nil {
+		in.Others = append(in.Others, v.replays)
+	}
 	there, err := v.present(ctx)
 	if err != nil {
 		return err
@@ -97,8 +101,8 @@ func (t *txn) stageRemoval(ctx context.Context, m *manifest) error {
 	if s.keepsSparkLog() {
 		return errSparkLog
 	}
-	rewrites := s.chainNamed(rewritesName(t.batch.Job))
-	if err := rewrites.refresh(ctx); err != nil {
+	rewrites, replays := s.chainNamed(rewritesName(t.batch.Job)), s.chain(sink.ReplayJob(t.batch.Job))
+	if err := cmp.Or(rewrites.refresh(ctx), replays.refresh(ctx)); err != nil {
 		return err
 	}
 	if err := s.sweep(ctx, rewrites); err != nil {
@@ -136,7 +140,11 @@ func (t *txn) stageRemoval(ctx context.Context, m *manifest) error {
 	if err := s.store.Put(ctx, stagingDir+"/"+t.marker, nil); err != nil {
 		return err
 	}
-	return s.store.Settle(ctx, stagingDir)
+	replayed := replays.length
+	if err := cmp.Or(s.store.Settle(ctx, stagingDir), replays.refresh(ctx)); err != nil || replays.length == replayed {
+		return err
+	}
+	return fmt.Errorf("%w: weir replay has added rows while the reset read the folder", sink.ErrTransient)
 }
 
 var errRewritten = fmt.Errorf("%w: another process has compacted the folder while the reset read it", sink.ErrTransient)

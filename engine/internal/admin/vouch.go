@@ -56,7 +56,9 @@ func (w *rewind) vouch(ctx context.Context, fields audit.Columns, in audit.Inven
 	case in.Fixed != "":
 		return nil, refusal{in.Fixed, "otherwise " + byHand}
 	}
-	c := &count{rewind: w, Inventory: in, rows: w.held.Rows - w.held.Removed, written: w.held.Totals.Written - w.held.Undone.Written}
+	in.Content = in.WithReplays()
+	sum := in.Receipt
+	c := &count{rewind: w, Inventory: in, rows: sum.Rows - sum.Removed, written: sum.Totals.Written - sum.Undone.Written}
 	for _, other := range in.Others {
 		if other.Rows > other.Removed {
 			c.others = append(c.others, other)
