@@ -19,12 +19,16 @@ import (
 	_ "modernc.org/sqlite"
 
 	"github.com/weir/weir/internal/lake/parquetfile/parquetread"
+	"github.com/weir/weir/internal/testkit/deltatest"
 	"github.com/weir/weir/internal/testkit/kafkatest"
 )
 
 func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"weir": main}) }
 
-type clusterKey struct{}
+type (
+	clusterKey struct{}
+	testKey    struct{}
+)
 
 // TestScripts runs the transcripts in testdata. Each has a cluster of its own at
 // $BROKERS, the examples at $EXAMPLES, and the commands below.
@@ -40,7 +44,7 @@ func scriptParams(t *testing.T, broker ...kfake.Opt) testscript.Params {
 		RequireExplicitExec: true,
 		Setup: func(env *testscript.Env) error {
 			cluster := kafkatest.Fake(env.T().(testing.TB), broker...)
-			env.Values[clusterKey{}] = cluster
+			env.Values[clusterKey{}], env.Values[testKey{}] = cluster, env.T()
 			env.Values[registryKey{}] = &lazyRegistry{}
 			env.Setenv("BROKERS", strings.Join(cluster.Brokers, ","))
 			env.Setenv("EXAMPLES", examples)
@@ -48,7 +52,7 @@ func scriptParams(t *testing.T, broker ...kfake.Opt) testscript.Params {
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"exits": exits, "topic": topic, "produce": produce, "trim": trim, "group": group,
-			"rows": rows, "query": query, "only": only, "running": running,
+			"rows": rows, "table": deltaRows, "query": query, "only": only, "running": running,
 			"registry": registry, "register": register, "framed": framed, "escaped": escaped,
 		},
 	}
@@ -75,6 +79,13 @@ func exits(ts *testscript.TestScript, _ bool, args []string) {
 // topic NAME PARTITIONS creates a topic.
 func topic(ts *testscript.TestScript, _ bool, args []string) {
 	cluster(ts).CreateTopic(args[0], number(ts, args[1]))
+}
+
+// table FOLDER COLUMN... prints those columns of a Delta table's rows, sorted.
+func deltaRows(ts *testscript.TestScript, _ bool, args []string) {
+	found := deltatest.Rows(ts.Value(testKey{}).(testing.TB), ts.MkAbs(args[0]), args[1:]...)
+	slices.Sort(found)
+	fmt.Fprintln(ts.Stdout(), strings.Join(found, " "))
 }
 
 // produce TOPIC PARTITION VALUE... adds records. A number N stands for {"n":N}.

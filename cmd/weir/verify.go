@@ -87,6 +87,9 @@ func describeAccount(b *strings.Builder, s audit.SinkReport) {
 	if a.Replaced > 0 {
 		fmt.Fprintf(b, "  Topics that were since recreated held %s of them.\n", units.Count(a.Replaced))
 	}
+	if s.Depth == audit.Keys {
+		fmt.Fprintf(b, "  Checked that no key has two rows, in %s.\n", units.Plural(s.Files, "sound file", "sound files"))
+	}
 	how := map[audit.Depth]string{audit.Counts: "by their number", audit.Offsets: "offset by offset"}[s.Depth]
 	if how == "" {
 		return

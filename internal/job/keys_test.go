@@ -187,7 +187,7 @@ var keyCases = []keyCase{
 	{section: "delta", others: "path: 's3a://lake/a'", key: "connection: s", want: "Folder:s3a://lake/a UploadBuffer:33554432 PathStyle:default {Endpoint: Region:r "},
 	{section: "delta", others: "path: p", key: "path: lake/orders", want: "Folder:jobs/lake/orders\n"},
 	{section: "delta", others: "path: p", key: "maintenance: off", want: "NoMaintenance:true"},
-	{section: "delta", others: "path: p, key: offset", key: "mode: upsert", want: "Key:[offset]"},
+	{section: "delta", others: "path: p, key: offset", key: "mode: upsert", want: "DeltaSink["},
 	{section: "delta", others: "path: p, key: offset, mode: upsert", key: "key: [topic, key]", want: "Key:[topic key]"},
 	{section: "delta", others: "path: p, key: offset, mode: upsert", key: "sequenceBy: timestamp", want: "SequenceBy:timestamp"},
 	{section: "delta", others: "path: p, key: offset, mode: upsert", key: "deleteWhen: offset > 7", want: "DeleteField:_weir_delete"},

@@ -31,6 +31,8 @@ type Request struct {
 	Mode sink.OutputMode
 	// Workers is the most files to read at once.
 	Workers int
+	// Memory is the budget for counting rows, in bytes.
+	Memory int64
 	*Findings
 }
 
@@ -62,6 +64,9 @@ type Content struct {
 	Receipt *sink.Receipt
 	// PositionsOnly, unless empty, says why the rows need not match the receipt.
 	PositionsOnly string
+
+	// Keyed says that the sink keeps one row for each key, and has itself reported any key with more.
+	Keyed bool
 
 	// Rows and Files count what is there.
 	Rows, Files int64
@@ -162,13 +167,15 @@ type SinkReport struct {
 	Findings
 }
 
-// A Depth says how far a sink's check went. Each includes those before it.
+// A Depth says how far a sink's check went. Each includes those before it,
+// but only an upsert has Keys.
 type Depth string
 
 // The depths.
 const (
 	Nothing   Depth = "nothing"
 	Positions Depth = "positions"
+	Keys      Depth = "keys"
 	Counts    Depth = "counts"
 	Offsets   Depth = "offsets"
 )

@@ -69,7 +69,7 @@ func (w *world) replay(_ context.Context, _ sink.Key, r source.Range, begin func
 
 func (w *world) run(t *testing.T, memory int64) (report SinkReport) {
 	t.Helper()
-	job := Job{Request: Request{Columns: Columns{"offset"}}, Feeds: func(string) bool { return true }, Replay: w.replay, Memory: memory}
+	job := Job{Request: Request{Memory: memory, Columns: Columns{"offset"}}, Feeds: func(string) bool { return true }, Replay: w.replay}
 	if err := Run(t.Context(), w, job, &report); err != nil {
 		t.Fatal(err)
 	}

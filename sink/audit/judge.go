@@ -21,8 +21,6 @@ type Job struct {
 	// and Joins that it may count as written without having any.
 	Stateful, Joins bool
 	Replay          Replay
-	// Memory is the budget for counting rows, in bytes.
-	Memory int64
 }
 
 // A Replay reads offsets again, and returns the parts that the source no longer
@@ -44,6 +42,10 @@ func Run(ctx context.Context, a Auditor, job Job, report *SinkReport) error {
 		report.Settle(c.Receipt)
 		if c.PositionsOnly != "" {
 			report.Addf(NotChecked, "the rows, because %s; only the positions were checked", c.PositionsOnly)
+			return nil
+		}
+		if c.Keyed {
+			report.Files, report.Depth = c.Files, Keys
 			return nil
 		}
 		t := trial{Job: job, Content: c.withoutRemoved(job.Mode)}

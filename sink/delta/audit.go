@@ -62,6 +62,12 @@ func (s *tableSink) content(ctx context.Context, r audit.Request) (c audit.Conte
 	if err := s.auditFiles(ctx, r, &c); err != nil {
 		return c, err
 	}
+	// A complete table has each row that its last batch wrote, and so can be counted.
+	if s.upserts() && c.PositionsOnly == "" && (r.Mode != sink.Complete || s.Deletes()) {
+		if err := s.auditKeys(ctx, r, &c); err != nil {
+			return c, err
+		}
+	}
 	return c, s.auditStrays(ctx, r, found)
 }
 

@@ -75,9 +75,11 @@ func readGraves(numbers map[string]int64, scope string) (graves, error) {
 	return g, nil
 }
 
+var errLostGraves = errors.New("the keys that upserts have deleted cannot be read")
+
 func lostGraves(cause error) error {
-	return fmt.Errorf("the keys that upserts have deleted cannot be read: %w; restore that from a copy, or give the table's property %s "+
-		"a new value to forget them, after which an older row can bring a deleted one back", cause, gravesProperty)
+	return fmt.Errorf("%w: %w; restore that from a copy, or give the table's property %s "+
+		"a new value to forget them, after which an older row can bring a deleted one back", errLostGraves, cause, gravesProperty)
 }
 
 func (g graves) folder() string { return path.Join(gravesFolder, g.scope) }

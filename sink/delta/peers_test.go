@@ -226,6 +226,7 @@ func TestSpark(t *testing.T) {
 			t.Errorf("Spark has %s rows after Weir's last batch and the next, want only the next added", got)
 		}
 	})
+	t.Run("SharesUpsertedTables", func(t *testing.T) { sharesUpsertedTables(t, sql) })
 	t.Run("KeepsItsFeatures", func(t *testing.T) {
 		dir := t.TempDir()
 		sql(t, dir, "CREATE TABLE @ (id BIGINT NOT NULL, part STRING) USING delta CLUSTER BY (id) TBLPROPERTIES ("+

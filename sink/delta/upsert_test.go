@@ -18,6 +18,7 @@ import (
 	"github.com/weir/weir/internal/storage/faultfs"
 	"github.com/weir/weir/internal/testkit/deltatest"
 	"github.com/weir/weir/sink"
+	"github.com/weir/weir/sink/audit"
 	"github.com/weir/weir/sink/delta"
 )
 
@@ -462,4 +463,28 @@ func TestAFaultInAnUpsertLosesAndRevivesNothing(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestAnAuditFindsRepeatedKeysAndLostDeletedKeys(t *testing.T) {
+	c := upserting(t, t.TempDir())
+	s := open(t, c)
+	want := func(faults string) {
+		t.Helper()
+		r := audit.Request{Job: "job", Schema: changes(t).Schema(), Findings: new(audit.Findings)}
+		must(t, s.Audit(t.Context(), r, func(c audit.Content) error {
+			if !c.Keyed || (faults == "") != (len(r.List) == 0) || !strings.Contains(fmt.Sprint(r.List), faults) {
+				t.Errorf("got %+v and the findings %v, want %q", c, r.List, faults)
+			}
+			return nil
+		}))
+	}
+	must(t, write(t, s, "job", changes(t, "1 1 a", "2 1 a", "3 1 a")))
+	must(t, write(t, s, "job", changes(t, "1 2 b", "2 2 -")))
+	want("")
+	appendChanges(t, c.Path, "1 1 x", "1 1 x", "2 1 x", "3 1 x")
+	want("2 keys with more than one row")
+	must(t, write(t, s, "job", changes(t, "1 3 c", "3 0 old")))
+	want("")
+	must(t, os.Truncate(glob(t, c.Path, "_weir_deleted/*/*")[0], 9))
+	want("damagedFile the keys that upserts have deleted cannot be read")
 }

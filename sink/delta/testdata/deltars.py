@@ -42,6 +42,12 @@ def total(path: str) -> str:
     return f"{len(ids)} {sum(ids)}"
 
 
+def upserted(path: str) -> str:
+    rows = pyarrow.table(deltalake.DeltaTable(path).scan()).select(["id", "n", "part"]).to_pylist()
+    rows.sort(key=lambda row: row["id"])
+    return " ".join(str(value) for row in rows for value in row.values())
+
+
 def maintain(path: str) -> str:
     table = deltalake.DeltaTable(path)
     table.optimize.compact()
