@@ -58,7 +58,7 @@ lint-python:
 	for folder in $(sort $(dir $(python_files))); do $(python)/mypy $$folder*.py || exit 1; done
 
 bench: build
-	.ci/install system kafka python spark
+	.ci/install system kafka python spark delta deltars
 	go run ./benchmarks -weir bin/weir $(ARGS)
 
 strain: build

@@ -20,7 +20,7 @@ func TestMain(m *testing.M) {
 
 func TestBadFlagsSayWhatIsAllowed(t *testing.T) {
 	for args, want := range map[string]string{
-		"-rows event":         `unknown name "event"; choose from events,partitions,avro,protobuf,csv,derive,aggregate,groups,lookup,shuffled,nested,dedup,join,keys,postgres,small,memory`,
+		"-rows event":         `unknown name "event"; choose from events,partitions,avro,protobuf,csv,derive,aggregate,groups,lookup,shuffled,nested,dedup,join,keys,postgres,small,memory,upsert`,
 		"-systems flink":      "choose from weir,baseline,floor,franz,native,psql,spark",
 		"-rows events nested": "lists take commas",
 		"-scale NaN":          "from 0.001 to 100",

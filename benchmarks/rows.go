@@ -40,6 +40,7 @@ type kind int
 const (
 	toParquet kind = iota
 	toPostgres
+	toDelta
 	smallBatches
 	peakMemory
 )
@@ -88,6 +89,7 @@ var rows = []row{
 	{"small", "small batches", smallBatches, workload.Events, 100_000, 1_000, workload.Partitions, []system{weir, spark}, nil},
 	{"memory", "memory, a tenth", peakMemory, workload.Events, 1_000_000, 250_000, workload.Partitions, []system{weir}, nil},
 	{"memory", "memory, all", peakMemory, workload.Events, 10_000_000, 250_000, workload.Partitions, []system{weir}, nil},
+	{"upsert", "upsert", toDelta, workload.Events, 3_000_000, 500_000, workload.Partitions, []system{weir, spark}, upserting},
 }
 
 // scaled returns the row with a share of its records. The memory rows and those with

@@ -61,6 +61,10 @@ const parquetSink = `sinks:
   - parquet: {path: out}
 `
 
+const upsertSink = `sinks:
+  - delta: {path: out, mode: upsert, key: [user_id], sequenceBy: ts, indexCache: index}
+`
+
 const consoleSink = `sinks:
   - {console: {}, outputMode: update}
 `
@@ -83,6 +87,8 @@ func (b *bench) writeJobFile(j job) (string, error) {
 	switch {
 	case j.kind == toPostgres:
 		sink = fmt.Sprintf(postgresSink, b.postgresURL())
+	case j.kind == toDelta:
+		sink = upsertSink
 	case j.untimed:
 		sink = sqliteSink
 	case j.updates():
@@ -189,6 +195,13 @@ func (b *bench) runSpark(ctx context.Context, j job, spec string) (result, error
 			fmt.Sprintf("spark.sql.streaming.noDataMicroBatches.enabled=%t", j.work == windowing),
 		}
 		settings = append(settings, stateStores[b.sparkState]...)
+	}
+	if j.kind == toDelta {
+		delta, err := testserver.DeltaSettings()
+		if err != nil {
+			return result{}, err
+		}
+		settings = append(settings, delta...)
 	}
 	cmd, err := testserver.SparkCommand(ctx, b.dir, append(settings,
 		fmt.Sprintf("spark.master=local[%d]", runtime.GOMAXPROCS(0)),

@@ -42,6 +42,7 @@ var targets = []target{
 	{row: "aggregate", figure: speed, peer: spark, least: 12},
 	{row: "groups", figure: speed, peer: spark, least: 6},
 	{row: "lookup", figure: speed, peer: spark, least: 8},
+	{row: "upsert", figure: speed, peer: spark, least: 7},
 	{row: "small", figure: batchTime, peer: spark, most: 1.0 / 30},
 	{row: "partitions", figure: speed, peer: weir, least: 0.7},
 }

@@ -30,9 +30,12 @@ type witness struct {
 // verify checks a job's output and returns its size in bytes.
 func (b *bench) verify(ctx context.Context, s system, j job) (size float64, err error) {
 	var d digest
-	if j.kind == toPostgres {
+	switch j.kind {
+	case toPostgres:
 		d, size, err = b.digestTable(ctx)
-	} else {
+	case toDelta:
+		d, size, err = b.digestDelta(ctx, j.dir)
+	default:
 		var query []string
 		if j.work != nil && j.work.compared != nil {
 			query = append(query, j.work.compared(j.records))
@@ -98,6 +101,27 @@ func (b *bench) digestFolder(ctx context.Context, dir string, query ...string) (
 	if err := measure.JSON(cmd, &d); err != nil {
 		return d, 0, err
 	}
+	size, err = parquetBytes(dir)
+	return d, size, err
+}
+
+// digestDelta has delta-rs read the table. Its size includes the files that were replaced.
+func (b *bench) digestDelta(ctx context.Context, dir string) (d digest, size float64, err error) {
+	table, flat := filepath.Join(dir, "out"), filepath.Join(dir, "flat")
+	cmd, err := testserver.DeltaRSCommand(ctx, b.script("flatten.py"), table, filepath.Join(flat, "rows.parquet"))
+	if err := cmp.Or(err, os.Mkdir(flat, 0o755)); err != nil {
+		return d, 0, err
+	}
+	if out, err := cmd.CombinedOutput(); err != nil {
+		return d, 0, fmt.Errorf("delta-rs: %w\n%s", err, out)
+	}
+	if d, _, err = b.digestFolder(ctx, flat); err == nil {
+		size, err = parquetBytes(table)
+	}
+	return d, size, err
+}
+
+func parquetBytes(dir string) (size float64, err error) {
 	err = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || filepath.Ext(path) != ".parquet" {
 			return err
@@ -108,5 +132,5 @@ func (b *bench) digestFolder(ctx context.Context, dir string, query ...string) (
 		}
 		return err
 	})
-	return d, size, err
+	return size, err
 }

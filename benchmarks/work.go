@@ -74,6 +74,8 @@ var (
   - query: SELECT e.*, name, plan, age, signed_up FROM input e JOIN users u ON e.user_id = u.user_id`,
 		rows: func(n int) int { return n },
 	}
+	// It counts as having state, since the table's rows are that.
+	upserting = &work{steps: " []", stateful: true, rows: workload.Users}
 	// The window is longer than the topic, so no key leaves the state.
 	remembering = &work{
 		steps: `

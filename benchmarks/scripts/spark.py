@@ -9,12 +9,14 @@ import os
 import shutil
 import sys
 import time
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import usage
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import DataFrame, SparkSession, Window
 from pyspark.sql.avro.functions import from_avro
-from pyspark.sql.functions import broadcast, col, expr, from_json, window
+from pyspark.sql.functions import broadcast, col, expr, from_json, row_number, window
 from pyspark.sql.streaming.query import StreamingQuery
 
 LARGE_FETCHES = {
@@ -22,6 +24,7 @@ LARGE_FETCHES = {
     "kafka.max.partition.fetch.bytes": "4194304",
     "kafka.receive.buffer.bytes": "1048576",
 }
+WARMING_BATCHES = 2
 JDBC = {
     "driver": "org.postgresql.Driver",
     "user": "postgres",
@@ -114,26 +117,72 @@ def run(spark: SparkSession, job: dict[str, Any], folder: str, table: str) -> St
     return query
 
 
+def merge(
+    spark: SparkSession, job: dict[str, Any], folder: str, vectors: bool, batches: int
+) -> StreamingQuery:
+    """Upserts each user's newest row of so many batches into a new Delta table."""
+    rows, table = read(spark, job), f"delta.`{folder}/out`"
+    spark.sql(
+        f"CREATE TABLE {table} ({job['schema']}) USING delta "
+        f"TBLPROPERTIES (delta.enableDeletionVectors = {vectors})"
+    )
+
+    def upsert(batch: DataFrame, number: int) -> None:
+        if number >= batches:
+            return
+        newest = Window.partitionBy("user_id").orderBy(col("ts").desc())
+        ranked = batch.withColumn("rank", row_number().over(newest))
+        ranked.where("rank = 1").drop("rank").createOrReplaceTempView("changes")
+        batch.sparkSession.sql(
+            f"MERGE INTO {table} t USING changes s ON t.user_id = s.user_id "
+            "WHEN MATCHED AND s.ts >= t.ts THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT *"
+        )
+
+    writer = rows.writeStream.trigger(availableNow=True).foreachBatch(upsert)
+    query = writer.option("checkpointLocation", f"{folder}/checkpoint").start()
+    query.awaitTermination()
+    return query
+
+
+def timed(jvm: int, work: Callable[[], StreamingQuery]) -> dict[str, Any]:
+    os.sync()
+    start, cpu = time.perf_counter(), usage.cpu_seconds(jvm)
+    query = work()
+    return {
+        "seconds": time.perf_counter() - start,
+        "cpu_seconds": usage.cpu_seconds(jvm) - cpu,
+        "peak_bytes": usage.peak_bytes(jvm),
+        "progress": [json.loads(batch.json) for batch in query.recentProgress],
+    }
+
+
+def faster_merge(spark: SparkSession, job: dict[str, Any], jvm: int) -> dict[str, Any]:
+    """Warms up and times MERGE with and without deletion vectors, and keeps the faster's table."""
+    results = {}
+    for vectors in (True, False):
+        merge(spark, job, f"{job['dir']}/cold-{vectors}", vectors, WARMING_BATCHES)
+    for vectors in (True, False):
+        folder = f"{job['dir']}/warm-{vectors}"
+        results[folder] = timed(jvm, partial(merge, spark, job, folder, vectors, sys.maxsize))
+    faster = min(results, key=lambda folder: results[folder]["seconds"])
+    os.rename(f"{faster}/out", f"{job['dir']}/out")
+    return results[faster]
+
+
 def main() -> None:
     job = json.loads(sys.argv[1])
     spark = SparkSession.builder.getOrCreate()
     gateway: Any = spark.sparkContext._gateway
     jvm = gateway.proc.pid
 
-    run(spark, job, f"{job['dir']}/cold", "cold")
-    shutil.rmtree(f"{job['dir']}/cold")
-    # The first run's state would otherwise stay in the heap.
-    gateway.jvm.org.apache.spark.sql.execution.streaming.state.StateStore.stop()
-    os.sync()
-
-    start, cpu = time.perf_counter(), usage.cpu_seconds(jvm)
-    query = run(spark, job, job["dir"], "events")
-    result = {
-        "seconds": time.perf_counter() - start,
-        "cpu_seconds": usage.cpu_seconds(jvm) - cpu,
-        "peak_bytes": usage.peak_bytes(jvm),
-        "progress": [json.loads(batch.json) for batch in query.recentProgress],
-    }
+    if job["row"] == "upsert":
+        result = faster_merge(spark, job, jvm)
+    else:
+        run(spark, job, f"{job['dir']}/cold", "cold")
+        shutil.rmtree(f"{job['dir']}/cold")
+        # The first run's state would otherwise stay in the heap.
+        gateway.jvm.org.apache.spark.sql.execution.streaming.state.StateStore.stop()
+        result = timed(jvm, partial(run, spark, job, job["dir"], "events"))
     spark.stop()
     print(json.dumps(result))
 

@@ -1,6 +1,6 @@
 """Prints, as JSON, the rows, distinct ids and data files of a Parquet folder or a Delta table.
 
-Usage: census.py parquet|delta PATH [S3_ENDPOINT KEY SECRET]
+Usage: census.py parquet|delta|upserted PATH [S3_ENDPOINT KEY SECRET]
 """
 
 import json
@@ -16,6 +16,13 @@ from pyarrow import fs
 
 def main() -> None:
     kind, path, *store = sys.argv[1:]
+    if kind == "upserted":
+        rows = pa.table(DeltaTable(path).scan())
+        keys = pc.count_distinct(rows["event_id"].cast(pa.string())).as_py()
+        versions = pc.sum(rows["version"]).as_py()
+        print(json.dumps({"rows": len(rows), "ids": keys, "versions": versions}), flush=True)
+        # Arrow's threads may call back into Python while it shuts down, which aborts it.
+        os._exit(0)
     if kind == "delta":
         data = ds.dataset(DeltaTable(path).file_uris())
     elif store:

@@ -31,9 +31,9 @@ const (
 const groupSteps = `{watermark: {column: ts, delay: %ds}}, ` +
 	`{query: "SELECT event_id, count(*) AS events FROM input GROUP BY window(ts, '1 second'), event_id"}`
 
-// A groupCost is what a state of some size takes.
-type groupCost struct {
-	// peak is the higher of the filling run's and the timed one's, in bytes.
+// A batchCost is what a state or a table of some size takes.
+type batchCost struct {
+	// peak is the highest of any run, in bytes.
 	peak float64
 	// The others are for one small batch, in milliseconds.
 	mean, median, cpu float64
@@ -69,7 +69,7 @@ func (r *rig) manyGroups(ctx context.Context, out io.Writer) error {
 }
 
 // costOf fills a state in one run, and times small batches in the next.
-func (r *rig) costOf(ctx context.Context, groups, limit int) (cost groupCost, err error) {
+func (r *rig) costOf(ctx context.Context, groups, limit int) (cost batchCost, err error) {
 	topic, err := workload.Keys.Load(ctx, r.brokers, groups+smallBatches*smallBatch)
 	if err != nil {
 		return cost, err
@@ -95,13 +95,22 @@ func (r *rig) costOf(ctx context.Context, groups, limit int) (cost groupCost, er
 	if len(batches) != smallBatches {
 		return cost, fmt.Errorf("the second run had %d batches, not %d", len(batches), smallBatches)
 	}
+	cost = costOfBatches(timed, batches)
+	cost.peak = max(cost.peak, filling.PeakBytes)
+	return cost, checkGroups(ctx, s, batches[smallBatches-1], groups)
+}
+
+func costOfBatches(run measure.Usage, batches []batchProgress) batchCost {
+	n := float64(len(batches))
+	cost := batchCost{peak: run.PeakBytes, cpu: 1000 * run.CPUSeconds / n}
 	var millis []float64
 	for _, b := range batches {
-		millis, cost.mean = append(millis, b.DurationMs.TriggerExecution), cost.mean+b.DurationMs.TriggerExecution/smallBatches
+		millis = append(millis, b.DurationMs.TriggerExecution)
+		cost.mean += b.DurationMs.TriggerExecution / n
 	}
 	slices.Sort(millis)
-	cost.peak, cost.median, cost.cpu = max(filling.PeakBytes, timed.PeakBytes), millis[smallBatches/2], 1000*timed.CPUSeconds/smallBatches
-	return cost, checkGroups(ctx, s, batches[smallBatches-1], groups)
+	cost.median = millis[len(millis)/2]
+	return cost
 }
 
 // checkGroups makes sure that the state has kept its size, and that the sink has all the other groups once.
@@ -119,6 +128,7 @@ func checkGroups(ctx context.Context, s *site, last batchProgress, groups int) e
 
 // A batchProgress is the part of a progress object that the case reads.
 type batchProgress struct {
+	NumInputRows   int
 	DurationMs     struct{ TriggerExecution float64 }
 	StateOperators []struct{ NumRowsTotal int }
 }

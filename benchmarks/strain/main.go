@@ -1,6 +1,7 @@
 // Command strain checks that Weir keeps to its memory under load that is meant
 // to break it, or with -soak that nothing grows in a long stream, or with
-// -groups that an aggregate's costs do not follow its state. Run it with
+// -groups that an aggregate's costs do not follow its state, or with -upserts
+// that an upsert's do not follow its table. Run it with
 // `make strain` or `make soak`; docs/benchmarks.md has the method.
 package main
 
@@ -28,8 +29,8 @@ type options struct {
 	workers int
 	// duration is that of a soak, or 0.
 	duration time.Duration
-	// groups is the size of an aggregate's state, or 0.
-	groups int
+	// groups is the size of an aggregate's state, and upserts that of an upsert's table, or 0.
+	groups, upserts int
 }
 
 func main() {
@@ -58,6 +59,7 @@ func parseOptions(args []string) (opts options, err error) {
 	flags.IntVar(&opts.workers, "workers", 2, "the job's workers")
 	flags.DurationVar(&opts.duration, "soak", 0, "in place of the cases, watch a stream for this long")
 	flags.IntVar(&opts.groups, "groups", 0, "in place of the cases, time an aggregate that holds so many million groups")
+	flags.IntVar(&opts.upserts, "upserts", 0, "in place of the cases, time upserts into a Delta table of so many million rows")
 	if err := flags.Parse(args); err != nil {
 		return opts, err
 	}
@@ -80,10 +82,13 @@ func parseOptions(args []string) (opts options, err error) {
 		return opts, fmt.Errorf("-cases %q matches none of %v", *pattern, trials())
 	case opts.groups < 0 || opts.groups > 1000 || opts.groups > 0 && opts.duration != 0:
 		return opts, fmt.Errorf("-groups is %d; give 1 to 1000 million, and no -soak", opts.groups)
+	case opts.upserts < 0 || opts.upserts > 1000 || opts.upserts > 0 && (opts.duration != 0 || opts.groups > 0):
+		return opts, fmt.Errorf("-upserts is %d; give 1 to 1000 million, and no -soak or -groups", opts.upserts)
 	case opts.duration != 0 && opts.duration < shortestSoak:
 		return opts, fmt.Errorf("-soak is %s; give at least %s", opts.duration, shortestSoak)
 	}
 	opts.groups *= fillBatch
+	opts.upserts *= fillBatch
 	return opts, nil
 }
 
@@ -97,6 +102,9 @@ func run(ctx context.Context, opts options) error {
 	}
 	if opts.groups > 0 {
 		return r.manyGroups(ctx, os.Stdout)
+	}
+	if opts.upserts > 0 {
+		return r.manyRows(ctx, os.Stdout)
 	}
 	return r.peaks(ctx, os.Stdout)
 }

@@ -45,7 +45,8 @@ type site struct {
 type output func(context.Context, *site) error
 
 // A census is what a reader other than Weir finds in a sink.
-type census struct{ Rows, IDs, Files int }
+// Versions is the sum of an upserted table's.
+type census struct{ Rows, IDs, Files, Versions int }
 
 func newSite(ctx context.Context, outputs []output) (*site, error) {
 	dir, remove, err := testserver.TempDir("strain")

@@ -2,6 +2,7 @@ package testserver
 
 import (
 	"context"
+	"errors"
 	"os/exec"
 	"path/filepath"
 	"testing"
@@ -21,12 +22,22 @@ func DeltaRSCommand(ctx context.Context, script string, args ...string) (*exec.C
 // DeltaConf returns the settings that add Delta Lake to a [SparkCommand].
 func DeltaConf(t testing.TB) []string {
 	t.Helper()
-	connectors, delta := must(installed("spark"))(t), must(installed("delta"))(t)
+	conf, err := DeltaSettings()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return conf
+}
+
+// DeltaSettings is [DeltaConf] outside a test.
+func DeltaSettings() ([]string, error) {
+	connectors, noSpark := installed("spark")
+	delta, noDelta := installed("delta")
 	return []string{
 		"spark.driver.extraClassPath=" + filepath.Join(connectors, "*") + string(filepath.ListSeparator) + filepath.Join(delta, "*"),
 		"spark.sql.extensions=io.delta.sql.DeltaSparkSessionExtension",
 		"spark.sql.catalog.spark_catalog=org.apache.spark.sql.delta.catalog.DeltaCatalog",
 		"spark.databricks.delta.snapshotPartitions=2",
 		"spark.sql.sources.parallelPartitionDiscovery.parallelism=2",
-	}
+	}, errors.Join(noSpark, noDelta)
 }
