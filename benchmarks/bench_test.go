@@ -90,10 +90,10 @@ func TestReportShowsFiguresAndRatios(t *testing.T) {
 		{rows[3], map[system]result{weir: took(5, 9, 150e6), spark: took(40, 80, 1400e6)}},
 		{rows[4], map[system]result{weir: took(6.4, 10.8, 150e6)}},
 		{rows[6], map[system]result{weir: took(10, 15, 150e6)}},
-		{rows[10], map[system]result{spark: took(50, 100, 1400e6)}},
-		{rows[15], map[system]result{weir: took(4, 1, 1), spark: took(430, 1, 1)}},
-		{rows[16], map[system]result{weir: took(1, 1, 100e6)}},
-		{rows[17], map[system]result{weir: took(1, 1, 110e6)}},
+		{rows[11], map[system]result{spark: took(50, 100, 1400e6)}},
+		{rows[16], map[system]result{weir: took(4, 1, 1), spark: took(430, 1, 1)}},
+		{rows[17], map[system]result{weir: took(1, 1, 100e6)}},
+		{rows[18], map[system]result{weir: took(1, 1, 110e6)}},
 	})
 	for _, want := range []string{
 		"| events | 10,000,000 | Weir | 1,250,000 | 1.20 | 150 | 60.0 |  |",
@@ -116,8 +116,8 @@ func TestReportJudgesOnlyTheTargetsThatWereMeasured(t *testing.T) {
 		{rows[0], map[system]result{weir: took(4, 8, 150e6), weirFloor: took(1, 2, 50e6), spark: took(50, 110, 1400e6)}},
 		{rows[1], map[system]result{weir: took(5, 8, 150e6)}},
 		{rows[2], map[system]result{weir: took(8, 8, 150e6)}},
-		{rows[9], map[system]result{weir: took(8, 8, 150e6), franzFloor: took(1, 4, 50e6)}},
-		{rows[15], map[system]result{weir: took(4, 1, 1), spark: took(400, 1, 1)}},
+		{rows[10], map[system]result{weir: took(8, 8, 150e6), franzFloor: took(1, 4, 50e6)}},
+		{rows[16], map[system]result{weir: took(4, 1, 1), spark: took(400, 1, 1)}},
 	})
 	for _, want := range []string{`---|
 | events | Records/s | Spark, warm | 12.5× | At least 10× | Met |
@@ -141,7 +141,7 @@ func TestChartDrawsEachPanelToOneScale(t *testing.T) {
 	svg := chart([]outcome{
 		{rows[0], map[system]result{weir: took(5, 8, 140e6), weirFloor: took(1, 2, 50e6), spark: took(50, 110, 1400e6)}},
 		{rows[3], map[system]result{weir: took(1, 1, 1)}},
-		{rows[10], map[system]result{weir: took(5, 8, 700e6)}},
+		{rows[11], map[system]result{weir: took(5, 8, 700e6)}},
 	})
 	var drawing struct {
 		Rects []struct {
