@@ -127,7 +127,6 @@ func replayIntoUpserts(s *scene, url, sinks string) map[string][]string {
 	s.run(0, "URL="+url)
 	s.wantReplay("[[2 0 5] [7 0 0] [6 0 1] [4 0 3]]", "URL="+url, "TYPE=BIGINT")
 	s.wantReplay("[[0 0 5] [0 0 0] [0 0 1] [0 0 3]]", "URL="+url, "TYPE=BIGINT")
-	s.wantIn(string(s.answer([]string{"URL=" + url}, "verify")), "no problem found")
 	return map[string][]string{
 		"plain":     {"1|2", "2|1", "3|0", "4|3000000001", "5|2", "6|1"},
 		"placed":    {"1|2", "2|3000000000", "3|0", "4|3000000001", "5|2", "6|3000000000"},
@@ -138,9 +137,11 @@ func replayIntoUpserts(s *scene, url, sinks string) map[string][]string {
 
 func TestAReplayNeverPutsAnOldRowOverANewOneInADatabase(t *testing.T) {
 	sqltest.Each(t, func(db *sqltest.Server) {
-		for table, want := range replayIntoUpserts(newScene(db.TB.(*testing.T), 1), db.URL, "sql: {connection: db, table:") {
+		s := newScene(db.TB.(*testing.T), 1)
+		for table, want := range replayIntoUpserts(s, db.URL, "sql: {connection: db, table:") {
 			db.Want("SELECT id, v FROM "+table+" ORDER BY id", want...)
 		}
+		s.wantIn(string(s.answer([]string{"URL=" + db.URL}, "verify")), "no problem found")
 	})
 }
 
@@ -188,4 +189,5 @@ func TestAReplayNeverPutsAnOldRowOverANewOneInDelta(t *testing.T) {
 			t.Errorf("%s has %v, want %v", table, got, want)
 		}
 	}
+	s.wantIn(string(s.answer([]string{"URL=sqlite:unused.db"}, "verify")), "no problem found")
 }
