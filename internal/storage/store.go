@@ -3,6 +3,7 @@
 package storage
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,8 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // A Store is a tree of files under one root. Names are relative to the root and
@@ -90,4 +93,16 @@ func New(location string, c Config) (Store, error) {
 		return nil, fmt.Errorf("resolve %s: %w", location, err)
 	}
 	return NewDisk(osFS{}, root), nil
+}
+
+const parallelDeletes = 16
+
+// DeleteAll deletes several files at once, in no set order. It stops at the first error.
+func DeleteAll(ctx context.Context, store Store, names []string) error {
+	group, deleting := errgroup.WithContext(ctx)
+	group.SetLimit(parallelDeletes)
+	for i := 0; i < len(names) && deleting.Err() == nil; i++ {
+		group.Go(func() error { return store.Delete(deleting, names[i]) })
+	}
+	return cmp.Or(group.Wait(), ctx.Err())
 }

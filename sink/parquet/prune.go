@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"slices"
 
+	"github.com/weir/weir/internal/storage"
 	"github.com/weir/weir/sink"
 )
 
@@ -125,5 +126,5 @@ func (c *chain) deleteArchived(ctx context.Context, s span, kept []int64) (err e
 			names = append(names, manifestName(c.name, n))
 		}
 	}
-	return deleteAll(ctx, c.store, names)
+	return storage.DeleteAll(ctx, c.store, names)
 }

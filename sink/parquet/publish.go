@@ -1,15 +1,12 @@
 package parquet
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"strings"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/weir/weir/internal/storage"
 )
@@ -110,22 +107,10 @@ func (s *folderSink) removeReplaced(ctx context.Context, m *manifest) error {
 	for _, f := range m.Removes {
 		names = append(names, f.Path)
 	}
-	if err := deleteAll(ctx, s.store, names); err != nil {
+	if err := storage.DeleteAll(ctx, s.store, names); err != nil {
 		return err
 	}
 	return s.settleFolders(ctx, sparkFiles(m.Removes))
-}
-
-// parallelRequests is how many small files are read or deleted at once.
-const parallelRequests = 16
-
-func deleteAll(ctx context.Context, store storage.Store, names []string) error {
-	group, deleting := errgroup.WithContext(ctx)
-	group.SetLimit(parallelRequests)
-	for i := 0; i < len(names) && deleting.Err() == nil; i++ {
-		group.Go(func() error { return store.Delete(deleting, names[i]) })
-	}
-	return cmp.Or(group.Wait(), ctx.Err())
 }
 
 // discard deletes a staged file that no commit can name.

@@ -13,6 +13,9 @@ import (
 	"github.com/weir/weir/internal/storage"
 )
 
+// parallelRequests is how many manifests are read at once.
+const parallelRequests = 16
+
 // A visitor gets a manifest, or else the problem with the file of that name, which
 // wraps fs.ErrNotExist, errDamaged or errNotArchived. Archived ones have no positions.
 type visitor func(name string, m *manifest, problem error) error
