@@ -96,7 +96,8 @@ func (s *folderSink) mergeWithFolder(ctx context.Context, schema *arrow.Schema, 
 	return merged, changed || ddl.Format(merged) != ddl.Format(stored), nil
 }
 
-// refuseDelta keeps files out of a table whose readers would never see them.
+// refuseDelta keeps files out of a table whose readers would never see them, and
+// a compaction from deleting those that its log lists.
 func (s *folderSink) refuseDelta(ctx context.Context) error {
 	entries, err := s.store.List(ctx, "_delta_log")
 	if err == nil && len(entries) > 0 {

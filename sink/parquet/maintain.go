@@ -19,6 +19,9 @@ const maxMerged = 5000
 
 // Maintain archives the job's old manifests, and merges its small files in each folder.
 func (s *folderSink) Maintain(ctx context.Context, m sink.Maintenance) (u sink.Upkeep, err error) {
+	if err := s.refuseDelta(ctx); err != nil {
+		return u, err
+	}
 	if u.Deleted, err = s.maintainChain(ctx, m); err != nil {
 		return u, err
 	}

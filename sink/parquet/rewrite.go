@@ -151,6 +151,10 @@ func (r *rewriter) commit(ctx context.Context) error {
 		return fmt.Errorf("the %d files from %s on do not hold the %d rows that their manifests list; run weir verify",
 			len(r.replaced), r.sink.store.Path(r.replaced[0].Path), rows)
 	}
+	// The folder may have been converted while the files were copied.
+	if err := r.sink.refuseDelta(ctx); err != nil {
+		return err
+	}
 	r.file, r.removes = written[0], r.replaced
 	return r.Commit(ctx, sink.Outcome{}, []sink.Staged{staged})
 }
