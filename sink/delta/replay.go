@@ -117,11 +117,10 @@ func (t *txn) Rehearse(ctx context.Context, _ []sink.Staged) error {
 	if !t.upsert.changesRows() {
 		return nil
 	}
-	if err := t.sink.refresh(ctx); err != nil {
-		return err
-	}
-	if err := t.upsert.follow(ctx); err != nil {
-		return err
-	}
-	return t.upsert.resolve(ctx)
+	return t.upsert.tryUntilDone(ctx, func() error {
+		if err := t.upsert.follow(ctx); err != nil {
+			return err
+		}
+		return t.upsert.resolve(ctx)
+	})
 }

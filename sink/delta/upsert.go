@@ -33,7 +33,7 @@ var errOvertaken = errors.New("another writer changed the rows of the batch's ke
 //  1. Resolve finds each key's stored row, and writes the new ones. It is repeated
 //     if another writer has added, moved or deleted a row of one of the keys.
 //  2. The old rows are marked or left out. That is repeated for each file that has changed.
-//  3. The entry is made and offered.
+//  3. The graves are written, and the entry is made and offered.
 type upsertTxn struct {
 	rewriter
 	layout *upsertLayout
@@ -70,7 +70,7 @@ func (u *upsertTxn) changesRows() bool {
 
 // commit returns the data files that it has added.
 func (u *upsertTxn) commit(ctx context.Context, o sink.Outcome) (files []stagedFile, _ error) {
-	if err := u.tryUntilDone(ctx, o); err != nil {
+	if err := u.tryUntilDone(ctx, func() error { return u.try(ctx, o) }); err != nil {
 		return nil, err
 	}
 	for _, out := range u.outputs.list {
@@ -80,14 +80,15 @@ func (u *upsertTxn) commit(ctx context.Context, o sink.Outcome) (files []stagedF
 	return files, nil
 }
 
-func (u *upsertTxn) tryUntilDone(ctx context.Context, o sink.Outcome) (err error) {
+// tryUntilDone calls try on the newest version, and again while another writer spoils its work.
+func (u *upsertTxn) tryUntilDone(ctx context.Context, try func() error) (err error) {
 	s := u.txn.sink
 	for range maxResolves {
 		if err := s.refresh(ctx); err != nil {
 			return err
 		}
 		version := s.log.Version
-		if err = u.try(ctx, o); err == nil {
+		if err = try(); err == nil {
 			return nil
 		}
 		// A newer version may do without a file that is gone.
@@ -230,10 +231,11 @@ func (u *upsertTxn) removeRows(ctx context.Context) error {
 			u.vectors[placeOf(add.DeletionVector)] = roaring64.Or(r.deleted, r.positions)
 		}
 	}
-	return u.bury(ctx)
+	return nil
 }
 
 // bury makes the next list of graves, unless it has one that follows the table's.
+// It needs the newest version, since each list's commit deletes files of the one before.
 func (u *upsertTxn) bury(ctx context.Context) error {
 	present, err := readGraves(u.version.Txns, u.layout.scope)
 	forgets := u.txn.batch.Replace.All && len(present.ids) > 0
@@ -272,6 +274,9 @@ func (u *upsertTxn) entry(ctx context.Context, o sink.Outcome) ([]deltalog.Actio
 		if err := u.removeRows(ctx); err != nil {
 			return nil, err
 		}
+	}
+	if err := u.bury(ctx); err != nil {
+		return nil, err
 	}
 	actions, err := u.txn.entry(ctx, o, nil)
 	if err != nil {

@@ -142,10 +142,28 @@ func (x *Index) Update(ctx context.Context, version, memory int64, scan Scan) er
 		x.adopt()
 	}
 	x.dropUseless()
-	if len(x.pending) == 0 {
+	// Graves come first, and the newest of them before the others, since another
+	// writer's next commit may delete their files.
+	var graves, rows []*File
+	for _, f := range slices.SortedFunc(maps.Keys(x.pending), func(a, b *File) int { return cmp.Compare(a.Number, b.Number) }) {
+		if f.Graves {
+			graves = append(graves, f)
+		} else {
+			rows = append(rows, f)
+		}
+	}
+	slices.Reverse(graves)
+	if err := x.index(ctx, graves, memory, scan); err != nil {
+		return err
+	}
+	return x.index(ctx, rows, memory, scan)
+}
+
+// index gives some files a run.
+func (x *Index) index(ctx context.Context, files []*File, memory int64, scan Scan) error {
+	if len(files) == 0 {
 		return nil
 	}
-	files := slices.SortedFunc(maps.Keys(x.pending), func(a, b *File) int { return cmp.Compare(a.Number, b.Number) })
 	sorters := make([]*spill.Sorter, min(scanners, len(files)))
 	var taken, entries atomic.Int64
 	group, scanning := errgroup.WithContext(ctx)
