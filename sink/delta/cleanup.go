@@ -7,11 +7,10 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"math"
 	"path"
 	"slices"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/weir/weir/internal/lake/deltalog"
 	"github.com/weir/weir/internal/lake/deltavector"
@@ -42,6 +41,8 @@ type ledger struct {
 // A cleanup deletes what a job may by itself: expired entries of the log, and
 // the expired files that Weir's compactions and upserts replaced.
 type cleanup struct {
+	// table is the version of the log that the plan is made from.
+	log    *deltalog.Log
 	table  *deltalog.Snapshot
 	ledger ledger
 
@@ -49,6 +50,8 @@ type cleanup struct {
 	// set, and more says that the plan stopped at its limit.
 	files, logFiles []string
 	changed, more   bool
+	// earliest and latest bound the times at which Weir replaced those files, in milliseconds.
+	earliest, latest int64
 }
 
 // cleanupPeriod is a tenth of the shorter retention, and at most an hour.
@@ -56,7 +59,9 @@ func cleanupPeriod(h *deltalog.Head) time.Duration {
 	return max(min(time.Since(h.FileExpiry())/10, time.Since(h.LogExpiry())/10, time.Hour), time.Millisecond)
 }
 
-func newCleanup(ctx context.Context, table *deltalog.Snapshot) (*cleanup, error) {
+// newCleanup starts from the log's head.
+func newCleanup(ctx context.Context, log *deltalog.Log) (*cleanup, error) {
+	table := log.Snapshot()
 	if err := checkTable(table.Protocol, table.Metadata); err != nil {
 		return nil, err
 	}
@@ -64,7 +69,7 @@ func newCleanup(ctx context.Context, table *deltalog.Snapshot) (*cleanup, error)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	c := &cleanup{table: table}
+	c := &cleanup{log: log, table: table, earliest: math.MaxInt64}
 	err = json.Unmarshal(data, &c.ledger)
 	if c.ledger.Format > ledgerVersion {
 		return nil, fmt.Errorf("%s has format version %d, and this release reads up to %d; upgrade Weir",
@@ -87,9 +92,13 @@ func (c *cleanup) plan(ctx context.Context, entries int64) error {
 	}
 	fileExpiry := c.table.FileExpiry()
 	l, expired := &c.ledger, fileNames{}
+	expire := func(name string, at int64) {
+		expired[name], c.changed = true, true
+		c.earliest, c.latest = min(c.earliest, at), max(c.latest, at)
+	}
 	for name, at := range l.Waiting {
 		if at < fileExpiry.UnixMilli() {
-			expired[name], c.changed = true, true
+			expire(name, at)
 			delete(l.Waiting, name)
 		}
 	}
@@ -104,7 +113,7 @@ func (c *cleanup) plan(ctx context.Context, entries int64) error {
 			at := replacedAt(e)
 			for _, name := range replacedIn(e) {
 				if at < fileExpiry.UnixMilli() {
-					expired[name] = true
+					expire(name, at)
 				} else {
 					l.Waiting[name] = at
 				}
@@ -202,11 +211,11 @@ func (names fileNames) dropNeeded(ctx context.Context, table *deltalog.Snapshot,
 	return err
 }
 
-// apply deletes the files first and the entries that name them last, so that an
-// interrupted clean-up forgets none.
+// apply follows confirm. It deletes the files first and the entries that name them
+// last, so that an interrupted clean-up forgets none.
 func (c *cleanup) apply(ctx context.Context) error {
 	store := c.table.Store()
-	if err := deleteAll(ctx, store, c.files); err != nil {
+	if err := storage.DeleteAll(ctx, store, c.files); err != nil {
 		return err
 	}
 	if c.changed {
@@ -228,13 +237,4 @@ func (c *cleanup) apply(ctx context.Context) error {
 		}
 	}
 	return nil
-}
-
-func deleteAll(ctx context.Context, store storage.Store, names []string) error {
-	group, deleting := errgroup.WithContext(ctx)
-	group.SetLimit(8)
-	for i := 0; i < len(names) && deleting.Err() == nil; i++ {
-		group.Go(func() error { return store.Delete(deleting, names[i]) })
-	}
-	return errors.Join(group.Wait(), ctx.Err())
 }

@@ -39,7 +39,7 @@ func (s *tableSink) Maintain(ctx context.Context, m sink.Maintenance) (u sink.Up
 		return u, err
 	}
 	v := vacuum{table: log.Snapshot(), upkeep: &u}
-	err := v.run(ctx, m.Apply)
+	err := v.run(ctx, log, m.Apply)
 	if err == nil {
 		err = c.compactAll(ctx, m.Apply, &u)
 	}
@@ -97,8 +97,9 @@ type vacuum struct {
 	upkeep *sink.Upkeep
 }
 
-func (v vacuum) run(ctx context.Context, apply bool) error {
-	c, err := newCleanup(ctx, v.table)
+// run takes the log whose head is the vacuum's table.
+func (v vacuum) run(ctx context.Context, log *deltalog.Log, apply bool) error {
+	c, err := newCleanup(ctx, log)
 	if err != nil {
 		return err
 	}
@@ -115,7 +116,16 @@ func (v vacuum) run(ctx context.Context, apply bool) error {
 	if c.files, err = v.expired(ctx, found, c.files); err != nil {
 		return err
 	}
-	if apply {
+	switch err := c.confirm(ctx); {
+	case errors.Is(err, deltalog.ErrConflict):
+		v.upkeep.Notes = append(v.upkeep.Notes, "the table has changed meanwhile, so nothing is deleted; run this again")
+		return nil
+	case errors.Is(err, errOnlyCopy):
+		v.upkeep.Notes = append(v.upkeep.Notes, err.Error())
+		return nil
+	case err != nil:
+		return err
+	case apply:
 		if err := c.apply(ctx); err != nil {
 			return err
 		}

@@ -67,19 +67,28 @@ func (r *rearrangement) catchUp(ctx context.Context) error {
 	if err := r.sink.secure(ctx, files, vacuumed); err != nil {
 		return err
 	}
-	if err := r.log.Refresh(ctx); err != nil {
-		return err
+	newest, err := followSince(ctx, r.log, r.read, r.note)
+	if err == nil {
+		r.read = newest
 	}
-	newest := r.log.Snapshot()
-	if !newest.SameRules(&r.read.Head) || newest.Version < r.read.Version {
-		return deltalog.ErrConflict
-	}
-	err := newest.Changes(ctx, r.read.Version, r.note)
-	if errors.Is(err, deltalog.ErrNoVersion) {
-		return deltalog.ErrConflict
-	}
-	r.read = newest
 	return err
+}
+
+// followSince passes on the commits after a version, and returns the newest. The error
+// is [deltalog.ErrConflict] if the log does not lead there, or the table's rules have changed.
+func followSince(ctx context.Context, log *deltalog.Log, read *deltalog.Snapshot, use func(int64, []deltalog.Action) error) (*deltalog.Snapshot, error) {
+	if err := log.Refresh(ctx); err != nil {
+		return nil, err
+	}
+	newest := log.Snapshot()
+	if !newest.SameRules(&read.Head) || newest.Version < read.Version {
+		return nil, deltalog.ErrConflict
+	}
+	err := newest.Changes(ctx, read.Version, use)
+	if errors.Is(err, deltalog.ErrNoVersion) {
+		return nil, deltalog.ErrConflict
+	}
+	return newest, err
 }
 
 // note follows another commit.

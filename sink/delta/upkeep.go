@@ -2,11 +2,13 @@ package delta
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/weir/weir/internal/lake/compact"
+	"github.com/weir/weir/internal/lake/deltalog"
 	"github.com/weir/weir/sink"
 )
 
@@ -164,7 +166,7 @@ func (t *tidied) clean(ctx context.Context, since time.Time) (cleaned time.Time,
 	if err := log.Refresh(ctx); err != nil || log.Metadata == nil {
 		return now, err
 	}
-	c, err := newCleanup(ctx, log.Snapshot())
+	c, err := newCleanup(ctx, log)
 	if err != nil {
 		return now, err
 	}
@@ -172,6 +174,11 @@ func (t *tidied) clean(ctx context.Context, since time.Time) (cleaned time.Time,
 		return at, nil
 	}
 	if err := c.plan(ctx, cleanupEntries); err != nil {
+		return now, err
+	}
+	if err := c.confirm(ctx); errors.Is(err, deltalog.ErrConflict) {
+		return now, nil // the next one plans anew
+	} else if err != nil {
 		return now, err
 	}
 	if c.more {
