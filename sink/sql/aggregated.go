@@ -88,8 +88,8 @@ func (t *txn) removeReplaced(ctx context.Context) error {
 	return nil
 }
 
-var errNullGroup = errors.New("the group's key is null, which an upsert's key cannot be; group by a value in its place, " +
-	"as with coalesce, or leave such rows out with WHERE")
+var errNullGroup = errors.New("the group's key is null, which this table's key cannot be; group by a value in its place, " +
+	"as with coalesce, leave such rows out with WHERE, or let the column be NULL under a unique index")
 
 var rowSeed = maphash.MakeSeed()
 

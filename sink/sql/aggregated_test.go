@@ -79,3 +79,57 @@ func TestGroupsAreNotUpsertedUnderAKeyThatTakesTwoForOne(t *testing.T) {
 		s.Want("SELECT n FROM created ORDER BY n", "1", "2", "3")
 	})
 }
+
+func TestAKeyWithNullsHasOneRow(t *testing.T) {
+	sqltest.Each(t, func(s *sqltest.Server) {
+		// The check makes the third batch go step by step.
+		s.Exec("CREATE TABLE own (a BIGINT, b BIGINT, n BIGINT CHECK (n < 100), note VARCHAR(9), UNIQUE (a, b))")
+		for _, table := range []string{"created", "own"} {
+			j := s.Job("a BIGINT, b BIGINT, n BIGINT", sql.Config{Table: table, Mode: sql.Upsert, Key: []string{"a", "b"}})
+			j.Mode = sink.Update
+			rows := "SELECT a, b, n FROM " + table + " ORDER BY n"
+			s.Must(j.Write(`{"a":1,"b":1,"n":1}`, `{"a":1,"n":2}`, `{"b":1,"n":3}`, `{"n":4}`, `{"a":2,"n":5}`))
+			if table == "own" {
+				s.Exec("UPDATE own SET note = 'kept'")
+			}
+			s.Must(j.Write(`{"a":1,"n":12}`, `{"n":14}`, `{"b":2,"n":16}`))
+			s.Want(rows, "1|1|1", "NULL|1|3", "2|NULL|5", "1|NULL|12", "NULL|NULL|14", "NULL|2|16")
+			if table == "own" {
+				s.Must(j.Write(`{"a":1,"n":200}`, `{"b":1,"n":13}`))
+				s.Want("SELECT n, note FROM own WHERE n IN (12, 13) ORDER BY n", "12|kept", "13|kept")
+			}
+			s.Must(j.Deliver(
+				sqltest.Chunk{Records: []string{`{"b":1,"n":23}`}},
+				sqltest.Chunk{Offset: 10, Worker: 1, Delete: true, Records: []string{`{"a":1}`, `{}`, `{"b":7}`}},
+			))
+			s.Want(rows, "1|1|1", "2|NULL|5", "NULL|2|16", "NULL|1|23")
+		}
+	})
+}
+
+func TestAKeyWithNullsIsReplacedInCompleteMode(t *testing.T) {
+	sqltest.Each(t, func(s *sqltest.Server) {
+		j := s.Job("k STRING", sql.Config{Table: "t", Mode: sql.Upsert, Key: []string{"k"}})
+		j.Mode = sink.Complete
+		s.Must(j.Write(`{"k":"a"}`, `{}`))
+		s.Must(j.Write(`{"k":""}`, `{}`))
+		s.Want("SELECT count(*), count(k) FROM t", "2|1")
+	})
+}
+
+func TestAKeyWithNullsFollowsItsSequenceAndKeepsValues(t *testing.T) {
+	sqltest.Each(t, func(s *sqltest.Server) {
+		j := s.Job("k STRING, n BIGINT, v STRING, gone BOOLEAN",
+			sql.Config{Table: "t", Mode: sql.Upsert, Key: []string{"k"}, SequenceBy: "n", DeleteField: "gone", Unchanged: "same"})
+		j.Mode = sink.Update
+		s.Must(j.Write(`{"n":2,"v":"x"}`, `{"n":1,"v":"older"}`))
+		s.Must(j.Write(`{"n":1,"v":"older"}`))
+		s.Must(j.Write(`{"n":3,"v":"same"}`))
+		s.Want("SELECT k, n, v FROM t", "NULL|3|x")
+		s.Must(j.Write(`{"n":5,"gone":true}`))
+		s.Must(j.Write(`{"n":4,"v":"older"}`))
+		s.Want("SELECT count(*) FROM t", "0")
+		s.Must(j.Write(`{"n":6,"v":"y"}`))
+		s.Want("SELECT k, n, v FROM t", "NULL|6|y")
+	})
+}

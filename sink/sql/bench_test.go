@@ -47,3 +47,35 @@ func BenchmarkWrite(b *testing.B) {
 		}
 	}
 }
+
+// BenchmarkGroups updates 10,000 stored groups in each batch. They are in a table with
+// a primary key, or in one that Weir has created, with or without a null in every key.
+func BenchmarkGroups(b *testing.B) {
+	for _, kind := range sqltest.Kinds {
+		for _, name := range []string{"primary", "created", "nulls"} {
+			b.Run(kind+"/"+name, func(b *testing.B) {
+				s := sqltest.New(b, kind)
+				if name == "primary" {
+					s.Exec("CREATE TABLE t (a BIGINT, b BIGINT, n BIGINT, PRIMARY KEY (a, b))")
+				}
+				j := s.Job("a BIGINT, b BIGINT, n BIGINT", sql.Config{Table: "t", Mode: sql.Upsert, Key: []string{"a", "b"}})
+				j.Mode = sink.Update
+				a := "1"
+				if name == "nulls" {
+					a = "null"
+				}
+				records := make([]string, 10_000)
+				write := func() {
+					for i := range records {
+						records[i] = fmt.Sprintf(`{"a":%s,"b":%d,"n":%d}`, a, i, j.Batch)
+					}
+					s.Must(j.Write(records...))
+				}
+				write()
+				for b.Loop() {
+					write()
+				}
+			})
+		}
+	}
+}

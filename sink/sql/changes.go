@@ -54,11 +54,21 @@ func flag(n int) string {
 func (r *route) sameKey(other string) string {
 	var terms []string
 	for i, s := range r.layout.slots {
-		if s.key {
+		if r.turn.has(i) {
+			terms = append(terms, fmt.Sprintf("%s.%s IS NULL", other, r.dialect.Quote(s.to.Name)))
+		} else if s.key {
 			terms = append(terms, fmt.Sprintf("s.%s = %s.%s", r.aliases[i], other, r.dialect.Quote(s.to.Name)))
 		}
 	}
 	return strings.Join(terms, " AND ")
+}
+
+// notStored holds if the staged row s has found no row weir_old in the table.
+func (r *route) notStored(m sqldb.Merge) string {
+	if valued := m.Valued(); len(valued) > 0 {
+		return fmt.Sprintf("weir_old.%s IS NULL", r.dialect.Quote(valued[0]))
+	}
+	return fmt.Sprintf("NOT EXISTS (SELECT 1 FROM %s weir_any WHERE %s)", m.Table, r.sameKey("weir_any"))
 }
 
 // notOlder holds unless the other row's sequence is above that of s.
@@ -90,8 +100,8 @@ func (r *route) applyChanges(ctx context.Context, condition string) error {
 		from += r.lookUp(m.Table, "weir_old")
 		condition += " AND " + r.notOlder("weir_old", m)
 		// The last whole row says whether the key has a row, or else the table does.
-		gone = fmt.Sprintf("FIRST_VALUE(CASE WHEN %s = 0 THEN %s WHEN weir_old.%s IS NULL THEN 1 ELSE 0 END) %s",
-			flag(partialFlag), gone, r.dialect.Quote(m.Key[0]), r.highestFirst(flag(partialFlag)))
+		gone = fmt.Sprintf("FIRST_VALUE(CASE WHEN %s = 0 THEN %s WHEN %s THEN 1 ELSE 0 END) %s",
+			flag(partialFlag), gone, r.notStored(m), r.highestFirst(flag(partialFlag)))
 		if err := r.blameBaseless(ctx, gone, from+" WHERE "+condition); err != nil {
 			return err
 		}
@@ -120,7 +130,7 @@ func (r *route) applyDeletes(ctx context.Context, m sqldb.Merge, from, condition
 		statements = r.bury(m, from, deletes)
 	}
 	on := r.sameKey("weir_stored") + " AND " + r.notOlder("weir_stored", m) + " AND " + deletes
-	return r.tx.ExecAll(ctx, append(statements, sqldb.Remove(r.dialect, m.Table, m.Key, strings.TrimSuffix(from, " s"), on))...)
+	return r.tx.ExecAll(ctx, append(statements, sqldb.Remove(r.dialect, m, strings.TrimSuffix(from, " s"), on))...)
 }
 
 // blameBaseless finds the rows s that would keep the values of a row that is

@@ -20,6 +20,8 @@ type field struct {
 	typ  arrow.DataType
 	// key and sequence say what an upsert uses it for.
 	key, sequence bool
+	// mayBeNull is set for a part of a group's key that the schema allows to be null.
+	mayBeNull bool
 }
 
 var _ sink.FieldChecker = (*tableSink)(nil)
@@ -65,6 +67,13 @@ func (s *tableSink) fields(schema *arrow.Schema) ([]field, error) {
 		errs = append(errs, assign(fields, "sequenceBy", name, func(f *field) { f.sequence = true }))
 	}
 	return fields, errors.Join(errs...)
+}
+
+// allowNullKeys is for the fields of an aggregate's rows, which have that schema.
+func allowNullKeys(fields []field, schema *arrow.Schema) {
+	for i, f := range fields {
+		fields[i].mayBeNull = f.key && (len(f.path) > 1 || schema.Field(f.path[0]).Nullable)
+	}
 }
 
 func equal(a, b string) bool { return a == b }

@@ -55,7 +55,7 @@ func (t *txn) createGraves(ctx context.Context) (changed bool, err error) {
 	if t.previews() {
 		return false, sink.ErrNoPreview
 	}
-	if err := t.tx.Define(ctx, name.Schema, sqldb.CopyKeyed(t.dialect, name, t.table.Name, key, sequence)...); err != nil {
+	if err := t.tx.Define(ctx, name.Schema, sqldb.CopyKeyed(t.dialect, name, t.table.Name, key, sequence, t.batch.Aggregated)...); err != nil {
 		return false, fmt.Errorf("create %s, the table of deleted keys: %w", name, err)
 	}
 	return true, nil

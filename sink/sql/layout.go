@@ -162,15 +162,15 @@ func (s *tableSink) requireKey(ctx context.Context, session *sqldb.Session, tabl
 		strings.Join(key, ", "))
 }
 
-// creation returns the statement that creates a missing table.
-func (s *tableSink) creation(table sqldb.Table, fields []field) (string, error) {
+// creation returns the statements that create a missing table.
+func (s *tableSink) creation(table sqldb.Table, fields []field) ([]string, error) {
 	switch {
 	case !table.SchemaExists:
-		return "", noSchema(table)
+		return nil, noSchema(table)
 	case s.config.RequireTable:
-		return "", errors.New("the table does not exist; create it, or set createTable: true")
+		return nil, errors.New("the table does not exist; create it, or set createTable: true")
 	case table.Unfit != "":
-		return "", unfit(table)
+		return nil, unfit(table)
 	}
 	var definitions, key []string
 	var errs []error
@@ -191,13 +191,15 @@ func (s *tableSink) creation(table sqldb.Table, fields []field) (string, error) 
 		}
 	}
 	switch {
+	case slices.ContainsFunc(fields, func(f field) bool { return f.mayBeNull }):
+		return sqldb.CreateUnique(s.dialect, table, definitions, key), errors.Join(errs...)
 	case len(key) > 0:
 		definitions = append(definitions, "PRIMARY KEY ("+strings.Join(key, ", ")+")")
 	case table.KeyRule != "":
 		errs = append(errs, fmt.Errorf("the server has %s on, and the table would have no key; create it yourself, "+
 			"with a column such as row_id BIGINT AUTO_INCREMENT PRIMARY KEY, or set mode: upsert and a key", table.KeyRule))
 	}
-	return s.dialect.CreateTable(table.Name.SQL(s.dialect), strings.Join(definitions, ", ")), errors.Join(errs...)
+	return []string{s.dialect.CreateTable(table.Name.SQL(s.dialect), strings.Join(definitions, ", "))}, errors.Join(errs...)
 }
 
 func noSchema(table sqldb.Table) error {
@@ -210,7 +212,10 @@ func noSchema(table sqldb.Table) error {
 func (s *tableSink) definition(f field) (string, error) {
 	keys, constraint := 0, ""
 	if f.key {
-		keys, constraint = len(s.config.Key), " NOT NULL"
+		keys = len(s.config.Key)
+	}
+	if f.key && !f.mayBeNull {
+		constraint = " NOT NULL"
 	}
 	typ, ok := s.dialect.ColumnType(f.typ, keys)
 	switch {

@@ -58,6 +58,11 @@ func TestAMySQLThatRequiresPrimaryKeysTakesUpsertsAndExplainsAnAppend(t *testing
 			s.Must(errors.Join(j.Check(), j.Write(`{"id":1,"n":1}`, `{"id":2,"n":2,"gone":true}`)))
 			s.Want("SELECT id FROM u", "1")
 
+			j = s.Job("id INT, n INT", sql.Config{Table: "totals", Mode: sql.Upsert, Key: []string{"id"}})
+			j.Mode = sink.Update
+			s.Must(errors.Join(j.Write(`{"n":1}`), j.Write(`{"n":2}`)))
+			s.Want("SELECT * FROM totals", "NULL|2")
+
 			j = s.Job("id INT", sql.Config{Table: "v"})
 			s.WantError(j.Check(), "primary_key on", "row_id BIGINT AUTO_INCREMENT PRIMARY KEY")
 			s.Exec("CREATE TABLE v (row_id BIGINT AUTO_INCREMENT PRIMARY KEY, id INT)")

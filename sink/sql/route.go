@@ -44,6 +44,9 @@ type route struct {
 	deleted, partial, borrows bool
 	kept                      []bool
 	spread                    spread
+	// nullKeys has the patterns of the staged keys with nulls, and turn is that of the rows being applied.
+	nullKeys map[nullPattern]bool
+	turn     nullPattern
 	// blamed counts the staged rows that this attempt has found fault with.
 	blamed int
 
@@ -52,7 +55,7 @@ type route struct {
 }
 
 func (t *txn) newRoute(ctx context.Context) (_ *route, err error) {
-	r := &route{txn: t, stepwise: t.tx.Care() >= sqldb.Stepwise, spread: spread{partition: -1}}
+	r := &route{txn: t, stepwise: t.tx.Care() >= sqldb.Stepwise, spread: spread{partition: -1}, nullKeys: map[nullPattern]bool{}}
 	if r.stepwise {
 		if r.uniqueKeys, err = t.dialect.UniqueKeys(ctx, t.tx.Session, t.table); err != nil {
 			return nil, err
@@ -163,8 +166,8 @@ func (r *route) orRetry(err error) error {
 	return sqldb.Transient(fmt.Errorf("the table cannot take %d changes, which the next attempt will leave out", r.blamed))
 }
 
-// apply applies the staged rows s that meet a condition.
-func (r *route) apply(ctx context.Context, condition string) error {
+// applyTurn is apply for rows whose keys are null in the same columns, if any.
+func (r *route) applyTurn(ctx context.Context, condition string) error {
 	if r.takesChanges() {
 		return r.applyChanges(ctx, condition)
 	}
@@ -200,8 +203,10 @@ func (r *route) order() []string { return append(r.aliasesOf(isSequence), proven
 // newMerge lacks only its rows.
 func (r *route) newMerge() sqldb.Merge {
 	m := sqldb.Merge{Table: r.table.Name.SQL(r.dialect), Columns: r.layout.columns(), Aliases: r.aliases}
-	for _, s := range r.layout.slots {
+	for i, s := range r.layout.slots {
 		switch {
+		case r.turn.has(i):
+			m.Key, m.Null = append(m.Key, s.to.Name), append(m.Null, s.to.Name)
 		case s.key:
 			m.Key = append(m.Key, s.to.Name)
 		case s.sequence:

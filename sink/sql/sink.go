@@ -151,6 +151,9 @@ func (s *tableSink) Begin(ctx context.Context, b sink.Batch) (sink.Txn, error) {
 	if err != nil {
 		return nil, err
 	}
+	if b.Aggregated {
+		allowNullKeys(t.fields, b.Schema)
+	}
 	id := sqldb.Batch{Job: b.Job, ID: b.BatchID}
 	if b.Replay != nil {
 		id = sqldb.Batch{Job: b.Replay.Of.Job, ID: sink.NoBatch} // it takes turns with the job, under the job's lock

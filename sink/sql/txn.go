@@ -96,11 +96,11 @@ func (t *txn) create(ctx context.Context, wanted bool) (changed bool, err error)
 		statements = append(statements, t.positions().creation())
 	}
 	if wanted = wanted && !t.table.Exists && len(t.fields) > 0; wanted {
-		statement, err := t.creation(t.table, t.fields)
+		creation, err := t.creation(t.table, t.fields)
 		if err != nil {
 			return false, err
 		}
-		statements = append(statements, statement)
+		statements = append(statements, creation...)
 		if t.hasGraves() && t.dialect.CheckName(t.graves().Object) == nil {
 			// Any are those of a table that was dropped. MySQL asks for the right to drop even none.
 			graves, err := t.dialect.Locate(ctx, t.tx.Session, t.graves())

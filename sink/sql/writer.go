@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/apache/arrow/go/v17/arrow"
@@ -34,12 +35,14 @@ type writer struct {
 	// those of all the rows so far.
 	flags  []column.Cell
 	raised []int64
+	nulls  nullPatterns
 	// partition is the weir_partition of the buffered rows.
 	partition int
 }
 
 func (t *txn) newWriter(worker int) *writer {
 	w := &writer{route: t.route, buffer: t.route.newBuffer(), limit: maxBuffered, firstRow: int64(worker) << 40}
+	w.nulls.found = map[nullPattern]bool{}
 	// The buffer doubles as it grows, and a driver may copy it twice.
 	if t.batch.Memory > 0 {
 		w.limit = int(min(maxBuffered, t.batch.Memory/4))
@@ -119,8 +122,10 @@ func (w *writer) Write(ctx context.Context, rows sink.Rows) ([]sink.Refusal, err
 		if w.config.Mode == Upsert && rows.Timestamp != nil {
 			w.cells[len(inputs)+len(provenance)].Int = max(0, rows.Timestamp(row))
 		}
-		if err := w.add(inputs, row, &change); err != nil {
-			// The table has no row to delete for a group whose key is null.
+		err := w.add(inputs, row, &change)
+		w.nulls.endRow()
+		if err != nil {
+			// A table whose key cannot be null has no row to delete for such a group.
 			if !change.Delete || !errors.Is(err, errNullGroup) {
 				w.refuse(row, w.db.Redact(err.Error()))
 			}
@@ -173,6 +178,8 @@ func (w *writer) add(inputs []input, row int, change *sink.Change) (err error) {
 			w.raise(keptFlag + i)
 		case !c.Null:
 			err = in.read(row, c)
+		case s.key && w.batch.Aggregated && !s.to.NotNull:
+			w.nulls.mark(i, len(inputs))
 		case s.key && w.batch.Aggregated:
 			err = errNullGroup
 		case s.key:
@@ -212,6 +219,7 @@ func (w *writer) send(ctx context.Context) error {
 	}
 	err := w.tx.Do(func() error {
 		w.spread.note(w.partition)
+		maps.Copy(w.nullKeys, w.nulls.found)
 		if len(w.flags) > 0 {
 			w.noteFlags()
 		}

@@ -116,9 +116,7 @@ func (s *rowSink) refusal(r arrow.Record, i int, change sink.Change) string {
 	for _, c := range s.written {
 		switch {
 		case !c.in(r, i).IsNull(i):
-		case c.key && s.mode != "":
-			return fmt.Sprintf("column %s: the group's key is null, which an upsert's key cannot be; group by a value in its place, "+
-				"as with coalesce, or leave such rows out with WHERE", c.name)
+		case c.key && s.mode != "": // a group's key may be null
 		case c.key:
 			return fmt.Sprintf("column %s: an upsert's key cannot be null", c.name)
 		case c.sequence && !change.Unsequenced:

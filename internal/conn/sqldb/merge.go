@@ -41,6 +41,9 @@ type Merge struct {
 	Aliases []string
 	// Key is empty for a plain insert.
 	Key []string
+	// Null lists the columns of the key that are null in all the rows, and match
+	// a stored null. The others are null in none. It needs Rows to be a query.
+	Null []string
 	// Sequence, unless empty, is a column whose stored value must not be higher.
 	Sequence string
 }
@@ -52,6 +55,46 @@ func (m Merge) insert(d Dialect, alias string) string {
 // updated lists the columns outside the key.
 func (m Merge) updated() []string {
 	return slices.DeleteFunc(slices.Clone(m.Columns), func(c string) bool { return slices.Contains(m.Key, c) })
+}
+
+// Valued lists the columns of the key that are not null.
+func (m Merge) Valued() []string {
+	return slices.DeleteFunc(slices.Clone(m.Key), func(c string) bool { return slices.Contains(m.Null, c) })
+}
+
+// incoming is a column of Rows, as weir_new.
+func (m Merge) incoming(column string) string {
+	return "weir_new." + m.Aliases[slices.Index(m.Columns, column)]
+}
+
+// sameKey pairs the row weir_new with the row weir_stored.
+func (m Merge) sameKey(d Dialect) string {
+	return List(m.Key, " AND ", func(c string) string {
+		if slices.Contains(m.Null, c) {
+			return "weir_stored." + d.Quote(c) + " IS NULL"
+		}
+		return "weir_stored." + d.Quote(c) + " = " + m.incoming(c)
+	})
+}
+
+// missing selects the rows whose key the table lacks.
+func (m Merge) missing(d Dialect) string {
+	return fmt.Sprintf("SELECT * FROM (%s) weir_new WHERE NOT EXISTS (SELECT 1 FROM %s weir_stored WHERE %s)", m.Rows, m.Table, m.sameKey(d))
+}
+
+// updateThenInsert is how PostgreSQL and SQLite take keys with nulls, which never
+// conflict. insert is the statement up to its rows.
+func (m Merge) updateThenInsert(d Dialect, insert string) []string {
+	insert += m.missing(d)
+	if len(m.updated()) == 0 {
+		return []string{insert}
+	}
+	update := fmt.Sprintf("UPDATE %s AS weir_stored SET %s FROM (%s) weir_new WHERE %s",
+		m.Table, List(m.updated(), ", ", func(c string) string { return d.Quote(c) + " = " + m.incoming(c) }), m.Rows, m.sameKey(d))
+	if m.Sequence != "" {
+		update += " AND (" + m.notOlder(d, m.incoming(m.Sequence)) + ")"
+	}
+	return []string{update, insert}
 }
 
 // notOlder is the condition under which a row replaces the stored one.

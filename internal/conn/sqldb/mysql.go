@@ -234,18 +234,15 @@ func (m *mysql) Merge(merge Merge) []string {
 		return []string{insert + merge.Rows + " ON DUPLICATE KEY UPDATE " +
 			List(merge.updated(), ", ", func(c string) string { return m.Quote(c) + " = VALUES(" + m.Quote(c) + ")" })}
 	}
-	incoming := func(c string) string { return "weir_new." + merge.Aliases[slices.Index(merge.Columns, c)] }
-	equate := func(c string) string { return "weir_stored." + m.Quote(c) + " = " + incoming(c) }
-	sameKey := List(merge.Key, " AND ", equate)
-	insert += fmt.Sprintf("SELECT * FROM (%s) weir_new WHERE NOT EXISTS (SELECT 1 FROM %s weir_stored WHERE %s)",
-		merge.Rows, merge.Table, sameKey)
+	equate := func(c string) string { return "weir_stored." + m.Quote(c) + " = " + merge.incoming(c) }
+	insert += merge.missing(m)
 	if len(merge.updated()) == 0 {
 		return []string{insert}
 	}
 	update := fmt.Sprintf("UPDATE (%s) weir_new STRAIGHT_JOIN %s weir_stored ON %s SET %s",
-		merge.Rows, merge.Table, sameKey, List(merge.updated(), ", ", equate))
+		merge.Rows, merge.Table, merge.sameKey(m), List(merge.updated(), ", ", equate))
 	if merge.Sequence != "" {
-		update += " WHERE " + merge.notOlder(m, incoming(merge.Sequence))
+		update += " WHERE " + merge.notOlder(m, merge.incoming(merge.Sequence))
 	}
 	return []string{update, insert}
 }

@@ -159,5 +159,8 @@ func (p postgres) Temporary(t Temporary) (name string, create []string, drop str
 
 // Merge overrides identity columns, as COPY does.
 func (p postgres) Merge(m Merge) []string {
+	if len(m.Null) > 0 {
+		return m.updateThenInsert(p, m.insert(p, "")+" OVERRIDING SYSTEM VALUE ")
+	}
 	return []string{m.insert(p, " AS weir_stored") + " OVERRIDING SYSTEM VALUE " + m.Rows + m.onConflict(p)}
 }

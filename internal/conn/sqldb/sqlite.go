@@ -173,5 +173,8 @@ func (d *sqlite) Temporary(t Temporary) (name string, create []string, drop stri
 
 // Merge needs a query to end in a WHERE clause, to tell ON CONFLICT from a join's ON.
 func (d *sqlite) Merge(m Merge) []string {
+	if len(m.Null) > 0 {
+		return m.updateThenInsert(d, m.insert(d, "")+" ")
+	}
 	return []string{m.insert(d, " AS weir_stored") + " " + m.Rows + m.onConflict(d)}
 }
