@@ -244,13 +244,16 @@ func (d *Delivery) beginState() execute.State {
 	return start
 }
 
-// summary describes the state after the last attempt. It is nil for a job without totals.
+// summary describes the state after the last attempt. It is nil unless the job has totals,
+// or rows that wait for a watermark, which a rebuild must not release again.
 func (d *Delivery) summary() *sink.StateSummary {
 	switch {
-	case !d.c.State.HasTotals():
+	case !d.c.State.HasTotals() && !d.c.State.HoldsRows():
 		return nil
 	case !d.withState || d.result.State == nil:
 		return d.To.State
+	case !d.c.State.HasTotals():
+		return &sink.StateSummary{Watermarks: d.result.State.Watermarks}
 	}
 	s := &sink.StateSummary{Records: d.recordsTaken(), Watermarks: d.result.State.Watermarks}
 	// The steps that keep their own state have taken what they had.

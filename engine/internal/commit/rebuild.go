@@ -98,7 +98,7 @@ func (c Rebuilder) Rebuild(ctx context.Context, past plan.Batch, r Rebuild) (*si
 	d := c.newDelivery(c.readable(past), nil)
 	d.acceptLoss = true // checkRebuilt refuses it, with the right remedy
 	found, err := c.run(ctx, d, r, false, nil)
-	if err != nil || r.Taken == nil || r.Partial {
+	if err != nil || r.Taken == nil || r.Partial || !c.State.HasTotals() {
 		return found, err
 	}
 	return found, c.countRest(ctx, past, found, r.Taken)

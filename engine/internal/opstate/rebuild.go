@@ -17,6 +17,9 @@ import (
 // start empty unless the user has said so.
 func (s *State) HasTotals() bool { return s.Kept() && s.config.Pipeline.HasAggregate() }
 
+// HoldsRows reports whether the job keeps state in which rows may wait for a watermark.
+func (s *State) HoldsRows() bool { return s.Kept() && s.config.Pipeline.Plan().HoldsRows() }
+
 // lacking returns an error if some metadata has no totals for an aggregate of the
 // job, or rows without a column for a join.
 func (s *State) lacking(steps json.RawMessage) error {
