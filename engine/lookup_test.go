@@ -13,9 +13,11 @@ import (
 	"github.com/apache/arrow/go/v17/arrow/array"
 	"github.com/apache/arrow/go/v17/arrow/memory"
 
+	"github.com/weir/weir/checkpoint"
 	"github.com/weir/weir/engine"
 	"github.com/weir/weir/engine/transform"
 	"github.com/weir/weir/internal/storage/faultfs"
+	"github.com/weir/weir/internal/storage/s3test"
 	"github.com/weir/weir/lookup"
 	"github.com/weir/weir/sink"
 )
@@ -303,4 +305,36 @@ func TestTheTasksOfABackfillShareOneReadOfATable(t *testing.T) {
 	f.must(err)
 	wantEqual(t, "the answers", fmt.Sprint(f.lakeColumn(lakes[0], "v")), "[1 1]")
 	wantEqual(t, "reads and copies", [2]int{table.reads, f.copies("")}, [2]int{1, 0})
+}
+
+func TestALookupAfterAnAggregateGivesEachUpdateTheTableAsItIsThen(t *testing.T) {
+	f := newFlowing(t, 1, "t")
+	f.Sinks = []sink.Sink{&groupSink{Sink: f.out}}
+	f.configure(transform.Config{
+		Steps:  []transform.Step{{Query: "SELECT k, n, v FROM (SELECT k, count(*) AS n FROM input GROUP BY k) LEFT JOIN versions USING (k)"}},
+		Routes: []transform.Route{{OutputMode: sink.Update}}, Tables: map[string]transform.Table{"versions": {Table: &changingTable{}}},
+	})
+	f.count(1, 1, 2)
+	f.count(1)
+	f.want(f.out, "k,n,v", "1,2,1 1,3,2 2,1,<nil>")
+}
+
+func TestAReplayFindsItsCopyOfATableInS3(t *testing.T) {
+	f, table := lookingUp(t, 0)
+	place := s3test.New(t).URL("checkpoint")
+	restart := func() {
+		var err error
+		f.folder = ""
+		f.Checkpoint, err = checkpoint.Open(place)
+		f.must(err)
+	}
+	f.events(1)
+	restart()
+	f.crashAt(f.b, 0)
+	f.events(1)
+	restart()
+	f.run()
+	wantEqual(t, "reads", table.reads, 2)
+	f.want(f.out, "id,v", "0,1 1,2")
+	f.want(f.other, "id,v", "0,1 1,2")
 }

@@ -3,6 +3,8 @@ package delta_test
 import (
 	"bytes"
 	"fmt"
+	"io/fs"
+	"os"
 	"testing"
 
 	"github.com/parquet-go/parquet-go"
@@ -11,7 +13,7 @@ import (
 	"github.com/weir/weir/lookup/internal/lookuptest"
 )
 
-func TestEachReadIsOfTheLatestVersion(t *testing.T) {
+func TestEachReadIsOfTheLatestVersionOnADiskOrInS3(t *testing.T) {
 	dir, version := t.TempDir(), 0
 	commit := func(actions string) {
 		lookuptest.Write(t, dir, fmt.Sprintf("_delta_log/%020d.json", version), actions)
@@ -38,6 +40,16 @@ func TestEachReadIsOfTheLatestVersion(t *testing.T) {
 	add(4) // no commit has it
 	commit(`{"remove":{"path":"1.parquet","dataChange":true}}` + "\n" + add(2) + add(3))
 	lookuptest.Want(t, lookuptest.Describe(t)(table, nil), "ID BIGINT: 2 / 3")
+	files := map[string]string{}
+	for _, name := range []string{"_delta_log/00000000000000000000.json", "_delta_log/00000000000000000001.json", "1.parquet", "2.parquet", "3.parquet"} {
+		content, err := fs.ReadFile(os.DirFS(dir), name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		files[name] = string(content)
+	}
+	inS3 := delta.Config{Place: delta.Place{Path: lookuptest.InS3(t, files)}}
+	lookuptest.Want(t, lookuptest.Describe(t)(delta.Open(t.Context(), inS3)), "ID BIGINT: 2 / 3")
 	if rows := lookuptest.Count(t, table); rows != 2 {
 		t.Errorf("without columns it has %d rows", rows)
 	}

@@ -57,3 +57,9 @@ func TestAFolderWithSparksLogHasOnlyTheFilesThatItLists(t *testing.T) {
 	lookuptest.Write(t, dir, "_spark_metadata/0", "v1\n"+`{"path":"file:///elsewhere/part-1.parquet","size":1,"action":"add"}`)
 	lookuptest.Want(t, lookuptest.Describe(t)(parquet.Open(t.Context(), parquet.Config{Place: parquet.Place{Path: dir}})), "ID INT: 2")
 }
+
+func TestAFolderInS3(t *testing.T) {
+	url := lookuptest.InS3(t, map[string]string{"day=2026-01-02/a.parquet": fileOf(t, narrow{1}), "day=2026-01-03/b.parquet": fileOf(t, wide{2, "b"})})
+	table, err := parquet.Open(t.Context(), parquet.Config{Place: parquet.Place{Path: url}})
+	lookuptest.Want(t, lookuptest.Describe(t)(table, err), "ID BIGINT, Name STRING, day DATE: 1|NULL|2026-01-02 / 2|b|2026-01-03")
+}

@@ -13,6 +13,8 @@ import (
 
 	"github.com/weir/weir/internal/rows/table"
 	"github.com/weir/weir/internal/spark/ddl"
+	"github.com/weir/weir/internal/storage"
+	"github.com/weir/weir/internal/storage/s3test"
 	"github.com/weir/weir/lookup"
 	"github.com/weir/weir/sink"
 )
@@ -25,6 +27,22 @@ func Write(t testing.TB, dir, name, content string) string {
 		t.Fatal(err)
 	}
 	return path
+}
+
+// InS3 puts files, by name, into a new folder of an object store, and returns its URL.
+func InS3(t testing.TB, files map[string]string) string {
+	t.Helper()
+	url := s3test.New(t).URL("table")
+	store, err := storage.Open(url)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name, content := range files {
+		if err := store.Put(t.Context(), name, []byte(content)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return url
 }
 
 // Rows reads some columns, or all if none is given. Values have | between them, and rows a slash.
