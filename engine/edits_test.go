@@ -50,6 +50,11 @@ func TestTheRebuildOfAnAggregateAlsoRebuildsAJoinThatLacksItsColumn(t *testing.T
 }
 
 func TestARebuiltJoinDoesNotWaitAgainWithRowsThatItHasReleased(t *testing.T) {
+	t.Run("in place", func(t *testing.T) { rebuildLeftJoin(t, func(*flowing) {}) })
+	t.Run("lost", func(t *testing.T) { rebuildLeftJoin(t, (*flowing).loseState) })
+}
+
+func rebuildLeftJoin(t *testing.T, before func(*flowing)) {
 	f := newFlowing(t, 1, "left", "right")
 	f.steps(leftJoin(window(10, 0)))
 	f.event("left", 0, 1, 100)
@@ -59,6 +64,7 @@ func TestARebuiltJoinDoesNotWaitAgainWithRowsThatItHasReleased(t *testing.T) {
 	f.event("left", 0, 2, 200)
 	f.run()
 	f.want(f.out, "left_id", "0")
+	before(f)
 	f.reset(withState(toSinks, engine.RebuildState))
 	f.event("left", 0, 3, 205)
 	f.run()
@@ -167,4 +173,13 @@ func TestAnIdleBatchIsPreviewedAndReachesACompleteTable(t *testing.T) {
 		f.run()
 		f.wantLatest(f.out, "1:2")
 	})
+}
+
+func TestAnEditedAggregateIsNamedAsItsQueryHasIt(t *testing.T) {
+	f := newFlowing(t, 1, "t")
+	f.Sinks = []sink.Sink{&groupSink{Sink: f.out}}
+	f.selects(countsByKey)
+	f.count(1)
+	f.selects("SELECT k, count(*) AS n FROM input GROUP BY k, t % 2, window(timestamp_seconds(t), '1 hour')")
+	_ = f.fail("the aggregate by window, (t % 2), k is new or has been edited")
 }

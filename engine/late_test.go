@@ -51,6 +51,7 @@ func TestALateRowWithoutAPartnerCountsAsLate(t *testing.T) {
 			wantEqual(t, "late rows", f.run().Late, 7)
 			f.wantTotals(f.a, c.want)
 			f.wantLog(`level=WARN msg="rows came late`)
+			f.wantLog(`join of left by k and right by k`)
 		})
 	}
 }

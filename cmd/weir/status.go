@@ -99,6 +99,7 @@ type statusReport struct {
 	Waiting     int64             `json:"waiting"`
 	Watermark   time.Time         `json:"watermark,omitzero"`
 	Groups      int64             `json:"groups,omitempty"`
+	StateBytes  int64             `json:"stateBytes,omitempty"`
 	Joins       []joinStatus      `json:"joins,omitempty"`
 	Partitions  []partitionStatus `json:"partitions"`
 	Sinks       []sinkStatus      `json:"sinks"`
@@ -150,7 +151,7 @@ type batchStatus struct {
 
 func statusReportOf(s engine.Status, notes string) statusReport {
 	r := statusReport{
-		Job: s.Job, Notes: strings.TrimSpace(notes), Watermark: s.Watermark, Groups: s.Groups,
+		Job: s.Job, Notes: strings.TrimSpace(notes), Watermark: s.Watermark, Groups: s.Groups, StateBytes: s.StateBytes,
 		Partitions: []partitionStatus{}, Batches: []batchStatus{}, Problems: []string{},
 	}
 	for _, p := range s.Partitions {
@@ -252,6 +253,9 @@ func (r statusReport) watermarks() string {
 func (r statusReport) aggregates() (text string) {
 	if r.Groups > 0 {
 		text = fmt.Sprintf("The state holds %s.\n", units.Plural(r.Groups, "group", "groups"))
+	}
+	if r.StateBytes > 0 {
+		text += fmt.Sprintf("The state takes about %s.\n", units.Size(r.StateBytes))
 	}
 	for _, s := range r.Sinks {
 		if s.RejectedRows > 0 {

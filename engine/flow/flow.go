@@ -227,6 +227,8 @@ type Result struct {
 	// Late counts the batch's late rows, and Waiting the left rows that are
 	// still to be released.
 	Late, Waiting int64
+	// LateFor names the steps for which rows came late.
+	LateFor []string
 	// Untimed counts the rows that fell in no window because their time is null.
 	Untimed int64
 	// Waits has an entry for each join in which rows wait.

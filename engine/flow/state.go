@@ -24,6 +24,11 @@ type State interface {
 	Open(ctx context.Context, use Use) (Store, error)
 }
 
+// A Sizer is a [State] that can estimate its bytes without being opened.
+type Sizer interface {
+	Size(ctx context.Context) (int64, error)
+}
+
 // A Use says what a store is opened for.
 type Use struct {
 	// Memory is the budget in bytes.

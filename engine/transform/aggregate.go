@@ -17,6 +17,8 @@ import (
 type aggregation struct {
 	// key is the step's key in a job file, where mistakes are reported.
 	key string
+	// title names the step in messages, by its keys as the query names them.
+	title string
 	// window is nil without one. With no keys either, all rows are one group.
 	window *timeWindow
 	keys   []int
@@ -67,8 +69,8 @@ func (c *compiler) aggregate(streams []*stream, a aggregation) *stream {
 	if len(c.mistakes) > before {
 		return nil
 	}
-	spec := &keyed.Spec{ID: "GROUP BY", Operator: op, DropLate: true}
-	result := &stream{aggregated: true}
+	spec := &keyed.Spec{ID: "GROUP BY", Title: a.title, Operator: op, DropLate: true}
+	result, windows := &stream{aggregated: true}, a.windowKeys(streams)
 	var g *gate
 	for _, s := range streams {
 		g = c.enterAt(s, a.key, spec, a.keys, noTime)
@@ -90,6 +92,9 @@ func (c *compiler) aggregate(streams []*stream, a aggregation) *stream {
 		a.passTime(result, spec, times.timeAt(op.Windows.Column))
 	}
 	followGroups(result, len(op.Schema.Fields())-len(a.calls))
+	for at, slide := range windows {
+		result.lineage.first[at].window, result.lineage.first[at].slide = true, slide
+	}
 	c.aggregates = append(c.aggregates, &aggregateStep{site: site{c.sink, c.step}, key: a.key, spec: spec, operator: op, rows: result.tail})
 	return result
 }
@@ -109,6 +114,23 @@ func (a aggregation) windows(times *stream) keyed.Windows {
 		return keyed.Windows{Kind: keyed.TimeKey, Column: a.keys[at]}
 	}
 	return keyed.Windows{Column: noTime}
+}
+
+// windowKeys finds the result's columns that are windows, its own or earlier ones, and gives each [origin.slide].
+func (a aggregation) windowKeys(streams []*stream) map[int]time.Duration {
+	if w := a.window; w != nil && w.session {
+		return map[int]time.Duration{0: 0}
+	} else if w != nil {
+		return map[int]time.Duration{0: cmp.Or(w.slide, w.size)}
+	}
+	slides := map[int]time.Duration{}
+	// An earlier aggregate's sessions may share a bound, and so may the windows of a union.
+	for at, column := range a.keys {
+		if l := streams[0].lineage; len(streams) == 1 && l != nil && l.columns[column].slide > 0 {
+			slides[at] = l.columns[column].slide
+		}
+	}
+	return slides
 }
 
 // checkChanges refuses change data, unless the job knows that it counts events.

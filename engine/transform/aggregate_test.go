@@ -266,3 +266,43 @@ func TestAnIdleTimeoutWakesTheJobForTheFirstOpenWindow(t *testing.T) {
 		t.Errorf("without a group it wakes at %s", again)
 	}
 }
+
+func TestAnUpsertsKeyMustTellTheGroupsApart(t *testing.T) {
+	const minutes, days = "window(ts, '1 minute')", "window(ts, '1 day')"
+	for _, c := range []struct {
+		groups         string
+		kept, refusals []string
+	}{
+		{"k", []string{"k", "CAST(k AS BINARY)", "'a' || k"}, []string{"lower(k)", "substr(k, 1, 2)", "coalesce(k, '')", "CAST(k AS INT)", "k || NULL"}},
+		{"lower(k)", []string{"lower(k)"}, []string{"trim(lower(k))"}},
+		{"t", []string{"string(t)", "CAST(t AS DECIMAL(20,0))", "int(t + 1)"}, []string{"double(t)", "try_cast(t AS INT)", "t % 2", "t - t", "t + 0.5D"}},
+		{"ts", []string{"string(ts)", "unix_micros(ts)"}, []string{"date(ts)", "unix_seconds(ts)"}},
+		{"s", []string{"s"}, []string{"s.start"}},
+		{
+			minutes, []string{"window", "window.start", "window.end", "window_time(window)", "unix_timestamp(window.start)", "date_format(window.start, 'yyyy-MM-dd HH:mm')"},
+			[]string{"to_date(window.start)", "hour(window.start)", "date_format(window.start, 'yyyy-MM-dd hh:mm')"},
+		},
+		{days, []string{"to_date(window.start)", "string(date(window.end))"}, []string{"date_format(window.start, 'MM-dd')"}},
+	} {
+		for _, key := range slices.Concat(c.kept, c.refusals) {
+			config := upserted("SELECT "+key+" AS id, count(*) AS n FROM input GROUP BY "+c.groups, "id")
+			_, err := compile(config, inputsOf(t, []string{"k STRING, t BIGINT, ts TIMESTAMP, s STRUCT<start: TIMESTAMP, end: TIMESTAMP>"}), flow.History{})
+			if refused := err != nil && strings.Contains(err.Error(), "two groups may share"); refused != slices.Contains(c.refusals, key) || !refused && err != nil {
+				t.Errorf("the key %s over GROUP BY %s gave %v", key, c.groups, err)
+			}
+		}
+	}
+
+	rolledUp := onSeconds("SELECT w.start AS id, max(n) AS n FROM (SELECT window AS w, count(*) AS n FROM input GROUP BY k, "+minutes+") GROUP BY w", sink.Append)
+	rolledUp.Routes[0].Upsert = &transform.Upsert{Key: []string{"id"}}
+	if _, err := compile(rolledUp, inputsOf(t, []string{"k STRING, t BIGINT"}), flow.History{}); err != nil {
+		t.Errorf("the start of an earlier aggregate's window gave %v", err)
+	}
+}
+
+func TestAGroupWithANullKeyLeavesAnUpsert(t *testing.T) {
+	f := newFixture(t, upserted("SELECT k, sum(v) AS total FROM input GROUP BY k HAVING sum(v) > 0", "k"), "k STRING, v BIGINT")
+	f.run(`{"v":3}`)
+	f.run(`{"v":-3}`)
+	f.wantGroups(0, "null[delete]")
+}

@@ -81,11 +81,22 @@ func endGroups(k *checker, s *stream, r Route) {
 
 // checkGroupsApart refuses a key under which two groups would have one row.
 func (u groupUpsert) checkGroupsApart(k *checker, of *Upsert) {
+	key := strings.Join(of.Key, ", ")
+	// With a sequence the table is meant to keep only the last of several groups.
+	paths := append(slices.Clone(u.keyPaths), u.sequencePath)
 	for _, part := range u.first[:u.groupKeys] {
-		// With a sequence the table is meant to keep only the last of several groups.
-		k.refuse(!slices.Contains(u.key.all, part) && !slices.Contains(u.sequence.all, part), "",
-			"the query groups by %s, and the upsert's key (%s) leaves that out, so groups would overwrite each other; "+
-				"select it and add it to the key, or take it out of the GROUP BY", part.name, strings.Join(of.Key, ", "))
+		tells := func(path []int) bool {
+			return len(path) == 1 && u.columns[path[0]].tellsApart(part) || len(path) > 1 && part.window && u.columns[path[0]] == part
+		}
+		switch {
+		case slices.ContainsFunc(paths, tells):
+		case slices.Contains(u.key.all, part) || slices.Contains(u.sequence.all, part):
+			k.refuse(true, "", "the query groups by %s, and the upsert's key (%s) has only a value computed from that, which two groups may share, "+
+				"so they would overwrite each other; GROUP BY that value itself, or add %[1]s to the key as it is (of a window, its start)", part.name, key)
+		default:
+			k.refuse(true, "", "the query groups by %s, and the upsert's key (%s) leaves that out, so groups would overwrite each other; "+
+				"select it and add it to the key, or take it out of the GROUP BY", part.name, key)
+		}
 	}
 }
 
@@ -118,7 +129,7 @@ func (u groupUpsert) start(p place, next push) push {
 				}
 			}
 			change := sink.Change{Delete: failed != nil || len(m.unmet) > 0 || u.deletesRow(rows, row)}
-			if change.Delete && (m.failureIn(u.key) != nil || j.hasNullKey(rows.Record, row)) {
+			if change.Delete && m.failureIn(u.key) != nil {
 				continue // the table cannot have such a row
 			}
 			change.Unsequenced = change.Delete && u.sequencePath != nil && valuesAt(rows.Record, u.sequencePath, row) == nil

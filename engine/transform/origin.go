@@ -2,6 +2,7 @@ package transform
 
 import (
 	"slices"
+	"time"
 
 	"github.com/weir/weir/internal/spark/expr"
 )
@@ -14,6 +15,12 @@ type origin struct {
 	inputs []*origin
 	// all lists what it depends on, each after its own inputs, and last itself.
 	all []*origin
+	// keeps has the origins whose values it tells apart, each with an [expr.Kept.Grain].
+	keeps map[*origin]time.Duration
+	// window says that it is an aggregate's window, which either bound tells from the
+	// others of its key. They are slide apart, or if that is zero by any time.
+	window bool
+	slide  time.Duration
 }
 
 func newOrigin(name string, r role, inputs ...*origin) *origin {
@@ -44,7 +51,35 @@ func resultOf(p *expr.Program, column int, inputs []*origin) *origin {
 	if only.ReadsClock() {
 		read = append(read, newOrigin("the current time", clock))
 	}
-	return newOrigin(p.Schema().Field(column).Name, computed, read...)
+	o := newOrigin(p.Schema().Field(column).Name, computed, read...)
+	for _, k := range p.Keeps(column) {
+		if in := inputs[k.Input]; !k.Member || in.window {
+			o.keep(in, k.Grain)
+		}
+	}
+	return o
+}
+
+// keep notes that it tells apart the values of another, and so whatever that does.
+func (o *origin) keep(other *origin, grain time.Duration) {
+	if o.keeps == nil {
+		o.keeps = map[*origin]time.Duration{}
+	}
+	note := func(kept *origin, grain time.Duration) {
+		if known, found := o.keeps[kept]; !found || grain < known {
+			o.keeps[kept] = grain
+		}
+	}
+	note(other, grain)
+	for kept, own := range other.keeps {
+		note(kept, max(grain, own))
+	}
+}
+
+// tellsApart reports whether groups that differ in one part of their key differ in it.
+func (o *origin) tellsApart(part *origin) bool {
+	grain, found := o.keeps[part]
+	return o == part || found && grain <= part.slide
 }
 
 // find returns what it depends on that has one of the roles, or nil.

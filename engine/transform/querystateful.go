@@ -2,6 +2,7 @@ package transform
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/apache/arrow/go/v17/arrow"
 
@@ -60,10 +61,19 @@ func everyStream(streams []*stream, holds func(*stream) bool) bool {
 
 func (l *lowering) aggregation(n *query.Aggregate, f *frame) aggregation {
 	a := aggregation{key: queryKey, keys: f.places(n.Keys...), countsEvents: l.plan.Mentions(opColumn)}
+	var names []string
+	for _, key := range n.Keys {
+		names = append(names, key.Name)
+	}
 	if w := n.Window; w != nil {
+		names = slices.Insert(names, 0, w.Result.Name)
 		a.window = &timeWindow{
 			name: w.Result.Name, column: f.place(w.Time), size: w.Size, slide: w.Slide, start: w.Start, session: w.Session, gapColumn: f.place(w.Gap),
 		}
+	}
+	a.title = "aggregate by " + strings.Join(names, ", ")
+	if len(names) == 0 {
+		a.title = "aggregate of all rows"
 	}
 	for _, call := range n.Calls {
 		filter := aggregate.NoFilter

@@ -31,6 +31,7 @@ func (j Job) Inspect(ctx context.Context) (s Status, err error) {
 	stateErr := j.State.Diagnose(ctx, h)
 	if stamp := j.State.Peek(ctx); stamp != nil {
 		s.Watermark, s.Waits, s.Groups = stamp.Watermark, stamp.Waits, stamp.Groups
+		s.StateBytes = j.State.PeekSize(ctx)
 	}
 	for _, t := range h.Targets() {
 		status := SinkStatus{Description: t.String(), DeadLetter: t.ForLetters(), Mode: j.Committer.Pipeline.AggregatedMode(t.Index())}

@@ -20,6 +20,8 @@ type Status struct {
 	Waits     []flow.Wait
 	// Groups counts those that the aggregates hold.
 	Groups int64
+	// StateBytes estimates the state's size, and is zero if there is none.
+	StateBytes int64
 	// OpenLetters counts the dead letters that no replay has settled.
 	OpenLetters int64
 	// Batches lists the checkpoint's last entries, oldest first.

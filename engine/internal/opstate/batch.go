@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"strings"
 	"time"
 
 	"github.com/weir/weir/engine/flow"
@@ -79,7 +80,7 @@ func (s *State) Commit(ctx context.Context, to *plan.Positions, r execute.Result
 	if r.State.Late > 0 {
 		s.config.Logger.Warn("rows came late for a step that may have forgotten their repeats, partners or windows; "+
 			"a longer lateness or watermark delay keeps those",
-			"batch", to.BatchID, "late", r.State.Late, "watermark", before)
+			"step", strings.Join(r.State.LateFor, "; "), "batch", to.BatchID, "late", r.State.Late, "watermark", before)
 	}
 	if r.State.Untimed > 0 {
 		s.config.Logger.Warn("rows whose time is null fall in no window, so an aggregate leaves them out; give them one with coalesce, or filter them",

@@ -28,7 +28,7 @@ type Stamp struct {
 	Groups    int64       `json:"groups,omitempty"`
 	// Steps is the transforms' own account of the content.
 	Steps json.RawMessage `json:"steps,omitempty"`
-	// Summary is nil for a job without an aggregate.
+	// Summary is nil for a job without an aggregate or rows that wait.
 	Summary *sink.StateSummary `json:"summary,omitempty"`
 }
 
@@ -103,4 +103,14 @@ func unusable(err error) error {
 		return err
 	}
 	return fmt.Errorf("%w; if that cannot be mended, %s", err, history.StateRemedy)
+}
+
+// PeekSize estimates the stored state's bytes without a lock. It gives zero if they cannot be told.
+func (s *State) PeekSize(ctx context.Context) int64 {
+	if place, ok := s.config.Place.(flow.Sizer); ok {
+		if bytes, err := place.Size(ctx); err == nil {
+			return bytes
+		}
+	}
+	return 0
 }

@@ -37,6 +37,8 @@ type node struct {
 	secret bool
 	// clock marks the current time.
 	clock bool
+	// keeps lists the nodes whose different values give this one different values.
+	keeps []keeping
 	// doom is why an operation on constants fails.
 	doom string
 }

@@ -25,6 +25,9 @@ func (b *binder) cast(x *node, to *typ, try bool) *node {
 	b.try = try
 	defer func() { b.try = outer }()
 	n := b.convert(x, to)
+	if grain, ok := b.castGrain(x.typ, to); ok {
+		n.keep(x, grain)
+	}
 	if x.secret && n.doom != "" {
 		// A parameter that does not suit its place is a mistake even in a branch.
 		b.refuseDoomed(n)

@@ -138,7 +138,7 @@ func (b *binder) function(tree *syntax.Node) *node {
 			args = append(args, b.literal(d))
 		}
 	}
-	return f.build(b, args)
+	return b.noteKept(f.build(b, slices.Clone(args)), tree.Text, args)
 }
 
 func (b *binder) arguments(trees []*syntax.Node) ([]*node, []string) {

@@ -18,7 +18,7 @@ func (b *binder) declare(name string, n *node) *node {
 		// A literal has a narrower type in a decimal operation than a column has.
 		n = &node{typ: n.typ, value: n.value, eval: broadcast, source: n.source, secret: n.secret}
 	default:
-		n = &node{typ: n.typ, args: []*node{n}, eval: evalOnce, source: n.source, secret: n.secret, shared: true}
+		n = &node{typ: n.typ, args: []*node{n}, eval: evalOnce, source: n.source, secret: n.secret, shared: true, keeps: []keeping{{of: n}}}
 	}
 	b.aliases = append(b.aliases, alias{name, n})
 	return n

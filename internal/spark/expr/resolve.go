@@ -153,7 +153,8 @@ func (b *binder) part(of *node, k int) *node {
 	// The fields of an input column line up with its rows, so need no copy
 	// unless the struct's own nulls must be laid over them.
 	direct := of.column != nil
-	return b.finish(&node{typ: of.typ.parts[k], args: []*node{of}, eval: func(c *call, rows []int32) *vector {
+	keeps := []keeping{{of: of, member: true}}
+	return b.finish(&node{typ: of.typ.parts[k], args: []*node{of}, keeps: keeps, eval: func(c *call, rows []int32) *vector {
 		if direct && !c.args[0].run(rows).anyNull {
 			return c.args[0].out.parts[k].ready()
 		}

@@ -105,7 +105,7 @@ func TestAJobThatIsKilledGoesOnFromS3WithoutItsDisk(t *testing.T) {
 	}
 	s.bucket.Meddle(nil)
 
-	s.wantIn(s.askNewMachine("status", "job.yaml"), "The state holds 7 groups.")
+	s.wantIn(s.askNewMachine("status", "job.yaml"), "The state holds 7 groups.\nThe state takes about ")
 	s.wantIn(s.askNewMachine("reset", "job.yaml", "--to", "latest"), "The state is kept.")
 	s.wantIn(s.askNewMachine("reset", "job.yaml", "--to", "sinks", "--state", "rebuild", "--yes"), "The state is rebuilt.", "960 offsets")
 	s.next -= 30

@@ -137,6 +137,9 @@ func (a *Attempt) Finish(ctx context.Context) (r flow.Result, err error) {
 			lowest = min(lowest, s.meta.Time)
 		}
 		r.Late, r.Waiting = r.Late+s.late, r.Waiting+s.meta.Waiting
+		if s.late > 0 {
+			r.LateFor = append(r.LateFor, s.spec.name())
+		}
 		r.Groups, r.GroupsUpdated, r.GroupsRemoved = r.Groups+s.groups.held, r.GroupsUpdated+s.groups.updated, r.GroupsRemoved+s.groups.removed
 		for _, w := range s.perWorker {
 			r.Untimed += w.untimed

@@ -72,7 +72,7 @@ func (m *merger) run(ctx context.Context) (err error) {
 		}
 	}
 	if errors.Is(err, aggregate.ErrNewer) {
-		return fmt.Errorf("the %s: %w; %w", g.spec.ID, err, flow.ErrNewer)
+		return fmt.Errorf("the %s: %w; %w", g.spec.name(), err, flow.ErrNewer)
 	}
 	if err = cmp.Or(err, m.partials.Err); err != nil {
 		return err

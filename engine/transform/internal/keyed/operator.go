@@ -53,9 +53,11 @@ type Operator interface {
 
 // A Spec is a step with state, as compiled.
 type Spec struct {
-	// ID and Owner tie the step to its stored state, and name it in messages.
+	// ID and Owner tie the step to its stored state.
 	ID    string
 	Owner Owner
+	// Title names the step in messages, where its ID would not do.
+	Title string
 	// Recipe changes with any edit that may change the rows which reach the step.
 	Recipe string
 	// Query changes with any edit of the query whose join the step is. Other steps have none.

@@ -1,6 +1,9 @@
 package keyed
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // An Owner tells apart equal steps of different sinks, whatever their order.
 // It is zero for one of the job's own steps. The metadata stores this JSON.
@@ -11,11 +14,15 @@ type Owner struct {
 }
 
 // name is the step's in messages.
-func (s *stepMetadata) name() string {
-	if s.Owner.Sink == "" {
-		return s.ID
+func (s *stepMetadata) name() string { return s.Owner.qualify(s.ID) }
+
+func (s *Spec) name() string { return s.Owner.qualify(cmp.Or(s.Title, s.ID)) }
+
+func (o Owner) qualify(step string) string {
+	if o.Sink == "" {
+		return step
 	}
-	return s.ID + " for " + s.Owner.Sink
+	return step + " for " + o.Sink
 }
 
 // assign gives each step's stored state, or nil. Among those with its id, that is

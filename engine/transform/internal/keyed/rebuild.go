@@ -26,13 +26,13 @@ func Lacks(text json.RawMessage, specs []*Spec) error {
 			continue
 		}
 		if old == nil {
-			return fmt.Errorf("the %s is new or has been edited", spec.ID)
+			return fmt.Errorf("the %s is new or has been edited", spec.name())
 		}
 		if err := spec.Operator.reads(spec, old); err != nil {
-			return fmt.Errorf("in the %s, %w", spec.ID, err)
+			return fmt.Errorf("in the %s, %w", spec.name(), err)
 		}
 		if old.Recipe != spec.Recipe {
-			return fmt.Errorf("an edit may have changed the rows that reach the %s", spec.ID)
+			return fmt.Errorf("an edit may have changed the rows that reach the %s", spec.name())
 		}
 	}
 	for i, old := range stored {
