@@ -504,6 +504,22 @@ func TestAnUpsertLosesTheRowsOfThoseOffsets(t *testing.T) {
 	}
 }
 
+func TestAnUpsertKeepsOthersRowsThatAreAsManyAsItsUpdates(t *testing.T) {
+	for _, stored := range [][]string{nil, {"topic", "partition", "offset"}} {
+		f := newRedoing(t, 1, "sql")
+		f.table = sql.Config{Table: "t", Mode: sql.Upsert, Key: []string{"k"}}
+		f.stores(stored...)
+		f.restart()
+		f.event("t", 0, 1, 0)
+		f.event("t", 0, 1, 1)
+		f.run()
+		f.server.Exec("INSERT INTO t (id, k, t) VALUES (100, 100, 0)")
+		f.wantError(errors.New(f.replace(replacing(0))), "0 it is an upsert", "another writer's", "until you delete it")
+		f.run()
+		f.wantIDs(1, 100)
+	}
+}
+
 func TestABalancedJobsRowsAreReplaced(t *testing.T) {
 	f := newRedoing(t, 2, everyKind...)
 	f.folder, f.State, f.Trigger = "", nil, engine.Every(0)

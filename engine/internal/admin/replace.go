@@ -56,7 +56,8 @@ func (r *Reset) planRemovals(ctx context.Context, reader Job) error {
 		case errors.Is(err, errComplete):
 			report.Kept = "its next batch replaces all of its rows"
 		case refused && isUpsert(t):
-			report.Kept = "it is an upsert, so the new rows overwrite those of their keys; none can go before that, since " + why.reason
+			report.Kept = "it is an upsert, and " + why.reason +
+				". The new rows overwrite those of their keys; a key that the job no longer writes keeps its old row until you delete it"
 		case refused:
 			refusals = append(refusals, fmt.Errorf("cannot replace the rows in %s: %w", t, err))
 		case err != nil:
@@ -139,7 +140,7 @@ func (p *replacer) plan(ctx context.Context, t *history.Target) (*sink.Removal, 
 // rewindOf describes a sink's way back.
 func (p *replacer) rewindOf(t *history.Target, feeds func(source string) bool) *rewind {
 	held := t.Held()
-	w := &rewind{held: held, letters: t.ForLetters(), afresh: true}
+	w := &rewind{held: held, letters: t.ForLetters(), upsert: isUpsert(t), afresh: true}
 	for _, k := range plan.SortedKeys(held) {
 		at, to := held.Positions[k], p.next.Positions[k]
 		l := &lane{key: k, topicID: at.TopicID, fed: feeds(k.Source), origin: held.Origins[k], position: at.Offset}

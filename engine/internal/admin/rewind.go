@@ -12,9 +12,10 @@ import (
 
 // A rewind is one sink's way back in a reset that replaces rows.
 type rewind struct {
-	held    *sink.Receipt
-	letters bool
-	lanes   []*lane
+	held *sink.Receipt
+	// letters says that the sink holds dead letters, and upsert that it keeps one row for each key.
+	letters, upsert bool
+	lanes           []*lane
 	// distance is what the reset adds to the receipt's Rewound.
 	distance int64
 	// afresh says that every offset which may have made a row is read again.

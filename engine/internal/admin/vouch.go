@@ -71,7 +71,7 @@ func (w *rewind) vouch(ctx context.Context, fields audit.Columns, in audit.Inven
 	}
 	c.fields = fields
 	if w.unplaceable == nil && fields[audit.OffsetColumn] == "" {
-		w.unplaceable = refusal{"they do not store their offsets, as metadata: [topic, partition, offset] on every source would have them do", toOrigins}
+		w.unplaceable = refusal{"the rows do not store their offsets (metadata: [topic, partition, offset] on every source)", toOrigins}
 	}
 	if w.letters && (fields[audit.JobColumn] == "" || w.unplaceable != nil) {
 		return nil, refusal{"the dead letters do not store their job and offset", byHand}
@@ -320,6 +320,7 @@ func (c *count) recordsPassed() int64 {
 // whole takes all of the job's rows without their offsets, or returns why those were needed.
 func (c *count) whole(why error) (*sink.Removal, error) {
 	r := &sink.Removal{Whole: true, Rows: c.Rows}
+	cause, _ := errors.AsType[refusal](why)
 	switch {
 	case c.Rows == 0:
 		if c.afresh && c.Unlisted == 0 {
@@ -328,8 +329,10 @@ func (c *count) whole(why error) (*sink.Removal, error) {
 	case !c.afresh:
 	case c.letters:
 		r.JobField, r.Rows = c.fields[audit.JobColumn], c.placed+c.outside+c.unplaced
+	case c.upsert:
+		// Its receipts count changes, whose number may match rows that include another writer's.
+		return nil, refusal{cause.reason + ", so some may be another writer's", byHand}
 	case !c.Exclusive && (c.Rows != c.rows || len(c.others) > 0):
-		cause, _ := errors.AsType[refusal](why)
 		return nil, refusal{fmt.Sprintf("%s, and not all are known to be this job's: it has written %s, and there are %s",
 			cause.reason, units.Count(c.rows), units.Count(c.Rows)), byHand}
 	}
