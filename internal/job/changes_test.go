@@ -34,7 +34,7 @@ func TestChangeDataMistakes(t *testing.T) {
 		{aTopic + ", format: json, schema: n INT NOT NULL, onTombstone: delete, keyFormat: json, keySchema: n INT", anUpsert, "no value for n, which is NOT NULL"},
 		{aJSON, "sinks: [sql: {connection: a, table: t, deleteWhen: n > 1}]", "only with mode: upsert"},
 		{aJSON, strings.Replace(anUpsert, "}", ", deleteWhen: m > 1}", 1), "deleteWhen: "},
-		{aJSON, strings.Replace(anUpsert, "}", ", deleteWhen: n + 1}", 1), "BOOLEAN"},
+		{aJSON, strings.Replace(anUpsert, "}", ", deleteWhen: n + 1}", 1), "deleteWhen: needs BOOLEAN, but (n + 1) is"},
 		{aJSON, strings.Replace(anUpsert, "}", ", deleteWhen: n >}", 1), "deleteWhen: "},
 	} {
 		_, err := fixture{}.build(t, "{"+twoDatabases+", trigger: batch, sources: [{"+c.source+"}], "+c.rest+"}")

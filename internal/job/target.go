@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/weir/weir/engine"
 	"github.com/weir/weir/internal/suggest"
@@ -33,7 +34,7 @@ func (j *Job) Target(ctx context.Context, to, id string) (engine.Target, error) 
 	}
 	position, err := kafka.ParsePosition(to, j.TimeZone)
 	if err != nil {
-		return engine.Target{}, fmt.Errorf("--to: %w%s", err, suggest.DidYouMean(to, []string{"earliest", "latest", "sinks"}))
+		return engine.Target{}, fmt.Errorf("--to: %w%s", err, targetHint(to))
 	}
 	var named map[string]map[int32]int64
 	byPartition := json.Unmarshal([]byte(position.String()), &named) == nil
@@ -57,6 +58,21 @@ func (j *Job) Target(ctx context.Context, to, id string) (engine.Target, error) 
 		}
 		return offsets, err
 	}}, nil
+}
+
+// targetHint says what a --to that is no position may have meant.
+func targetHint(to string) string {
+	to = strings.TrimSpace(to)
+	if hint := suggest.DidYouMean(to, []string{"earliest", "latest", "sinks"}); hint != "" {
+		return hint
+	}
+	if _, err := absolute("-"+to, time.Now()); err == nil {
+		return "; for that long ago, write -" + to
+	}
+	if to != "" && unicode.IsLetter(rune(to[0])) {
+		return "; a time before now is written as -1h or -1d"
+	}
+	return ""
 }
 
 // absolute spells out a time such as -1h, and leaves any other text as it is.

@@ -1,10 +1,12 @@
 package job
 
 import (
+	"errors"
 	"strings"
 
 	"github.com/weir/weir/engine/transform"
 	"github.com/weir/weir/internal/job/keys"
+	"github.com/weir/weir/internal/spark/expr"
 	"github.com/weir/weir/internal/spark/expr/syntax"
 )
 
@@ -90,9 +92,14 @@ func (c *stepContext) deleteStep(s *upsertKeys) transform.Step {
 
 // reportDeleteWhen reports a mistake in the step of [stepContext.deleteStep].
 func (b *stepBuilder) reportDeleteWhen(s *upsertKeys, err error) {
-	if *s.deleteWhen != "" {
+	mistake, _ := errors.AsType[*expr.Error](err)
+	switch {
+	case *s.deleteWhen != "" && mistake != nil && mistake.Line > strings.Count(*s.deleteWhen, "\n")+1:
+		// The line and its AND are the step's own, and mean nothing to the user.
+		b.Errorf(s.deleteWhen, "%s; write a comparison, such as op = 'd'", strings.TrimPrefix(mistake.Reason, "AND "))
+	case *s.deleteWhen != "":
 		b.Errorf(s.deleteWhen, "%v", err)
-	} else {
+	default:
 		b.Errorf(s.mode, "an upsert of change data deletes where %s; leave %s as it is, or set deleteWhen: %v", defaultDeleteWhen, opColumn, err)
 	}
 }
