@@ -40,7 +40,7 @@ test-long:
 
 # One short round, or with ARGS='-faults 1000' as many as that takes.
 chaos:
-	.ci/install system kafka python deltars s3
+	.ci/install system kafka python deltars s3 $(if $(filter -spark,$(ARGS)),spark delta s3a)
 	go run ./internal/testkit/chaos $(ARGS)
 
 lint: lint-go lint-python

@@ -47,6 +47,8 @@ func expected(s spec, o output, written []record) map[position][]string {
 		case r.aborted:
 		case o.letters && r.bad:
 			want[r.position] = append(want[r.position], "decode\t"+r.value)
+		case o.letters && s.does(replay) && r.meetsFaultyStep():
+			want[r.position] = append(want[r.position], "transform\t"+r.value)
 		case o.letters && s.has(checked) && r.amount < 0:
 			want[r.position] = append(want[r.position], "sink\t"+r.value)
 		case o.letters, r.bad, s.dedup && repeat, o.form == checked && r.amount < 0:

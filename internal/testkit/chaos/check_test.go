@@ -138,7 +138,7 @@ func TestTheConsoleMayRepeatRowsButNotLoseThem(t *testing.T) {
 }
 
 func TestASeedFixesFaultsAndRecords(t *testing.T) {
-	all, err := everyFault(specs, "", true)
+	all, err := everyFault(specs, "", true, true)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -22,7 +22,7 @@ import (
 // clears the state of a dedup or a join, so the records alone do not decide their
 // rows. It keeps an aggregate's, and one job shows that.
 func (s spec) survivesReset() bool {
-	return !s.dedup && !s.join && !s.has(scattered) && (s.outputs[0].view == nil || s.holds(updatedBlocks))
+	return !s.dedup && !s.join && !s.has(scattered) && !s.does(replay) && (s.outputs[0].view == nil || s.holds(updatedBlocks))
 }
 
 func (r *round) createReplicatedTopic(context.Context) (err error) {

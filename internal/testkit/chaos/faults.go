@@ -26,11 +26,18 @@ const (
 	crash    kind = "hard restart"
 	restart  kind = "graceful restart"
 
+	// These hold a job in mid-batch while Spark changes its table.
+	sparkOptimize kind = "Spark's OPTIMIZE"
+	sparkMerge    kind = "Spark's MERGE"
+	sparkVacuum   kind = "Spark's VACUUM"
+
 	// These destroy data, so a job must stop until someone accepts that.
 	deletion kind = "deleted"
 	expiry   kind = "unread records expire"
 	election kind = "unclean election"
 )
+
+var sparkTurns = []kind{sparkOptimize, sparkMerge, sparkVacuum}
 
 // outputs is the target of a deletion.
 const outputs = "outputs"
@@ -51,16 +58,19 @@ type fault struct {
 
 func (f fault) String() string { return fmt.Sprintf("%s: %s", f.target, f.kind) }
 
-// slow reports whether a fault takes SeaweedFS 20 to 50 seconds to get over.
-func (f fault) slow() bool { return f.target == store && f.kind != pause }
+// slow reports whether a fault takes SeaweedFS 20 to 50 seconds to get over, or
+// waits as long for Spark.
+func (f fault) slow() bool {
+	return f.target == store && f.kind != pause || slices.Contains(sparkTurns, f.kind)
+}
 
 // destroys reports whether a fault belongs in a round of stops.
 func (f fault) destroys() bool { return f.kind == deletion || f.kind == expiry || f.kind == election }
 
 // everyFault returns the faults of a round of jobs, or those that match only.
 // A long round has each kind twice for each target, and the slow ones once. A
-// short round has each once, and of the slow ones only the hard restart.
-func everyFault(jobs []spec, only string, long bool) ([]fault, error) {
+// short round has each once, and of the slow ones of SeaweedFS only the hard restart.
+func everyFault(jobs []spec, only string, long, withSpark bool) ([]fault, error) {
 	pattern, err := regexp.Compile(only)
 	if err != nil {
 		return nil, fmt.Errorf("-only: %w", err)
@@ -72,7 +82,7 @@ func everyFault(jobs []spec, only string, long bool) ([]fault, error) {
 			case !pattern.MatchString(f.String()):
 			case long && !f.slow():
 				all = append(all, f, f)
-			case long || !f.slow() || k == crash || only != "":
+			case long || !f.slow() || k == crash || target != store || only != "":
 				all = append(all, f)
 			}
 		}
@@ -85,6 +95,9 @@ func everyFault(jobs []spec, only string, long bool) ([]fault, error) {
 		}
 		if s.caches() {
 			add(s.name, wipe)
+		}
+		if withSpark && s.holds(latestRows) {
+			add(s.name, sparkTurns...)
 		}
 	}
 	add(kafka, crash, restart, pause)

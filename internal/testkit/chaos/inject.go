@@ -23,15 +23,27 @@ type blow struct {
 const (
 	// fillFor is how long a disk stays full if no write fails on it.
 	fillFor = 4 * time.Second
-	// takeOverFor is how long a new copy is given to commit. It exceeds the
-	// session timeout of a balanced job.
+	// takeOverFor is the least time that a new copy is given to commit. It
+	// exceeds the session timeout of a balanced job.
 	takeOverFor = 4 * time.Second
 )
 
 // strike injects a fault into the job, and waits until it has recovered. The
 // blow has no time if the fault missed.
 func (j *job) strike(ctx context.Context, f fault) (blow, error) {
+	if slices.Contains(sparkTurns, f.kind) {
+		b, err := j.giveSparkATurn(ctx, f)
+		if err != nil {
+			return b, err
+		}
+		return b, j.awaitCommit(ctx)
+	}
 	b := blow{fault: f, jobs: []*job{j}}
+	if f.kind == wipe {
+		if err := j.awaitCache(ctx); err != nil {
+			return b, err
+		}
+	}
 	p, err := j.aim(ctx, f.share)
 	if err != nil {
 		return b, err
@@ -48,7 +60,7 @@ func (j *job) strike(ctx context.Context, f fault) (blow, error) {
 		send(syscall.SIGKILL)
 		err = j.killInRecovery(ctx, p, f)
 	case wipe:
-		b.at, err = j.killAnd(ctx, j.wipeCache)
+		b.at, err = j.holdDown(ctx, syscall.SIGKILL, func() error { return os.RemoveAll(j.cache()) })
 	case terminate:
 		send(syscall.SIGTERM)
 		err = await(ctx, "job "+j.name+" obeys SIGTERM", p.ended)
@@ -70,28 +82,33 @@ func (j *job) strike(ctx context.Context, f fault) (blow, error) {
 	return b, j.awaitCommit(ctx)
 }
 
-// killAnd kills the job, and keeps it down until do returns. It returns the time
-// of the kill, if that found a process.
-func (j *job) killAnd(ctx context.Context, do func() error) (at time.Time, err error) {
+// holdDown kills or pauses the job, and keeps it so until do returns. It returns
+// the time of the signal, if that found a process.
+func (j *job) holdDown(ctx context.Context, s syscall.Signal, do func() error) (at time.Time, err error) {
 	j.down.Lock()
 	defer j.down.Unlock()
+	j.holdings.Add(1)
+	defer j.holdings.Add(1)
 	p := j.running()
-	if now := time.Now(); p.signal(syscall.SIGKILL) {
+	if now := time.Now(); p.signal(s) {
 		at = now
 	}
-	if err := await(ctx, "job "+j.name+" is dead", p.ended); err != nil {
+	if s == syscall.SIGSTOP {
+		defer p.signal(syscall.SIGCONT)
+	} else if err := await(ctx, "job "+j.name+" is dead", p.ended); err != nil {
 		return at, err
 	}
 	return at, do()
 }
 
-// wipeCache fails where there is none, since the fault would then try nothing.
-func (j *job) wipeCache() error {
-	cache := filepath.Join(string(j.disk), home.cache)
-	if _, err := os.Stat(cache); err != nil {
-		return fmt.Errorf("job %s has no cache to wipe: %w", j.name, err)
-	}
-	return os.RemoveAll(cache)
+func (j *job) cache() string { return filepath.Join(string(j.disk), home.cache) }
+
+// awaitCache waits until there is something to wipe.
+func (j *job) awaitCache(ctx context.Context) error {
+	return await(ctx, "job "+j.name+" has a cache on its disk", func() bool {
+		_, err := os.Stat(j.cache())
+		return err == nil
+	})
 }
 
 // killInRecovery kills the successor of old: while it starts, or in the first
@@ -129,7 +146,7 @@ func (j *job) takeOver(ctx context.Context, old *process, f fault) (kind, error)
 		return "", err
 	}
 	tookOver := func() bool { return !second.look().committed.IsZero() }
-	if err := awaitUpTo(ctx, takeOverFor, func() bool { return tookOver() || second.ended() }); err != nil {
+	if err := awaitUpTo(ctx, old.takeOverTime(), func() bool { return tookOver() || second.ended() }); err != nil {
 		return "", err
 	}
 	outcome, woken := rivalry, time.Now()
@@ -151,6 +168,16 @@ func (j *job) takeOver(ctx context.Context, old *process, f fault) (kind, error)
 	return outcome, j.judge(second)
 }
 
+// takeOverTime is how long a rival of the process is given to commit. A start takes
+// longer on a busy machine, so it goes by the process's own.
+func (p *process) takeOverTime() time.Duration {
+	var start time.Duration
+	if spans := p.look().spans; len(spans) > 0 {
+		start = spans[0].from.Sub(p.began)
+	}
+	return min(max(3*start, takeOverFor), 4*takeOverFor)
+}
+
 // fill fills a disk, and returns the time if a write then failed: one that a
 // job reports, or that logged does.
 func fill(ctx context.Context, d disk, f fault, jobs []*job, logged func() bool) (time.Time, error) {
@@ -169,6 +196,8 @@ func fill(ctx context.Context, d disk, f fault, jobs []*job, logged func() bool)
 // strikeServer injects a fault into a server, and waits until its jobs have recovered.
 func (r *round) strikeServer(ctx context.Context, f fault) (blow, error) {
 	b, h := blow{fault: f}, r.hosts[f.target]
+	h.spared.Lock()
+	defer h.spared.Unlock()
 	for _, j := range r.jobs {
 		if j.uses(f.target) {
 			b.jobs = append(b.jobs, j)
@@ -182,7 +211,12 @@ func (r *round) strikeServer(ctx context.Context, f fault) (blow, error) {
 	if len(watched) == 0 {
 		watched = b.jobs
 	}
-	if _, err := watched[f.dice%len(watched)].aim(ctx, f.share); err != nil {
+	aimed := watched[f.dice%len(watched)]
+	err := aimed.unlessHeld(ctx, func(ctx context.Context) error {
+		_, err := aimed.aim(ctx, f.share)
+		return err
+	})
+	if err != nil {
 		return b, err
 	}
 	var excuses []func()
@@ -194,7 +228,6 @@ func (r *round) strikeServer(ctx context.Context, f fault) (blow, error) {
 			excuses = append(excuses, j.excuse(&j.outages))
 		}
 	}
-	var err error
 	switch b.at = time.Now(); f.kind {
 	case pause:
 		resume := h.Pause()
@@ -222,7 +255,7 @@ func (r *round) strikeServer(ctx context.Context, f fault) (blow, error) {
 	}
 	for _, j := range watched {
 		if err == nil {
-			err = j.awaitCommit(ctx)
+			err = j.unlessHeld(ctx, j.awaitCommit)
 		}
 	}
 	return b, err

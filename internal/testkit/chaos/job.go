@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 )
@@ -21,10 +22,14 @@ type job struct {
 	spec
 	round *round
 	// disk holds the checkpoint, temporary files, and the outputs that no server does.
-	disk disk
-	log  *os.File
+	disk          disk
+	log, choreLog *os.File
 	// prices is nil unless the job looks rows up.
 	prices *prices
+	// holdings counts the times that the job was held down or let go, so it is odd while that lasts.
+	holdings atomic.Int64
+	// merge is Spark's last, or zero.
+	merge merge
 	// down is held to keep the job from being started again.
 	down sync.Mutex
 
@@ -78,8 +83,17 @@ func (j *job) prepare(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	for file, text := range map[string]string{"job.yaml": j.file(false), "last.yaml": j.file(true)} {
+	files := map[string]string{"job.yaml": j.file(false), "last.yaml": j.file(true)}
+	if j.does(replay) {
+		files[replay.file] = strings.Replace(j.file(false), faultyStep, "", 1)
+	}
+	for file, text := range files {
 		if err := os.WriteFile(filepath.Join(string(j.disk), file), []byte(text), 0o600); err != nil {
+			return err
+		}
+	}
+	if len(j.chores) > 0 {
+		if j.choreLog, err = os.Create(filepath.Join(j.round.dir(), j.name+".chores.log")); err != nil {
 			return err
 		}
 	}
@@ -196,6 +210,18 @@ func (j *job) awaitCommit(ctx context.Context) error {
 	})
 }
 
+// unlessHeld repeats a wait that ran out while another fault held the job down,
+// since that time is not the job's.
+func (j *job) unlessHeld(ctx context.Context, wait func(context.Context) error) error {
+	for {
+		before := j.holdings.Load()
+		err := wait(ctx)
+		if held := before%2 == 1 || j.holdings.Load() != before; err == nil || ctx.Err() != nil || !held {
+			return err
+		}
+	}
+}
+
 // aim returns a share of the way through a batch, going by the shortest of the
 // last few. A share above 1 aims at the state and the commit log.
 func (j *job) aim(ctx context.Context, share float64) (*process, error) {
@@ -287,7 +313,9 @@ func (j *job) destroy() {
 			<-p.done
 		}
 	}
-	if j.log != nil {
-		_ = j.log.Close()
+	for _, log := range []*os.File{j.log, j.choreLog} {
+		if log != nil {
+			_ = log.Close()
+		}
 	}
 }

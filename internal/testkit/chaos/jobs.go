@@ -63,6 +63,8 @@ type spec struct {
 	dedup, join, balanced bool
 	// remote keeps the job's state in S3, with a cache on its disk.
 	remote bool
+	// chores run beside the job.
+	chores []chore
 }
 
 func tables(database string, plain form) []output {
@@ -70,10 +72,10 @@ func tables(database string, plain form) []output {
 }
 
 var specs = []spec{
-	{name: "parquet", outputs: []output{rows(parquet, local), letters(parquet, local)}},
+	{name: "parquet", chores: []chore{maintain}, outputs: []output{rows(parquet, local), letters(parquet, local)}},
 	{name: "spark", outputs: []output{rows(sparkLog, local)}},
 	{name: "delta", outputs: []output{rows(delta, local), letters(delta, local)}},
-	{name: "s3", outputs: []output{rows(parquet, store), rows(delta, store)}},
+	{name: "s3", chores: []chore{maintain}, outputs: []output{rows(parquet, store), rows(delta, store)}},
 	{name: "postgres", outputs: tables(postgres, appended)},
 	{name: "mariadb", outputs: tables(mariadb, checked)},
 	{name: "sqlite", outputs: tables(sqlite, appended)},
@@ -86,9 +88,16 @@ var specs = []spec{
 	{name: "windows", outputs: []output{
 		rows(parquet, local).of(closedWindows), rows(appended, postgres).of(closedWindows), letters(parquet, local).of(lateLetters),
 	}},
-	{name: "totals", outputs: []output{rows(upsert, mariadb).of(updatedBlocks), rows(parquet, local), rows(delta, local).of(completeShards)}},
-	{name: "remote", remote: true, outputs: []output{rows(appended, sqlite).of(completeBlocks), rows(delta, store).of(completeBlocks)}},
+	{name: "totals", outputs: []output{
+		rows(upsert, mariadb).of(updatedBlocks), rows(parquet, local), rows(appended, sqlite).of(completeShards),
+	}},
+	{name: "remote", remote: true, outputs: []output{rows(delta, local).of(completeBlocks), rows(delta, store).of(completeBlocks)}},
 	{name: "lookup", outputs: []output{rows(parquet, local).of(answers), rows(appended, postgres).of(answers)}},
+	{name: "vectors", outputs: []output{rows(delta, local).of(latestRows)}},
+	{name: "rewrites", outputs: []output{rows(delta, store).of(latestRows)}},
+	{name: "replayed", chores: []chore{replay, maintain}, outputs: []output{
+		rows(partitioned, local), rows(delta, local), rows(appended, mariadb), letters(parquet, local),
+	}},
 }
 
 // specsNamed returns the jobs of a list with commas, or all for an empty one.
@@ -124,6 +133,8 @@ func (s spec) holds(v *view) bool {
 	return slices.ContainsFunc(s.outputs, func(o output) bool { return o.view == v })
 }
 
+func (s spec) does(c chore) bool { return slices.Contains(s.chores, c) }
+
 // needsCheckpoint reports whether that holds what the sinks do not: state, a
 // batch's lookup table, refused rows, or the console's position.
 func (s spec) needsCheckpoint() bool {
@@ -132,7 +143,7 @@ func (s spec) needsCheckpoint() bool {
 }
 
 // caches reports whether the job keeps files on its disk that it must be able to do without.
-func (s spec) caches() bool { return s.remote }
+func (s spec) caches() bool { return s.remote || s.holds(latestRows) }
 
 const usualTrigger = 300 * time.Millisecond
 
@@ -190,6 +201,10 @@ workers: 2
 		text.WriteString(windowSteps(last))
 	case j.holds(completeBlocks):
 		text.WriteString(blockSteps)
+	case j.holds(latestRows):
+		text.WriteString(mergeSteps)
+	case j.does(replay):
+		text.WriteString(faultyStep)
 	case j.holds(answers):
 		text.WriteString(lookupSteps(j.prices.name))
 	}
@@ -252,6 +267,9 @@ func (j *job) sink(i int) string {
 	case sparkLog:
 		return fmt.Sprintf("parquet: {%s, partitionBy: [shard], sparkMetadata: true}", path)
 	case delta:
+		if o.view == latestRows {
+			path += ", " + options
+		}
 		return fmt.Sprintf("delta: {%s}", path)
 	case upsert:
 		return fmt.Sprintf("sql: {connection: %s, table: %s, %s}", o.place, target, options)

@@ -4,7 +4,7 @@
 // kills, pauses and restarts both, fills their disks and destroys data. Readers
 // that share no code with Weir then hold every output against what the producer wrote.
 //
-// Seventeen jobs read one topic, and each is started again whenever it ends. The
+// Twenty jobs read one topic, and each is started again whenever it ends. The
 // producer mixes in bad records, repeated keys, and transactions that commit or
 // abort. Faults are aimed at open batches, and those of different targets overlap:
 //
@@ -32,14 +32,27 @@
 //     and where batches end decides which of those are late. So each must be either in
 //     its window or a dead letter, and no other may be late. Its last run closes all.
 //   - totals has a sink of every row, and two with aggregates of their own: in update
-//     mode into an upsert, with a HAVING that deletes, and in complete mode into Delta.
-//   - remote keeps an aggregate's state in S3, and replaces two tables with it.
+//     mode into an upsert, with a HAVING that deletes, and in complete mode into SQL.
+//   - remote keeps an aggregate's state in S3, and replaces two Delta tables with it.
 //   - lookup reads a table whose rows are all replaced five times a second. Its two
 //     sinks must agree on each answer, which must be from a version that the table
 //     had after the record was sent.
 //
+// Two jobs upsert into Delta tables, with deletes, sequenceBy, and rows that move
+// between partitions: vectors on a disk with deletion vectors, and rewrites in S3
+// without. The tables keep log entries and replaced files for five seconds, and a round
+// goes on until each job has compacted. With -spark, one Spark session reads them too,
+// and between the faults runs OPTIMIZE, VACUUM with no retention, and a MERGE that
+// rewrites the job's rows and inserts keys ahead of it. Spark can overwrite another
+// process's commit, so meanwhile the job is killed or, on a disk, paused in mid-batch.
+//
+// weir maintain runs again and again beside the jobs parquet, s3 and replayed, and is
+// often killed. So is weir replay beside replayed, without the step that fails on a
+// tenth of its records. Each of those must become a row once, and keep one letter.
+//
 // A round ends with the faults that destroy data, on three brokers and a topic of
-// their own. Of the six jobs above and the dedup, only totals takes part in these.
+// their own. totals takes part, but no other job that has state, a lookup, a Delta
+// upsert, a replay or many folders.
 // Each job that is hit must stop three times in a row without a commit, and only
 // then does weir reset accept the fault:
 //
@@ -81,6 +94,7 @@ type options struct {
 	jobs    string
 	only    string
 	weir    string
+	spark   bool
 	verbose bool
 }
 
@@ -91,6 +105,7 @@ func main() {
 	flag.StringVar(&o.jobs, "jobs", "", "run only the jobs with these `names`, between commas")
 	flag.StringVar(&o.only, "only", "", "inject only the faults whose \"TARGET: KIND\" matches this regular `expression`")
 	flag.StringVar(&o.weir, "weir", "", "the `binary` to test (default: build it)")
+	flag.BoolVar(&o.spark, "spark", false, "let Spark optimize, merge into, vacuum and read the upserted Delta tables")
 	flag.BoolVar(&o.verbose, "v", false, "print each fault")
 	flag.Parse()
 	if flag.NArg() > 0 || o.faults < 0 {
@@ -123,6 +138,9 @@ func (o options) again(seed uint64, faults int) string {
 	if o.only != "" {
 		flags += fmt.Sprintf(" -only %q", o.only)
 	}
+	if o.spark {
+		flags += " -spark"
+	}
 	return flags
 }
 
@@ -132,7 +150,7 @@ func run(ctx context.Context, o options) error {
 	if err != nil {
 		return err
 	}
-	all, err := everyFault(jobs, o.only, o.faults > 0)
+	all, err := everyFault(jobs, o.only, o.faults > 0, o.spark)
 	if err != nil {
 		return err
 	}
@@ -146,6 +164,11 @@ func run(ctx context.Context, o options) error {
 		return err
 	}
 	defer s.close()
+	if o.spark {
+		if s.spark, err = s.startSpark(ctx); err != nil {
+			return err
+		}
+	}
 
 	total := newTally()
 	for seed := o.seed; seed == o.seed || total.all.injected < o.faults; seed++ {

@@ -42,6 +42,8 @@ type producer struct {
 	plain, txn *kgo.Client
 	// written is in the order of offsets within each partition.
 	written []record
+	// count is the length of written.
+	count atomic.Int64
 	// varied says that every output has something to hold.
 	varied atomic.Bool
 }
@@ -132,6 +134,7 @@ func (p *producer) send(ctx context.Context, client *kgo.Client, n int, aborted 
 		p.written = append(p.written, r)
 		sent[i] = &kgo.Record{Partition: r.partition, Value: []byte(r.value)}
 	}
+	p.count.Store(int64(len(p.written)))
 	err := client.ProduceSync(ctx, sent...).FirstErr()
 	for i, r := range sent {
 		p.written[first+i].offset = r.Offset

@@ -53,9 +53,11 @@ def read_spark_log(folder: Path, columns: list[str]) -> Rows:
 
 
 def read_delta(folder: Path, columns: list[str]) -> Rows:
+    """Only scan() applies deletion vectors."""
     import deltalake
+    import pyarrow
 
-    table = deltalake.DeltaTable(folder).to_pyarrow_table(columns=columns)
+    table = pyarrow.table(deltalake.DeltaTable(folder).scan())
     return zip(*(table[column].to_pylist() for column in columns), strict=True)
 
 

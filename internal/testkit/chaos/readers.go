@@ -59,6 +59,9 @@ func (j *job) readings() (all []reading) {
 			parquet: {"listing"}, partitioned: {"listing"}, sparkLog: {"listing", "spark"}, delta: {"delta"}, console: {"console"},
 			appended: {"client"}, checked: {"client"}, upsert: {"client"}, scattered: {"listing"},
 		}
+		if o.view == latestRows && j.round.spark != nil {
+			readers[delta] = append(readers[delta], "Spark")
+		}
 		for _, g.Reader = range readers[o.form] {
 			g.File = filepath.Join(j.round.dir(), g.target+"."+g.Reader+".tsv")
 			all = append(all, g)
@@ -88,7 +91,10 @@ func (r *round) audit(ctx context.Context, written []record) error {
 
 // audit holds the files of the job's readings against the producer's records.
 func (j *job) audit(written []record) error {
-	e := evidence{written: j.readable(written), outputs: make([]string, len(j.outputs)), prices: j.prices}
+	e := evidence{
+		written: j.readable(written), outputs: make([]string, len(j.outputs)), prices: j.prices,
+		earlierKeys: earlierKeys(), merge: j.merge,
+	}
 	readings := j.readings()
 	lines := make([]string, len(readings))
 	for i, g := range readings {
@@ -131,6 +137,8 @@ func readAll(ctx context.Context, all []reading) error {
 		case err != nil:
 		case g.Reader == "client":
 			err = g.query(ctx)
+		case g.Reader == "Spark":
+			err = g.askSpark(ctx)
 		case g.Reader == "console":
 			err = os.WriteFile(g.File, []byte(consoleRows(g.job.printed.String())), 0o600)
 		case g.Reader == "delta":
@@ -148,6 +156,14 @@ func readAll(ctx context.Context, all []reading) error {
 	both.Go(func() { _, deltaErr = capture(testserver.DeltaRSCommand(ctx, readScript, forDeltaRS...)) })
 	both.Wait()
 	return errors.Join(duckErr, deltaErr)
+}
+
+func (g reading) askSpark(ctx context.Context) error {
+	lines, err := g.job.round.spark.sql(ctx, "SELECT "+g.Columns+" FROM "+g.job.sparkName(g.index))
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(g.File, []byte(lines), 0o600)
 }
 
 const readSQLite = `import sqlite3, sys

@@ -89,6 +89,9 @@ func (r *round) play(ctx context.Context, faults []fault) error {
 	if err := each(ctx, r.jobs, (*job).finish); err != nil {
 		return err
 	}
+	if err := each(ctx, r.jobs, (*job).finishReplay); err != nil {
+		return err
+	}
 	r.diary.Print("reading the outputs")
 	if err := r.audit(ctx, r.producer.written); err != nil {
 		return err
@@ -110,6 +113,9 @@ func (r *round) playOutages(ctx context.Context, faults []fault) error {
 		if j.prices != nil {
 			group.Go(func() error { return j.prices.keepChanging(ctx, over.Load) })
 		}
+		for _, c := range j.chores {
+			group.Go(func() error { return j.keepDoing(ctx, c, over.Load) })
+		}
 	}
 	group.Go(func() error {
 		return whileRunning(ctx, r.jobs, func(ctx context.Context) (err error) {
@@ -123,10 +129,7 @@ func (r *round) playOutages(ctx context.Context, faults []fault) error {
 			if err = await(ctx, "the producer has written some of everything", r.producer.varied.Load); err != nil {
 				return err
 			}
-			if err = each(ctx, r.jobs, (*job).awaitLateRow); err != nil {
-				return err
-			}
-			return each(ctx, r.jobs, (*job).awaitOverflow)
+			return each(ctx, r.jobs, (*job).awaitCoverage)
 		})
 	})
 	if err := group.Wait(); err != nil {
@@ -134,6 +137,16 @@ func (r *round) playOutages(ctx context.Context, faults []fault) error {
 	}
 	for _, b := range blows {
 		r.tally.add(b)
+	}
+	return nil
+}
+
+// awaitCoverage waits until a job has done what it is in the round for.
+func (j *job) awaitCoverage(ctx context.Context) error {
+	for _, wait := range []func(context.Context) error{j.awaitOverflow, j.awaitLateRow, j.awaitUpkeep} {
+		if err := wait(ctx); err != nil {
+			return err
+		}
 	}
 	return nil
 }
@@ -161,10 +174,14 @@ func (r *round) prepare(ctx context.Context) error {
 			return err
 		}
 		for i, o := range s.outputs {
-			if o.form != checked {
-				continue
+			var err error
+			switch {
+			case o.form == checked:
+				err = testserver.Exec(ctx, r.hosts[o.place].url, fmt.Sprintf(checkedTable, j.target(i)))
+			case o.view == latestRows:
+				err = j.createMerged(ctx, i)
 			}
-			if err := testserver.Exec(ctx, r.hosts[o.place].url, fmt.Sprintf(checkedTable, j.target(i))); err != nil {
+			if err != nil {
 				return err
 			}
 		}
@@ -248,6 +265,10 @@ func (r *round) keep() string {
 		_, err = capture(exec.Command("cp", "-a", r.dir()+"/.", dir), nil)
 		for node := 0; r.ofStops && r.cluster != nil && node < len(r.cluster.Brokers); node++ {
 			_, logErr := capture(exec.Command("cp", r.cluster.Log(node), dir), nil)
+			err = errors.Join(err, logErr)
+		}
+		if r.spark != nil {
+			_, logErr := capture(exec.Command("cp", r.spark.log, dir), nil)
 			err = errors.Join(err, logErr)
 		}
 		for name, h := range r.hosts {

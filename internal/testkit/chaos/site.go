@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"sync"
 
 	"github.com/aws/aws-sdk-go-v2/credentials"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
@@ -51,6 +52,8 @@ type host struct {
 	server
 	url  string
 	disk disk
+	// spared is held by a fault, or by a client that could not get over one.
+	spared sync.Mutex
 }
 
 // A site is what the rounds share.
@@ -60,6 +63,8 @@ type site struct {
 	hosts     map[string]*host
 	// cluster is nil until the first round of stops.
 	cluster *testserver.UncleanKafka
+	// spark is nil unless Spark takes part.
+	spark *spark
 }
 
 func startSite(ctx context.Context, weir string) (*site, error) {
@@ -101,7 +106,7 @@ func startSite(ctx context.Context, weir string) (*site, error) {
 		"group.min.session.timeout.ms": "1000",
 	}})
 	if err == nil {
-		*s.hosts[kafka] = host{server: broker{k}, url: k.Brokers[0]}
+		s.hosts[kafka] = &host{server: broker{k}, url: k.Brokers[0]}
 	}
 	if err = errors.Join(err, starts.Wait()); err == nil {
 		err = s.createBucket(ctx)
@@ -125,15 +130,22 @@ func (s *site) createBucket(ctx context.Context) error {
 	if err := os.Setenv("AWS_EC2_METADATA_DISABLED", "true"); err != nil {
 		return err
 	}
-	endpoint, key, secret := s.s3()
-	_, err := s3.New(s3.Options{
-		BaseEndpoint: &endpoint, UsePathStyle: true, Region: "us-east-1", RetryMaxAttempts: 10,
-		Credentials: credentials.NewStaticCredentialsProvider(key, secret, ""),
-	}).CreateBucket(ctx, &s3.CreateBucketInput{Bucket: new(bucket)})
+	_, err := s.s3Client().CreateBucket(ctx, &s3.CreateBucketInput{Bucket: new(bucket)})
 	return err
 }
 
+func (s *site) s3Client() *s3.Client {
+	endpoint, key, secret := s.s3()
+	return s3.New(s3.Options{
+		BaseEndpoint: &endpoint, UsePathStyle: true, Region: "us-east-1", RetryMaxAttempts: 10,
+		Credentials: credentials.NewStaticCredentialsProvider(key, secret, ""),
+	})
+}
+
 func (s *site) close() {
+	if s.spark != nil {
+		s.spark.close()
+	}
 	if s.cluster != nil {
 		s.cluster.Close()
 	}

@@ -34,10 +34,15 @@ type tally struct {
 	exits map[int]int
 	// stops counts the processes that ended to protect data.
 	stops int
+	// chores counts the runs of each, and killed those that a kill reached.
+	chores, killed map[string]int
 }
 
 func newTally() *tally {
-	return &tally{byKind: map[string]count{}, bySink: map[string]count{}, exits: map[int]int{}}
+	return &tally{
+		byKind: map[string]count{}, bySink: map[string]count{}, exits: map[int]int{},
+		chores: map[string]int{}, killed: map[string]int{},
+	}
 }
 
 func (t *tally) exit(code int) {
@@ -50,6 +55,15 @@ func (t *tally) stop() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.stops++
+}
+
+func (t *tally) chore(verb string, p *process) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.chores[verb]++
+	if p.killed() {
+		t.killed[verb]++
+	}
 }
 
 func (t *tally) addDestructive(f fault) {
@@ -95,6 +109,9 @@ func (t *tally) print(out io.Writer) {
 	fmt.Fprintf(out, "\n%d faults, %d in flight. Weir exited 1 at an outage or a full disk %d times, and 4 beside another copy %d times.\n",
 		t.all.injected, t.all.inFlight, t.exits[1], t.exits[4])
 	fmt.Fprintf(out, "%d of the faults destroyed data. Weir stopped for them %d times, and no restart got past a stop.\n", t.destructive, t.stops)
+	for _, verb := range slices.Sorted(maps.Keys(t.chores)) {
+		fmt.Fprintf(out, "weir %s ran %d times beside its jobs, and was killed in %d of them.\n", verb, t.chores[verb], t.killed[verb])
+	}
 	fmt.Fprintf(out, "%d records were produced and %d rows compared: none lost, repeated or changed.\n", t.records, t.rows)
 }
 

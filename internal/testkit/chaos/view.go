@@ -36,6 +36,10 @@ type evidence struct {
 	outputs []string
 	// prices has the versions of the job's lookup table.
 	prices *prices
+	// earlierKeys are those that an upserted table had before the job.
+	earlierKeys []int64
+	// merge is Spark's last into the job's table.
+	merge merge
 }
 
 // good returns the records that make rows.

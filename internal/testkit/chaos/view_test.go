@@ -94,12 +94,37 @@ func TestSinksMustAgreeOnAnAnswerThatTheTableHad(t *testing.T) {
 	wantFindings(t, answers, e, map[string]string{a("1\t3 in 1") + b("2\tnone"): "1 changed"})
 }
 
+func TestAnUpsertHoldsEachKeysHighestSequence(t *testing.T) {
+	e := evidence{earlierKeys: []int64{2, 3}, merge: merge{number: 1, horizon: 15}, written: []record{
+		{position: position{0, 0}, id: 1, event: 2, amount: 9, note: "wins"},
+		{position: position{0, 1}, id: 2, event: 2, shard: 1, note: "older"},
+		{position: position{0, 2}, id: 5, event: 3, amount: 9, note: "delete"},
+		{position: position{0, 3}, id: 6, event: 3, note: "older"},
+		{position: position{0, 4}, id: 10, event: 7, note: "Spark's key"},
+	}}
+	const (
+		wins   = "2\t10000001\t0\t0\t1\t2\t9\t0\twins\n"
+		taken  = "7\t10000010\t0\t4\t10\t7\t0\t0\tSpark's key\n"
+		merged = "\t-1\tNone\tNone\tNone\tNone\tNone\t1\tmerge 1\n"
+		right  = wins + taken + "0" + merged
+	)
+	wantFindings(t, latestRows, e, map[string]string{
+		right:                 "",
+		wins + taken:          "1 lost",
+		right + "7" + merged:  "1 repeated",
+		right + "14" + merged: "1 unexpected",
+
+		right + "3\t6000006\t0\t3\t6\t3\t0\t0\tolder\n":             "1 unexpected",
+		right[len(wins):] + "2\t2000002\t0\t1\t2\t2\t0\t1\tolder\n": "1 changed",
+	})
+}
+
 func TestNamedJobsGetOnlyTheirOwnFaults(t *testing.T) {
 	jobs, err := specsNamed("remote, dedup")
 	if err != nil {
 		t.Fatal(err)
 	}
-	all, err := everyFault(jobs, "", false)
+	all, err := everyFault(jobs, "", false, true)
 	if err != nil {
 		t.Fatal(err)
 	}
