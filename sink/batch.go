@@ -164,6 +164,7 @@ func (b Batch) Next(stored *Receipt, o Outcome) (*Receipt, error) {
 		next.Rows += stored.Rows
 		next.RejectedRows += stored.RejectedRows
 		next.Removed, next.Undone, next.StaleBelow = stored.Removed, stored.Undone, stored.StaleBelow
+		next.Edited = stored.Edited || stored.Rows > stored.Removed && stored.Definition != b.Definition
 		if b.Replace.All {
 			next.Removed = stored.Rows
 		}

@@ -37,6 +37,8 @@ type Receipt struct {
 	// StaleBelow is zero until a log is truncated or recreated behind the job. From
 	// that offset on, in any partition, no row is of a record that went that way.
 	StaleBelow int64
+	// Edited says that some of the rows were made under another [Stamp.Definition].
+	Edited bool
 	// Gaps lists the losses that the last batch moved across.
 	Gaps []Gap
 	// Refused is [Outcome.Refused] of the last batch.

@@ -49,6 +49,7 @@ type storedReceipt struct {
 	Removed      int64         `json:"removed,omitempty"`
 	Undone       Undone        `json:"undone,omitzero"`
 	StaleBelow   int64         `json:"staleBelow,omitempty"`
+	Edited       bool          `json:"edited,omitempty"`
 	State        *StateSummary `json:"state,omitempty"`
 }
 
@@ -124,7 +125,7 @@ func (r Receipt) MarshalJSON() ([]byte, error) {
 		Skipped: r.Skipped, Rewound: r.Rewound, Replaced: r.Replaced, Provisional: storeProvisional(r.Provisional),
 		RejectedRows: r.RejectedRows, Removed: r.Removed, Undone: r.Undone, StaleBelow: r.StaleBelow, State: r.State,
 	}
-	s.Rereads, s.Replayed = r.Rereads, r.Replayed
+	s.Rereads, s.Replayed, s.Edited = r.Rereads, r.Replayed, r.Edited
 	for _, k := range slices.SortedFunc(maps.Keys(r.Positions), Key.Compare) {
 		p := r.Positions[k]
 		h := topicHeader{k.Source, k.Partition.Topic, p.TopicID, p.Epoch, p.Deleted}
@@ -165,7 +166,7 @@ func (r *Receipt) UnmarshalJSON(data []byte) error {
 		Positions: map[Key]Position{}, Origins: map[Key]int64{},
 		Rows: s.Rows, BatchRows: s.BatchRows, Totals: s.Totals,
 		Skipped: s.Skipped, Rewound: s.Rewound, Replaced: s.Replaced, RejectedRows: s.RejectedRows, Removed: s.Removed,
-		Undone: s.Undone, StaleBelow: s.StaleBelow,
+		Undone: s.Undone, StaleBelow: s.StaleBelow, Edited: s.Edited,
 		Refused: append([]RefusedRows(nil), s.Refused...), Provisional: loadProvisional(s.Provisional), State: s.State,
 	}
 	r.Rereads, r.Replayed = s.Rereads, s.Replayed

@@ -64,6 +64,6 @@ func (r *Removal) applyTo(next *Receipt) {
 	next.Undone.Written += r.Undone.Written
 	next.Undone.Records += r.Undone.Records
 	if r.Whole {
-		next.RejectedRows = 0
+		next.RejectedRows, next.Edited = 0, false
 	}
 }

@@ -76,6 +76,7 @@ func (r *Receipt) WithReplays(replays *Receipt) *Receipt {
 	sum := *r
 	if replays != nil {
 		sum.Rows += replays.Rows
+		sum.Edited = r.Edited || replays.Edited || replays.Rows > 0 && replays.Definition != r.Definition
 		sum.Totals = sum.Totals.Add(replays.Totals)
 		sum.Totals.Rejected -= replays.Totals.Records()
 	}

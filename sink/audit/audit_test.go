@@ -21,6 +21,8 @@ type world struct {
 	earliest int64
 	down     bool
 	scans    int
+	// definitions has that of each batch so far.
+	definitions []string
 }
 
 var key = sink.Key{Source: "in", Partition: source.Partition{Topic: "t"}}
@@ -42,6 +44,15 @@ func (w *world) Audit(_ context.Context, r Request, judge func(Content) error) e
 	for _, n := range w.made {
 		receipt.Rows += int64(n)
 		receipt.Totals = receipt.Totals.Add(sink.Counts{Written: int64(min(n, 1)), Empty: int64(1 - min(n, 1))})
+	}
+	for i, definition := range w.definitions {
+		next, err := sink.Batch{Stamp: sink.Stamp{Definition: definition}}.Next(receipt, sink.Outcome{})
+		if err != nil {
+			return err
+		}
+		if receipt.Definition = definition; i > 0 {
+			receipt = next
+		}
 	}
 	return judge(Content{Receipt: receipt, Rows: int64(len(w.stored)), Stored: r.Columns, Scan: func(_ context.Context, visit func(*Row)) error {
 		w.scans++
@@ -99,6 +110,25 @@ func TestARowThatTakesAnothersPlaceIsNamedInAnyMemory(t *testing.T) {
 		r := w.run(t, memory)
 		if r.Faults() != 2 || !slices.Equal(offsetsOf(r, MissingRows), []int64{gone}) || !slices.Equal(offsetsOf(r, RepeatedRows), []int64{doubled}) {
 			t.Fatalf("seed %d: offset %d is gone and %d doubled, but got %+v", seed, gone, doubled, r.List)
+		}
+	}
+}
+
+func TestAnEditThatGivesAsManyRowsConvictsNobody(t *testing.T) {
+	// The job's definition is empty today.
+	for name, c := range map[string]struct {
+		definitions []string
+		faults      int64
+	}{
+		"never edited": {[]string{"", ""}, 2}, "not run since": {[]string{"old"}, 0}, "run since": {[]string{"old", "", ""}, 0},
+	} {
+		w := world{made: []int{2, 3}, stored: []int64{0, 0, 0, 1, 1}, definitions: c.definitions}
+		if r := w.run(t, 1<<20); int64(r.Faults()) != c.faults || (r.Counts[NotChecked] > 0) != (c.faults == 0) {
+			t.Errorf("%s: got %+v", name, r.List)
+		}
+		w.stored = []int64{0, 0, 1, 1, 1}
+		if r := w.run(t, 1<<20); len(r.List) > 0 {
+			t.Errorf("%s, with the same rows: got %+v", name, r.List)
 		}
 	}
 }

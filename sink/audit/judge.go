@@ -13,6 +13,8 @@ import (
 // A Job is what the engine knows of the rows that it gives one sink.
 type Job struct {
 	Request
+	// Definition is the job's [sink.Stamp.Definition] as it is now.
+	Definition string
 	// Letters says that they are dead letters.
 	Letters bool
 	// Feeds reports whether a source's records make rows for the sink.
@@ -107,7 +109,7 @@ func (c Content) withoutRemoved(mode sink.OutputMode) Content {
 // A trial is the judging of one sink's rows.
 //
 // The receipt's totals alone convict. Reading the source again only says where,
-// unless it gives the very totals: the job may have been edited, the sink may
+// unless the job has not been edited and it gives the very totals: the sink may
 // have refused rows, and the log may have been compacted.
 type trial struct {
 	Job

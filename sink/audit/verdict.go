@@ -37,6 +37,10 @@ func (t *trial) verdict(ctx context.Context, c charges) (exact bool, err error) 
 		}
 	}
 	faithful := compareAll && found.unread == 0 && found.rows == r.Rows && c.strays == 0 && r.Skipped == 0
+	// An edited job may make other rows, and by chance as many.
+	if edited := r.Edited || r.Definition != t.Definition; edited && found.lacking.rows+found.extra.rows > 0 {
+		faithful = false
+	}
 	if faithful {
 		c.missing, c.surplus = found.lacking.rows, found.extra.rows
 	}

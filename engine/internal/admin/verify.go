@@ -99,9 +99,10 @@ func (j Job) verifyPositions(t *history.Target, lookErr error, report *audit.Sin
 func (j Job) auditOf(t *history.Target) audit.Job {
 	p := j.Committer.Pipeline
 	a := audit.Job{
-		Request: audit.Request{Job: j.History.Identity(), Schema: p.Schema(t.Index())},
-		Letters: t.ForLetters(),
-		Feeds:   func(id string) bool { return p.Feeds(p.Index(id), t.Index()) },
+		Request:    audit.Request{Job: j.History.Identity(), Schema: p.Schema(t.Index())},
+		Definition: j.History.Definition(),
+		Letters:    t.ForLetters(),
+		Feeds:      func(id string) bool { return p.Feeds(p.Index(id), t.Index()) },
 	}
 	output := p.Output(t.Index())
 	if output.Aggregated {
