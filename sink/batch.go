@@ -107,6 +107,8 @@ type Outcome struct {
 	CatchUp *Reread
 	// Unsequenced says that a job with dead letters upserts these rows without a sequence.
 	Unsequenced bool
+	// Untraced is filled in by an [OrderedUpserter] itself.
+	Untraced Untraced
 	// Replayed is nil unless the batch is a [Replay].
 	Replayed *Replayed
 }

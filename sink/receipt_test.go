@@ -38,11 +38,13 @@ func TestTheStoredFormOfAReceipt(t *testing.T) {
 		Rows:    9, BatchRows: 1, Totals: Counts{Written: 9, Filtered: 1, Rejected: 2, Lost: 3, Empty: 4},
 		Gaps: []Gap{{"s", source.Gap{Partition: key("a", 1).Partition, From: 2, Until: 5, Cause: source.Expired}}},
 	}
+	// Version 1 does not say whether a snapshot or a tombstone has followed its dead letters.
+	want.Rereads = Rereads{UntracedRows: 8, UntracedDeletes: 8}
 	var got Receipt
 	if err := json.Unmarshal([]byte(receiptVersion1), &got); err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("read %+v (%v), want %+v", got, err, want)
 	}
-	want.Totals.Late = 6
+	want.Totals.Late, want.Rereads = 6, Rereads{}
 	want.Positions[key("a", 1)] = Position{TopicID: "x", Offset: 11, Epoch: 1, LeaderEpoch: source.LeaderEpoch{Known: true, Number: 3, Start: 8}}
 	if err := json.Unmarshal([]byte(receiptVersion2), &got); err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("read %+v (%v), want %+v", got, err, want)

@@ -29,6 +29,8 @@ type Replay struct {
 	// Place names the field that holds a row's offset, and then those that must
 	// be equal for two rows' offsets to compare. It is empty if the rows have none.
 	Place []string
+	// Oldest and Newest are the first and the last batch that wrote those letters. See [UntracedSince].
+	Oldest, Newest int64
 	// Preview says that the batch will be aborted, and must leave nothing changed.
 	// A sink that would first have to change its target returns [ErrNoPreview].
 	Preview bool
@@ -100,7 +102,8 @@ type Rehearser interface {
 // An OrderedUpserter is an [Upserter] that knows the rows of a replay to be old.
 // It applies one only if that is surely newer than all that its key has had, passes
 // over one that is surely older, and refuses any other with one of the reasons
-// below. No other upsert is given a replay.
+// below. A higher sequence is no proof where [UntracedSince] finds changes.
+// No other upsert is given a replay.
 type OrderedUpserter interface {
 	Upserter
 	// Sequenced reports whether a column orders each key's rows.
@@ -111,6 +114,7 @@ type OrderedUpserter interface {
 const (
 	UnorderedRow    = "its key has a row, and nothing shows which of the two is newer; " + sendAgain
 	UnorderedDelete = "its key may have been deleted since, and nothing shows whether it was; " + sendAgain
+	UntracedChange  = "a snapshot or a delete without a sequence has come since, and nothing shows whether it was of this key; " + sendAgain
 
 	sendAgain = "have the producer send the key's present state, or read the records again from this one on with weir reset"
 )

@@ -19,6 +19,9 @@ type Rereads struct {
 	// Unsequenced is [Outcome.Unsequenced] of the last batch, and SequencedFrom the batch that last ended it.
 	Unsequenced   bool  `json:"unsequenced,omitempty"`
 	SequencedFrom int64 `json:"sequencedFrom,omitempty"`
+	// These are the batches before which a letter may have been followed by such [Untraced] changes.
+	UntracedRows    int64 `json:"untracedRows,omitempty"`
+	UntracedDeletes int64 `json:"untracedDeletes,omitempty"`
 }
 
 // A Reread is one occasion on which a sink went over offsets that may have had dead letters.
@@ -75,6 +78,9 @@ func (r *Receipt) FromVersion1() {
 	if r.Totals.Rejected > 0 && r.Rows != r.Totals.Written {
 		r.Rereads.Unmarked = r.BatchID + 1
 	}
+	if r.Totals.Rejected > 0 {
+		r.Rereads.noteUntraced(Untraced{Rows: true, Deletes: true}, r.BatchID)
+	}
 }
 
 func (r Rereads) newest() int64 {
@@ -93,6 +99,12 @@ func (b Batch) nextRereads(stored *Receipt, o Outcome, id int64) (r Rereads) {
 		r.SequencedFrom = id
 	}
 	r.Unsequenced = o.Unsequenced
+	switch {
+	case b.Replay != nil:
+		r.noteUntraced(o.Untraced, b.Replay.Newest)
+	case o.Counts.Rejected > 0 || stored != nil && stored.Totals.Rejected > 0:
+		r.noteUntraced(o.Untraced, id)
+	}
 	if stored != nil && stored.Totals.Rejected > 0 {
 		r.follow(b.jumps(o), id)
 	}

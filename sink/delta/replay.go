@@ -54,6 +54,20 @@ func (t *txn) checkReplay() error {
 	return t.batch.Replay.Check(job)
 }
 
+// untraced gives those changes that may have followed a replay's letters, in the table's newest version.
+func (t *txn) untraced() (sink.Untraced, error) {
+	replay := t.batch.Replay
+	if replay == nil {
+		return sink.Untraced{}, nil
+	}
+	job, err := decodeReceipt(t.sink.log.Txns, replay.Of.Job)
+	if err != nil {
+		return sink.Untraced{}, err
+	}
+	replays, err := decodeReceipt(t.sink.log.Txns, t.batch.Job)
+	return sink.UntracedSince(replay.Oldest, job, replays), err
+}
+
 // storeSettled returns what goes into the receipt. r is nil for any batch but a replay.
 func (t *txn) storeSettled(ctx context.Context, r *sink.Replayed) (*sink.Replayed, error) {
 	if r == nil {

@@ -48,6 +48,8 @@ type upsertTxn struct {
 	vectors map[vectorPlace]*roaring64.Bitmap
 	// graves is zero unless the commit changes them.
 	graves graves
+	// screened has the untraced changes against which step 1 has held a replay.
+	screened sink.Untraced
 }
 
 var errBalancedUpsert = errors.New("an upsert cannot be balanced, since each worker would have to index the others' rows, " +
@@ -158,7 +160,10 @@ func (u *upsertTxn) resolve(ctx context.Context) (err error) {
 	if u.index != nil {
 		target.Index = u.index.Index
 	}
-	blamed, err := u.batch.Screen(ctx, target)
+	if u.screened, err = u.txn.untraced(); err != nil {
+		return err
+	}
+	blamed, err := u.batch.Screen(ctx, target, u.screened)
 	if err != nil {
 		return err
 	}
@@ -278,6 +283,11 @@ func (u *upsertTxn) entry(ctx context.Context, o sink.Outcome) ([]deltalog.Actio
 	if err := u.bury(ctx); err != nil {
 		return nil, err
 	}
+	// A delete of a key without a row changes nothing but the receipt.
+	if now, err := u.txn.untraced(); err != nil || now != u.screened {
+		return nil, cmp.Or(err, errOvertaken)
+	}
+	o.Untraced = u.batch.Untraced()
 	actions, err := u.txn.entry(ctx, o, nil)
 	if err != nil {
 		return nil, err

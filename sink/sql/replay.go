@@ -100,27 +100,34 @@ func (r *route) storedOffset(comparison string) string {
 }
 
 // unordered gives the staged rows s beside what their keys have had, and a condition
-// for those that no sequence orders against it.
-func (r *route) unordered(m sqldb.Merge) (from, condition string) {
+// for those that no sequence orders against it. Of these, tied ones have no higher sequence either.
+func (r *route) unordered(m sqldb.Merge) (from, condition, tied string) {
 	from = r.stage + " s" + r.lookUp(m.Table, "weir_old")
 	has := func(other string) string { return other + "." + r.dialect.Quote(m.Key[0]) + " IS NOT NULL" }
 	if m.Sequence == "" {
 		if r.Deletes() {
-			return from, fmt.Sprintf("(%s OR %s = 0)", has("weir_old"), flag(deleteFlag))
+			return from, fmt.Sprintf("(%s OR %s = 0)", has("weir_old"), flag(deleteFlag)), "TRUE"
 		}
-		return from, has("weir_old")
+		return from, has("weir_old"), "TRUE"
 	}
 	others := []string{"weir_old"}
 	if r.hasGraves() {
 		from, others = from+r.lookUp(r.graves().SQL(r.dialect), "weir_grave"), append(others, "weir_grave")
 	}
 	own, sequence := staged(r.aliasesOf(isSequence)[0]), r.dialect.Quote(m.Sequence)
-	tied := sqldb.List(others, " OR ", func(other string) string { return other + "." + sequence + " = " + own })
+	tied = sqldb.List(others, " OR ", func(other string) string { return other + "." + sequence + " = " + own })
 	if r.borrows {
 		tied += fmt.Sprintf(" OR %s <> 0 AND (%s)", flag(borrowFlag), sqldb.List(others, " OR ", has))
 	}
 	beaten := sqldb.List(others, " OR ", func(other string) string { return other + "." + sequence + " > " + own })
-	return from, fmt.Sprintf("((%s) AND NOT COALESCE(%s, FALSE))", tied, beaten)
+	doubted, untraced := tied, sink.UntracedSince(r.batch.Replay.Oldest, r.jobBefore, r.stored.receipt)
+	if untraced.Rows || untraced.Deletes {
+		doubted += " OR " + has("weir_old")
+	}
+	if untraced.Deletes && r.Deletes() {
+		doubted += " OR " + flag(deleteFlag) + " = 0"
+	}
+	return from, fmt.Sprintf("((%s) AND NOT COALESCE(%s, FALSE))", doubted, beaten), tied
 }
 
 // screenReplay comes before the staged rows of a replay are applied. Where no sequence
@@ -131,11 +138,12 @@ func (r *route) screenReplay(ctx context.Context) error {
 		return nil
 	}
 	m := r.newMerge()
-	from, unordered := r.unordered(m)
+	from, unordered, tied := r.unordered(m)
 	var older []string
-	query := fmt.Sprintf("SELECT s.weir_partition, s.weir_offset, s.weir_row, CASE WHEN weir_old.%s IS NULL THEN %d WHEN %s THEN %d ELSE %d END "+
+	query := fmt.Sprintf("SELECT s.weir_partition, s.weir_offset, s.weir_row, "+
+		"CASE WHEN NOT COALESCE(%s, FALSE) THEN %d WHEN weir_old.%s IS NULL THEN %d WHEN %s THEN %d ELSE %d END "+
 		"FROM %s WHERE %s AND NOT COALESCE(%s, FALSE)",
-		r.dialect.Quote(m.Key[0]), keyAbsent, r.storedOffset(">"), storedIsNewer, orderUnknown, from, unordered, r.storedOffset("<"))
+		tied, maybeOvertaken, r.dialect.Quote(m.Key[0]), keyAbsent, r.storedOffset(">"), storedIsNewer, orderUnknown, from, unordered, r.storedOffset("<"))
 	err := r.tx.Query(ctx, func(rows *sql.Rows) error {
 		var partition, offset, row, finding int64
 		if err := rows.Scan(&partition, &offset, &row, &finding); err != nil {
@@ -145,6 +153,8 @@ func (r *route) screenReplay(ctx context.Context) error {
 		case storedIsNewer:
 			older = append(older, strconv.FormatInt(row, 10))
 			return nil
+		case maybeOvertaken:
+			r.blame.add(r.partitions[partition], offset, sink.UntracedChange)
 		case keyAbsent:
 			r.blame.add(r.partitions[partition], offset, sink.UnorderedDelete)
 		default:
@@ -169,4 +179,5 @@ const (
 	keyAbsent = iota
 	storedIsNewer
 	orderUnknown
+	maybeOvertaken
 )

@@ -47,6 +47,8 @@ type route struct {
 	// nullKeys has the patterns of the staged keys with nulls, and turn is that of the rows being applied.
 	nullKeys map[nullPattern]bool
 	turn     nullPattern
+	// untraced has the kinds of the staged rows that borrow.
+	untraced sink.Untraced
 	// blamed counts the staged rows that this attempt has found fault with.
 	blamed int
 

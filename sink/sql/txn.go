@@ -209,6 +209,7 @@ func (t *txn) Commit(ctx context.Context, o sink.Outcome, _ []sink.Staged) error
 			if err := t.route.close(ctx); err != nil {
 				return err
 			}
+			o.Untraced = t.route.untraced
 		}
 		// A post-action may have replaced the table.
 		if t.db.Actions().Transactional {

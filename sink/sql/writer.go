@@ -36,6 +36,8 @@ type writer struct {
 	flags  []column.Cell
 	raised []int64
 	nulls  nullPatterns
+	// borrowed has the kinds of those that borrow.
+	borrowed sink.Untraced
 	// partition is the weir_partition of the buffered rows.
 	partition int
 }
@@ -162,6 +164,7 @@ func (w *writer) add(inputs []input, row int, change *sink.Change) (err error) {
 	}
 	if (change.Snapshot || change.Unsequenced) && w.config.SequenceBy != "" {
 		w.raise(borrowFlag)
+		w.borrowed.Note(change)
 	}
 	for i := range inputs {
 		in, s, c := &inputs[i], &w.layout.slots[i], &w.cells[i]
@@ -208,6 +211,7 @@ func (w *writer) noteFlags() {
 	w.deleted = w.deleted || raised(deleteFlag)
 	w.partial = w.partial || raised(partialFlag)
 	w.borrows = w.borrows || raised(borrowFlag)
+	w.untraced = w.untraced.Or(w.borrowed)
 	for i := range w.kept {
 		w.kept[i] = w.kept[i] || raised(keptFlag+i)
 	}

@@ -97,7 +97,7 @@ func (a *attempt) at(offset int64) *replayed {
 // Reject implements [execute.Replay].
 func (a *attempt) Reject(l *deadletter.Letter) {
 	why := &Reason{Stage: l.Stage, Field: l.Field, Reason: l.ShortReason()}
-	if l.Reason == sink.UnorderedRow || l.Reason == sink.UnorderedDelete {
+	if l.Reason == sink.UnorderedRow || l.Reason == sink.UnorderedDelete || l.Reason == sink.UntracedChange {
 		why = held(l.Reason)
 	}
 	r := a.at(l.Record.Offset)

@@ -59,9 +59,14 @@ func placeFields(columns audit.Columns, job *sink.Receipt) []string {
 
 // choose takes the entries that the sink lacks, as long as each partition's offsets rise.
 // Any others, which resets and new topics bring, wait for another round.
+// So do those that fewer untraced changes have followed, since an upsert doubts a round's letters alike.
 func (n *round) choose(ctx context.Context) error {
 	t := n.t
 	stored, err := findStored(ctx, t, n.letters, n.Request(t.Target))
+	if err != nil {
+		return err
+	}
+	untraced, err := n.mostUntraced(ctx)
 	if err != nil {
 		return err
 	}
@@ -69,7 +74,7 @@ func (n *round) choose(ctx context.Context) error {
 	err = n.letters.each(ctx, func(e *entry) error {
 		s, last := t.states[e.number], len(moves)-1
 		goesOn := last >= 0 && moves[last].Key == e.key
-		if goesOn && e.offset < moves[last].To.Offset {
+		if goesOn && e.offset < moves[last].To.Offset || s == lacking && t.untracedSince(e) != untraced {
 			return nil
 		}
 		if s == maybeReread || s == maybePartial {
@@ -81,6 +86,11 @@ func (n *round) choose(ctx context.Context) error {
 		}
 		if s != lacking {
 			return nil
+		}
+		if replay := n.batch.Replay; last < 0 {
+			replay.Oldest, replay.Newest = e.batch, e.batch
+		} else {
+			replay.Oldest, replay.Newest = min(replay.Oldest, e.batch), max(replay.Newest, e.batch)
 		}
 		if !goesOn {
 			moves = append(moves, sink.Move{Key: e.key, From: sink.Position{Offset: e.offset}})
@@ -94,6 +104,20 @@ func (n *round) choose(ctx context.Context) error {
 		n.work.Ranges = append(n.work.Ranges, plan.Range{Input: m.Key.Source, Range: source.Range{Partition: m.Key.Partition, From: m.From.Offset, Until: m.To.Offset}})
 	}
 	return err
+}
+
+// mostUntraced gives the untraced changes since the oldest letter that the sink lacks.
+func (n *round) mostUntraced(ctx context.Context) (u sink.Untraced, _ error) {
+	if !n.t.upserts() {
+		return u, nil
+	}
+	err := n.letters.each(ctx, func(e *entry) error {
+		if n.t.states[e.number] == lacking {
+			u = u.Or(n.t.untracedSince(e))
+		}
+		return nil
+	})
+	return u, err
 }
 
 // deliver makes attempts until one has committed, or would have.

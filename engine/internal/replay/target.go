@@ -49,6 +49,13 @@ func (t *target) upserts() bool {
 	return ok && len(u.UpsertKey()) > 0
 }
 
+func (t *target) untracedSince(e *entry) sink.Untraced {
+	if !t.upserts() {
+		return sink.Untraced{}
+	}
+	return sink.UntracedSince(e.batch, t.job, t.replays)
+}
+
 // refusal says why the sink can take no replay, or is empty.
 func (t *target) refusal() string {
 	if _, ordered := t.Sink.(sink.OrderedUpserter); t.upserts() && !ordered {

@@ -58,6 +58,14 @@ func (b *Batch) Size() (bytes int64) {
 	return bytes
 }
 
+// Untraced is [sink.Outcome.Untraced], once the writers are closed.
+func (b *Batch) Untraced() (u sink.Untraced) {
+	for _, w := range b.writers {
+		u = u.Or(w.untraced)
+	}
+	return u
+}
+
 // Close frees the memory and the disk.
 func (b *Batch) Close() {
 	for _, w := range b.writers {
@@ -88,6 +96,8 @@ type Writer struct {
 	// count rises with each change, which orders the rows of one record.
 	count uint64
 	bytes int64
+	// untraced has the kinds of the changes that borrow.
+	untraced sink.Untraced
 
 	columns, identifying []rowcodec.Column
 	// texts has the columns whose values may be [sink.Upsert.Unchanged].
@@ -185,6 +195,7 @@ func (w *Writer) encode(row int, change *sink.Change) (flags byte) {
 	}
 	if (change.Snapshot || change.Unsequenced) && b.sequence >= 0 {
 		flags |= borrows
+		w.untraced.Note(change)
 	}
 	w.row = w.row[:0]
 	if !change.Unsequenced {

@@ -26,13 +26,28 @@ type screen struct {
 	// place has the columns of [sink.Replay.Place], or is nil if the job does not write them all.
 	place []int
 	// doubts has, by stored row, the changes that only its offset can order against it.
-	doubts map[*rowindex.File]map[int64][]keyedOrigin
+	doubts map[*rowindex.File]map[int64][]doubt
+	// untraced has the changes that may have followed the letters.
+	untraced sink.Untraced
+}
+
+// A doubt is about a change. If that is ahead, its sequence is above the stored one.
+type doubt struct {
+	keyedOrigin
+	ahead bool
+}
+
+func (d doubt) reason() string {
+	if d.ahead {
+		return sink.UntracedChange
+	}
+	return sink.UnorderedRow
 }
 
 // Screen comes before Resolve, and does nothing unless the batch is a replay. Where no
 // sequence decides, it has Resolve pass over the changes that the stored offsets show
 // to be older, and blames those that they do not show to be newer. It counts those.
-func (b *Batch) Screen(ctx context.Context, t Target) (blamed int64, _ error) {
+func (b *Batch) Screen(ctx context.Context, t Target, untraced sink.Untraced) (blamed int64, _ error) {
 	if b.replay == nil {
 		return 0, nil
 	}
@@ -44,7 +59,7 @@ func (b *Batch) Screen(ctx context.Context, t Target) (blamed int64, _ error) {
 	defer r.close()
 	defer r.keys.Close()
 	defer r.graves.Close()
-	s := &screen{resolver: r, place: b.placeColumns(), doubts: map[*rowindex.File]map[int64][]keyedOrigin{}}
+	s := &screen{resolver: r, place: b.placeColumns(), doubts: map[*rowindex.File]map[int64][]doubt{}, untraced: untraced}
 	if err := s.screenKeys(ctx); err != nil {
 		return 0, err
 	}
@@ -93,34 +108,44 @@ func (s *screen) screenKeys(ctx context.Context) error {
 }
 
 // isOrdered reports whether the reducer would treat a change rightly, however old it is.
-func (s *screen) isOrdered(c change) bool {
+// One that is ahead would be, but for untraced changes.
+func (s *screen) isOrdered(c change) (ordered, ahead bool) {
 	had := s.stored
+	mayRevive := s.DeleteField != "" && c.flags&deletes == 0
 	if s.sequence < 0 {
-		return !had.exists && (s.DeleteField == "" || c.flags&deletes != 0)
+		return !had.exists && !mayRevive, false
 	}
 	s.reducer.stored = had
 	switch order := s.compare(c.sequence, s.reducer.floor()); {
 	case order < 0 && !isNull(c.sequence):
-		return true
+		return true, false
 	case c.flags&borrows != 0:
-		return !had.exists && isNull(had.grave)
+		ahead = !had.exists && isNull(had.grave)
 	default:
-		return order > 0
+		ahead = order > 0
 	}
+	if had.exists {
+		return ahead && s.untraced == sink.Untraced{}, ahead
+	}
+	return ahead && (!s.untraced.Deletes || !mayRevive), ahead
 }
 
 func (s *screen) screenChange(c change) {
+	ordered, ahead := s.isOrdered(c)
+	if ordered {
+		return
+	}
+	d := doubt{keyedOrigin{string(s.group.key), c.origin}, ahead}
 	switch f, position := s.current.File, s.current.Position; {
-	case s.isOrdered(c):
-	case !s.stored.exists:
+	case !s.stored.exists && !ahead:
 		s.blameRecord(c.origin, sink.UnorderedDelete)
-	case s.place == nil:
-		s.blameRecord(c.origin, sink.UnorderedRow)
+	case !s.stored.exists || s.place == nil:
+		s.blameRecord(c.origin, d.reason())
 	default:
 		if s.doubts[f] == nil {
-			s.doubts[f] = map[int64][]keyedOrigin{}
+			s.doubts[f] = map[int64][]doubt{}
 		}
-		s.doubts[f][position] = append(s.doubts[f][position], keyedOrigin{string(s.group.key), c.origin})
+		s.doubts[f][position] = append(s.doubts[f][position], d)
 	}
 }
 
@@ -138,8 +163,8 @@ func (s *screen) readPlaces(ctx context.Context, f *rowindex.File) error {
 		}
 		for row, position := range rows.Positions {
 			read++
-			for _, doubt := range s.doubts[f][position] {
-				s.settle(doubt, columns, row)
+			for _, d := range s.doubts[f][position] {
+				s.settle(d, columns, row)
 			}
 		}
 		return nil
@@ -150,8 +175,8 @@ func (s *screen) readPlaces(ctx context.Context, f *rowindex.File) error {
 	return err
 }
 
-func (s *screen) settle(doubt keyedOrigin, place []arrow.Array, row int) {
-	partition := s.byPlace[doubt.partition].Partition
+func (s *screen) settle(d doubt, place []arrow.Array, row int) {
+	partition := s.byPlace[d.partition].Partition
 	differs := func(c arrow.Array) bool {
 		switch c := c.(type) {
 		case *array.String:
@@ -165,9 +190,11 @@ func (s *screen) settle(doubt keyedOrigin, place []arrow.Array, row int) {
 	}
 	isNull := func(c arrow.Array) bool { return c.IsNull(row) }
 	switch offset := uint64(place[0].(*array.Int64).Value(row)); {
-	case slices.ContainsFunc(place, isNull), slices.ContainsFunc(place[1:], differs), offset == doubt.offset:
-		s.blameRecord(doubt.origin, sink.UnorderedRow)
-	case offset > doubt.offset:
-		s.older[doubt] = true
+	case slices.ContainsFunc(place, isNull), slices.ContainsFunc(place[1:], differs), offset == d.offset:
+		s.blameRecord(d.origin, d.reason())
+	case offset > d.offset && d.ahead: // the later row may be a snapshot's, or just out of order
+		s.blameRecord(d.origin, d.reason())
+	case offset > d.offset:
+		s.older[d.keyedOrigin] = true
 	}
 }

@@ -191,3 +191,80 @@ func TestAReplayNeverPutsAnOldRowOverANewOneInDelta(t *testing.T) {
 	}
 	s.wantIn(string(s.answer([]string{"URL=sqlite:unused.db"}, "verify")), "no problem found")
 }
+
+// snapshotsJob takes the start of each sink's keys, up to its name.
+const snapshotsJob = `
+connections: {db: {url: "${URL}"}}
+sources:
+  - brokers: ${BROKERS}
+    subscribe: ${TOPIC}
+    startingOffsets: earliest
+    format: json
+    envelope: debezium
+    sourceColumns: [lsn]
+    onTombstone: delete
+    keyFormat: json
+    keySchema: id INT
+    schema: id INT, v ${TYPE:-INT}
+    metadata: [offset]
+    onBadRecord: deadLetter
+transforms:
+  - derive: {v: CAST(v AS BIGINT)}
+sinks:
+  - %[1]s bare, mode: upsert, key: [id], sequenceBy: _source_lsn}
+    transforms: [{drop: [kafka_offset]}]
+  - %[1]s placed, mode: upsert, key: [id], sequenceBy: _source_lsn}
+deadLetter: {parquet: {path: letters}}
+trigger: availableNow
+checkpoint: checkpoint
+`
+
+// replayAfterSnapshots returns, for each sink, the ids and values that it must then have.
+func replayAfterSnapshots(s *scene, url, sinks string) map[string][]string {
+	s.writeJob(fmt.Sprintf(snapshotsJob, sinks))
+	const bad = 3000000000
+	tombstone := func(id int) kafkatest.Record { return kafkatest.Record{Key: fmt.Appendf(nil, `{"id":%d}`, id)} }
+	change := func(op string, id int, v, lsn int64) kafkatest.Record {
+		r := tombstone(id)
+		r.Value = fmt.Appendf(nil, `{"op":%q,"after":{"id":%d,"v":%d},"source":{"lsn":%d}}`, op, id, v, lsn)
+		return r
+	}
+	batch := func(records ...kafkatest.Record) {
+		s.Produce(s.topic, records...)
+		s.run(0, "URL="+url)
+	}
+	batch(
+		change("c", 1, 1, 10), change("u", 1, bad, 11), change("r", 1, 2, 12), // a snapshot has overtaken it
+		change("c", 2, 1, 13), change("u", 2, bad, 14), // the newest, as only offsets show
+		change("c", 3, bad, 15), // the key's only row
+	)
+	s.wantReplay("[[1 0 2] [2 0 1]]", "URL="+url, "TYPE=BIGINT")
+	batch(change("c", 4, 1, 16), change("u", 4, bad, 17), change("c", 5, bad, 18))
+	batch(tombstone(4), tombstone(5))
+	batch(change("c", 6, 1, 19), change("u", 6, bad, 20), change("c", 7, bad, 21)) // nothing has come since
+	s.wantReplay("[[2 0 4] [2 0 3]]", "URL="+url, "TYPE=BIGINT")
+	s.wantIn(string(s.answer([]string{"URL=" + url, "TYPE=BIGINT"}, "replay")), "a snapshot or a delete without a sequence")
+	return map[string][]string{
+		"bare":   {"1|2", "2|1", "3|3000000000", "6|3000000000", "7|3000000000"},
+		"placed": {"1|2", "2|3000000000", "3|3000000000", "6|3000000000", "7|3000000000"},
+	}
+}
+
+func TestAReplayUndoesNoSnapshotOrTombstoneInADatabase(t *testing.T) {
+	sqltest.Each(t, func(db *sqltest.Server) {
+		s := newScene(db.TB.(*testing.T), 1)
+		for table, want := range replayAfterSnapshots(s, db.URL, "sql: {connection: db, table:") {
+			db.Want("SELECT id, v FROM "+table+" ORDER BY id", want...)
+		}
+	})
+}
+
+func TestAReplayUndoesNoSnapshotOrTombstoneInDelta(t *testing.T) {
+	s := newScene(t, 1)
+	for table, want := range replayAfterSnapshots(s, "sqlite:unused.db", "delta: {path:") {
+		got := deltatest.Rows(t, filepath.Join(s.dir, table), "id", "v")
+		if slices.Sort(got); !slices.Equal(got, want) {
+			t.Errorf("%s has %v, want %v", table, got, want)
+		}
+	}
+}
