@@ -30,6 +30,12 @@ type Removal struct {
 	Undone    Undone
 }
 
+// RacesReplays reports whether a replay could add rows that must go too, though the
+// engine has found none. Job is the sink's receipt, and may be nil.
+func (r *Removal) RacesReplays(job *Receipt) bool {
+	return r.JobField == "" && (r.Whole || len(r.Spans) > 0) && job != nil && job.Totals.Rejected > 0
+}
+
 // A Span is a partition's offsets from From up to, but not including, Until.
 type Span struct {
 	Partition   source.Partition

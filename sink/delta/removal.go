@@ -128,7 +128,11 @@ type rewind struct {
 // removesRows reports whether the batch is a reset's that takes rows away.
 func (t *txn) removesRows() bool {
 	r := t.batch.Replace.Removal
-	return r != nil && (r.Rows > 0 || r.Whole)
+	if r == nil {
+		return false
+	}
+	job, _ := decodeReceipt(t.sink.log.Txns, t.batch.Job) // the commit reports a damaged one
+	return r.Rows > 0 || r.Whole || r.RacesReplays(job)
 }
 
 // addRewind makes a transaction remove those rows too. Files are the batch's own.

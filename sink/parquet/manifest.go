@@ -30,7 +30,7 @@ type manifest struct {
 	Removes []dataFile `json:"removes,omitempty"`
 	// Marker is the staged name of the file that lasts until a reset's removal is done.
 	Marker string `json:"marker,omitempty"`
-	// Awaits makes a barrier in the rewrites chain. It numbers the job's manifest that may remove files.
+	// Awaits makes a barrier in the chain of rewrites or of replays. It numbers the job's manifest that may remove files.
 	Awaits *int64 `json:"awaits,omitempty"`
 }
 

@@ -34,6 +34,9 @@ import (
 //     files, so no rewrite has taken any of them since.
 //  3. A rewrite follows a barrier only once that slot is decided and swept, so it
 //     takes no file that the reset removes.
+//  4. If the job has rejected records, the chain of its replays gets such a barrier too.
+//     A replay that began before it loses its slot. One that follows waits likewise,
+//     and then finds the reset in the job's receipt.
 
 var _ audit.Remover = (*folderSink)(nil)
 
@@ -89,10 +92,10 @@ func (v *survey) present(ctx context.Context) (there []fileaudit.File, _ error) 
 	return there, nil
 }
 
-// removesRows reports whether the batch is a reset's that takes files away.
+// removesRows reports whether the batch is a reset's that may take files away.
 func (t *txn) removesRows() bool {
 	r := t.batch.Replace.Removal
-	return r != nil && (r.Rows > 0 || r.Whole)
+	return r != nil && (r.Rows > 0 || r.Whole || r.RacesReplays(t.before))
 }
 
 // stageRemoval completes a reset's manifest, and leaves only its creation to do.
@@ -108,9 +111,7 @@ func (t *txn) stageRemoval(ctx context.Context, m *manifest) error {
 	if err := s.sweep(ctx, rewrites); err != nil {
 		return err
 	}
-	stamp := sink.Stamp{Job: t.batch.Job, Writer: uuid.NewString(), BatchID: rewrites.length, Time: time.Now().Truncate(time.Millisecond)}
-	barrier := newTxn(s, rewrites, &layout{}, sink.Batch{Stamp: stamp, After: rewrites.length - 1})
-	barrier.awaits = &t.slot.number
+	barrier, replayBarrier := t.newBarrier(rewrites, t.batch.Job), t.newBarrier(replays, sink.ReplayJob(t.batch.Job))
 
 	live, missing, err := s.liveFiles(ctx, t.batch.Job)
 	if err != nil {
@@ -135,16 +136,38 @@ func (t *txn) stageRemoval(ctx context.Context, m *manifest) error {
 	} else if err != nil {
 		return err
 	}
+	if r.RacesReplays(t.before) {
+		if err := replayBarrier.barReplays(ctx); err != nil {
+			return err
+		}
+	}
 	t.marker = t.slot.stagedName(t.id + "-removal")
 	m.Marker = t.marker
 	if err := s.store.Put(ctx, stagingDir+"/"+t.marker, nil); err != nil {
 		return err
 	}
-	replayed := replays.length
-	if err := cmp.Or(s.store.Settle(ctx, stagingDir), replays.refresh(ctx)); err != nil || replays.length == replayed {
-		return err
+	return s.store.Settle(ctx, stagingDir)
+}
+
+// newBarrier is for the slot that is now next in a chain, whose receipts are that job's.
+func (t *txn) newBarrier(c *chain, job string) *txn {
+	stamp := sink.Stamp{Job: job, Writer: uuid.NewString(), BatchID: c.length, Time: time.Now().Truncate(time.Millisecond)}
+	barrier := newTxn(t.sink, c, &layout{}, sink.Batch{Stamp: stamp, After: c.length - 1})
+	barrier.awaits = &t.slot.number
+	return barrier
+}
+
+// barReplays commits a barrier among the replays, which hands on their list of settled letters.
+func (t *txn) barReplays(ctx context.Context) error {
+	o := sink.Outcome{Replayed: &sink.Replayed{}}
+	if t.before != nil {
+		o.Replayed = t.before.Replayed
 	}
-	return fmt.Errorf("%w: weir replay has added rows while the reset read the folder", sink.ErrTransient)
+	err := t.Commit(ctx, o, nil)
+	if errors.Is(err, sink.ErrFenced) {
+		return fmt.Errorf("%w: weir replay has added rows while the reset read the folder", sink.ErrTransient)
+	}
+	return err
 }
 
 var errRewritten = fmt.Errorf("%w: another process has compacted the folder while the reset read it", sink.ErrTransient)
@@ -231,13 +254,14 @@ func (t *txn) copyKept(ctx context.Context, f dataFile, kept []bool) ([]dataFile
 	return parseStaged([]sink.Staged{staged})
 }
 
-// checkBarrier comes between a rewrite's look at its chain and its sweep.
-func (s *folderSink) checkBarrier(ctx context.Context, job string, rewrites *chain) error {
-	if rewrites.head == nil || rewrites.head.Awaits == nil {
+// checkBarrier comes between a rewrite's look at its chain and its sweep, and
+// before a replay's look at the job's receipt.
+func (s *folderSink) checkBarrier(ctx context.Context, job string, barred *chain) error {
+	if barred.head == nil || barred.head.Awaits == nil {
 		return nil
 	}
 	c := s.chain(job)
-	if err := c.refresh(ctx); err != nil || c.length > *rewrites.head.Awaits {
+	if err := c.refresh(ctx); err != nil || c.length > *barred.head.Awaits {
 		return err
 	}
 	return errors.New("weir reset --replace is at work in the folder, or was interrupted; let it finish, repeat it, or let the job commit a batch")

@@ -30,6 +30,9 @@ func (s *folderSink) CheckReplay() error { return nil }
 
 // admitReplay comes just before a replay's manifest is created.
 func (s *folderSink) admitReplay(ctx context.Context, r *sink.Replay) error {
+	if err := s.checkBarrier(ctx, r.Of.Job, s.chain(sink.ReplayJob(r.Of.Job))); err != nil {
+		return err
+	}
 	job, err := s.Receipt(ctx, r.Of.Job)
 	if err != nil {
 		return err

@@ -73,7 +73,7 @@ const spansPerDelete = 1000
 // removeRewound deletes the rows that a reset goes back over.
 func (t *txn) removeRewound(ctx context.Context, r *sink.Removal) error {
 	var deletes []*deletion
-	if r.Rows > 0 {
+	if r.Rows > 0 || r.RacesReplays(t.stored.receipt) {
 		fields, _ := audit.Selector(r, t.batch.Job)
 		columns, err := t.positions().storedColumns(ctx, t.fields, fields)
 		if err != nil {

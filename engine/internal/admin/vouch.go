@@ -258,7 +258,8 @@ func (c *count) removal() *sink.Removal {
 	}
 	var distinct, beyond, records int64
 	_ = c.each(func(t *tally) error {
-		if t.offsets.size > 0 {
+		// A replay may yet give rows to a span that has none, which the sink must notice.
+		if t.offsets.size > 0 || !c.letters && c.held.Totals.Rejected > 0 {
 			r.Spans = append(r.Spans, sink.Span{Partition: t.key.Partition, From: t.from, Until: t.end})
 		}
 		distinct, beyond = distinct+t.offsets.size, beyond+t.beyond

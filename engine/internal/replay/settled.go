@@ -79,7 +79,7 @@ func (s settled) encode() []byte {
 // settledIn reads the list in the receipt of a sink's replays, which may be nil.
 func settledIn(r *sink.Receipt) (settled, error) {
 	switch {
-	case r == nil:
+	case r == nil, r.Replayed != nil && r.Replayed.Number == 0 && r.Rows == 0: // a reset's barrier may come first
 		return settled{}, nil
 	case r.Replayed == nil || len(r.Replayed.Settled) == 0:
 		return nil, fmt.Errorf("the receipt of %s does not say which dead letters have been replayed; a sink must store all of it", r.Job)
