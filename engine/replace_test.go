@@ -251,6 +251,23 @@ func TestAResetReplacesRowsInS3ThroughLostReplies(t *testing.T) {
 	f.wantVerified(audit.Offsets)
 }
 
+func TestAReplayInS3WritesEachLetterOnceThroughLostReplies(t *testing.T) {
+	t.Setenv("AWS_EC2_METADATA_DISABLED", "true")
+	f := newRedoing(t, 1, "parquet", "delta")
+	f.bucket = s3test.New(t)
+	f.withLetters().wantIDs(0, 2, 3, 4)
+	dropped := f.bucket.DropWriteReplies(4)
+	f.must(f.replay())
+	wantEqual(t, "some replies were lost", dropped() > 0, true)
+	f.bucket.Meddle(nil)
+	f.wantIDs(ids(0, 6)...)
+	f.restart()
+	f.wantEachOnce()
+	status, err := engine.Inspect(t.Context(), f.query())
+	f.must(err)
+	wantEqual(t, "open letters", status.OpenLetters, 0)
+}
+
 func TestAResetReplacesReplayedRowsLikeAnyOthers(t *testing.T) {
 	f := newRedoing(t, 1, everyKind...)
 	f.lettered = true
@@ -560,7 +577,7 @@ func replaceThroughFaults(t *testing.T, first int) {
 	begun.send("t", 1, 0, "bad")
 	begun.run()
 	faults := []faultfs.Fault{faultfs.Killed, faultfs.Refused, faultfs.ReplyLost}
-	for n, fired := 0, true; fired; n++ {
+	for n, fired := 0, true; fired; n += faultStride() {
 		f, fault := begun.copied(), faults[(first+n)%len(faults)]
 		move, err := engine.PlanReset(t.Context(), f.query(), replacing(3, 1))
 		f.must(err)
