@@ -210,11 +210,21 @@ type (
 // It reads no source, runs no hook and leaves the state alone. It is safe beside a
 // running copy of the query that has sinks of its own, and may be repeated after any failure.
 func Replay(ctx context.Context, q Query, apply bool) (ReplayReport, error) {
+	return replayLetters(ctx, q, apply, false)
+}
+
+// ReplayOrGiveUp is [Replay], but closes for good the letters that would stay open.
+// They stay in the dead-letter sink.
+func ReplayOrGiveUp(ctx context.Context, q Query, apply bool) (ReplayReport, error) {
+	return replayLetters(ctx, q, apply, true)
+}
+
+func replayLetters(ctx context.Context, q Query, apply, giveUp bool) (ReplayReport, error) {
 	if why := whyNoReplay(q); why != "" {
 		return ReplayReport{}, fmt.Errorf("%w: %s", ErrInvalidQuery, why)
 	}
 	return withJob(ctx, q, func(j *job) (ReplayReport, error) {
-		return admin.Replay(ctx, j.admin(), apply, j.Workers, j.MemoryLimit/2)
+		return admin.Replay(ctx, j.admin(), apply, giveUp, j.Workers, j.MemoryLimit/2)
 	})
 }
 

@@ -20,6 +20,7 @@ func (a *app) replayCommand() *cobra.Command {
 		SuggestFor: []string{"retry", "redrive", "repair"},
 	}
 	yes := yesFlag(cmd)
+	giveUp := cmd.Flags().Bool("give-up", false, "close for good the letters that cannot be replayed now")
 	return a.reportCommand(cmd, func(ctx context.Context, j *job.Job) (report, error) {
 		if j.NeedsLine {
 			return nil, usageError{errors.New("a dead letter lacks the line of weir run --each that the column kafka_original needs")}
@@ -28,7 +29,11 @@ func (a *app) replayCommand() *cobra.Command {
 		if err := j.FetchSchemas(ctx); err != nil {
 			return nil, err
 		}
-		done, err := engine.Replay(ctx, j.Query, *yes)
+		replay := engine.Replay
+		if *giveUp {
+			replay = engine.ReplayOrGiveUp
+		}
+		done, err := replay(ctx, j.Query, *yes)
 		return replayReport{Job: j.Query.Name, Applied: *yes, ReplayReport: done}, err
 	})
 }
@@ -68,10 +73,14 @@ func (r replayReport) text() string {
 	if len(r.Reasons) > 0 {
 		b.WriteString("\nFor no sink\n" + reasonsText(r.Reasons))
 	}
+	if r.GivenUp > 0 {
+		fmt.Fprintf(&b, "\nThis %s %s, which no later replay will try.\n", r.tense("gave up", "would give up"), deadLetters(r.GivenUp))
+		work += r.GivenUp
+	}
 	switch {
 	case work == 0 && r.Open == 0:
 	case work == 0:
-		b.WriteString("\nNone can be replayed as the job is now.\n")
+		b.WriteString("\nNone can be replayed as the job is now. Correct it, or close them for good with --give-up.\n")
 	default:
 		fmt.Fprintf(&b, r.tense("\nThat leaves %s open.\n", "\nThat would leave %s open.\nNothing has been changed. Run this again with --yes to do it.\n"),
 			deadLetters(r.StillOpen))

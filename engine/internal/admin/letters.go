@@ -11,13 +11,13 @@ import (
 )
 
 // Replay puts a job's dead letters through it, or previews that.
-func Replay(ctx context.Context, j Job, apply bool, workers int, memory int64) (replay.Report, error) {
+func Replay(ctx context.Context, j Job, apply, giveUp bool, workers int, memory int64) (replay.Report, error) {
 	describe := func(t *history.Target) audit.Request {
 		r := j.auditOf(t).Request
 		r.Workers = workers
 		return r
 	}
-	return replay.Run(ctx, replay.Config{Committer: j.Committer, Request: describe, Apply: apply, Memory: memory})
+	return replay.Run(ctx, replay.Config{Committer: j.Committer, Request: describe, Apply: apply, GiveUp: giveUp, Memory: memory})
 }
 
 // addReplays counts replayed rows among their sinks', and the dead letters that are still open.

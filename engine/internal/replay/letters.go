@@ -27,8 +27,9 @@ type letters struct {
 	texts  numbering[string]
 	// entries counts those that [letters.each] visits.
 	entries int
-	// count includes aggregated, the letters of aggregated rows, which have no entry.
-	count, aggregated int64
+	// count includes the letters of aggregated rows, which have no entry. aggregated counts those by batch.
+	count      int64
+	aggregated map[int64]int64
 }
 
 // An entry is the letters that one batch wrote for one record.
@@ -78,14 +79,15 @@ func ownKey(k sink.Key) sink.Key {
 // readLetters sorts them twice: by record, to find those of one record, and then by place.
 // The caller closes them.
 func readLetters(ctx context.Context, from sink.RowReader, job string, memory int64) (*letters, error) {
-	l := &letters{memory: int(memory / 4)}
+	l := &letters{memory: int(memory / 4), aggregated: map[int64]int64{}}
 	byRecord := spill.NewSorter("", 1, l.memory)
 	defer byRecord.Close()
 	var key, value []byte
 	err := from.ReadRows(ctx, job, deadletter.ReadSchema, func(rows arrow.Record) error {
 		return deadletter.Read(rows, job, func(one *deadletter.Letter, batch int64) error {
 			if one.Aggregated {
-				l.aggregated++
+				l.aggregated[batch]++
+				l.count++
 				return nil
 			}
 			key = sortKey(key[:0], l.keys.of(one.Key, ownKey), one.Record.Offset, ^batch)
@@ -97,7 +99,7 @@ func readLetters(ctx context.Context, from sink.RowReader, job string, memory in
 	if err != nil {
 		return nil, err
 	}
-	l.count, l.sorted = l.aggregated, spill.NewSorter("", 1, l.memory)
+	l.sorted = spill.NewSorter("", 1, l.memory)
 	if err := inTemporaryFile(l.sortByPlace(byRecord)); err != nil {
 		l.close()
 		return nil, err

@@ -34,6 +34,8 @@ type Config struct {
 	Request func(*history.Target) audit.Request
 	// Apply is false for a preview.
 	Apply bool
+	// GiveUp settles the letters that would stay open, without rows.
+	GiveUp bool
 	// Memory is the budget for sorting the letters, in bytes.
 	Memory int64
 }
@@ -90,11 +92,17 @@ func (r *replay) run(ctx context.Context) (report Report, err error) {
 		return report, err
 	}
 	report.Reasons = strays.list()
-	if n := r.letters.aggregated; n > 0 {
+	if n := r.openAggregated(); n > 0 {
 		report.Reasons = append(report.Reasons, Reason{Letters: n, Stage: heldStage, Reason: aggregatedRow})
 	}
 	if err = r.deliver(ctx); err == nil {
 		report.StillOpen, err = r.countOpen(ctx, &reasons{})
+	}
+	if open := report.StillOpen; err == nil && r.GiveUp && open > 0 {
+		if err = r.giveUp(ctx); err == nil {
+			report.StillOpen, err = r.countOpen(ctx, &reasons{})
+			report.GivenUp = open - report.StillOpen
+		}
 	}
 	if err == nil && r.Apply {
 		err = r.storeCount(ctx, report.StillOpen)
@@ -215,13 +223,14 @@ func (r *replay) countOpen(ctx context.Context, strays *reasons) (open int64, er
 		}
 		return nil
 	})
-	return open + r.letters.aggregated, err
+	return open + r.openAggregated(), err
 }
 
 // whyStray is empty unless a letter is open, and the job lacks its source or its sink.
 func (r *replay) whyStray(e *entry, l letter) string {
+	unsettled := func(t *target) bool { return t.states[e.number] != done && t.states[e.number] != unconcerned }
 	switch {
-	case e.superseded || !slices.ContainsFunc(r.targets, func(t *target) bool { return t.states[e.number] != done }):
+	case e.superseded || !slices.ContainsFunc(r.targets, unsettled):
 	case r.Pipeline.Index(e.key.Source) < 0:
 		return fmt.Sprintf("the job no longer has the source %s; put it back for the replay", e.key.Source)
 	case l.sink != "" && !slices.Contains(r.names, l.sink):

@@ -14,9 +14,11 @@ type Report struct {
 	Letters int64 `json:"letters"`
 	Missing int64 `json:"missing,omitempty"`
 	// Open counts those that some sink lacked before the replay, and StillOpen after it.
-	Open      int64        `json:"open"`
-	StillOpen int64        `json:"stillOpen"`
-	Sinks     []SinkReport `json:"sinks"`
+	Open      int64 `json:"open"`
+	StillOpen int64 `json:"stillOpen"`
+	// GivenUp counts those that were closed without their rows. The reasons still describe them.
+	GivenUp int64        `json:"givenUp,omitempty"`
+	Sinks   []SinkReport `json:"sinks"`
 	// Reasons are those of the letters that no sink can be given.
 	Reasons []Reason `json:"reasons"`
 }
