@@ -110,7 +110,7 @@ func (r restorer) reuse(ctx context.Context) (*store, []changeSet) {
 // one rename, so that no crash leaves half of it.
 func (r restorer) replace(ctx context.Context, snapshot []file) (*store, error) {
 	if len(r.head.Changes) > 0 {
-		slog.Info("restoring the state", "from", r.objects.String(), "to", r.cache.path)
+		slog.Info("restoring the state", "from", r.String(), "to", r.cache.path)
 	}
 	staged := filepath.Join(r.cache.join(scratchDir), dbName)
 	if err := cmp.Or(r.cache.tidy(true), writeAt(r.cache.join(restoringName), nil, 0), os.Mkdir(staged, 0o700)); err != nil {

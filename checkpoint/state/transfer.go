@@ -13,7 +13,7 @@ import (
 	"path/filepath"
 	"sync/atomic"
 
-	"github.com/klauspost/compress/s2"
+	"github.com/klauspost/compress/snappy"
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 )
@@ -122,7 +122,7 @@ func (u *upload) sendPart(ctx context.Context, data []byte) (part, error) {
 		return p, nil
 	}
 	p := part{fmt.Sprint(u.prefix, u.count.Add(1)), int64(len(data)), sum}
-	packed := s2.Encode(nil, data)
+	packed := snappy.Encode(nil, data)
 	return p, retry(ctx, func() error { return u.store.Put(ctx, u.partName(p.Object), packed) })
 }
 
@@ -138,8 +138,8 @@ func (t transfer) fetchPart(ctx context.Context, p part) ([]byte, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	if size, err := s2.DecodedLen(packed); err == nil && int64(size) == p.Bytes {
-		if data, err := s2.Decode(nil, packed); err == nil && checksum(data) == p.Checksum {
+	if size, err := snappy.DecodedLen(packed); err == nil && int64(size) == p.Bytes {
+		if data, err := snappy.Decode(nil, packed); err == nil && checksum(data) == p.Checksum {
 			return data, nil
 		}
 	}

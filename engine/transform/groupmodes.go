@@ -68,7 +68,7 @@ func settleModes(k *checker, steps []*aggregateStep, outputs []flow.Output, ends
 		}
 		s.operator.Mode, s.operator.Sinks = mode, t.sinks
 		if s.sink == flow.Shared {
-			s.operator.Sinks = append(t.sinks, flow.Shared)
+			s.operator.Sinks = append(s.operator.Sinks, flow.Shared)
 		}
 		s.spec.Timeless = len(s.spec.Follows) == 0 || mode == sink.Complete
 		s.spec.Holds = mode == sink.Append

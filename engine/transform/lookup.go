@@ -67,9 +67,6 @@ func (c *compiler) tableStream(name string) *stream {
 	return &stream{schema: side.input, tail: side.steps}
 }
 
-// isTable reports whether a stream comes from [compiler.tableStream].
-func (c *compiler) isTable(s *stream) bool { return c.lookups.sides[s.tail] != nil }
-
 // lookup joins streams with the same columns to a table's stream. Each keeps its
 // columns in their places, and gains the table's after them. It reports false
 // after a mistake.

@@ -181,7 +181,7 @@ func (l *lowering) rangeJoin(n *query.Join, left, right *frame) *frame {
 	both := slices.Concat(left.columns, right.columns)
 	j := rangeJoin{key: queryKey, outer: n.Type == syntax.Left, times: [2]int{noTime, noTime}, names: uniqueNames(both, byMeaning)}
 	var text recipe
-	text.addWithParams(l.plan.Query.String(), l.c.params)
+	text.addWithParams(l.plan.String(), l.c.params)
 	j.query = string(text)
 	for _, k := range n.Keys {
 		j.keys[0], j.keys[1] = append(j.keys[0], left.place(k.Left)), append(j.keys[1], right.place(k.Right))

@@ -71,7 +71,7 @@ func (c Rebuilder) refuseGaps(gaps []sink.Gap) error {
 	case 0:
 		return nil
 	case 1:
-		return partialTotals(gaps[0].Gap.String())
+		return partialTotals(gaps[0].String())
 	}
 	return partialTotals(fmt.Sprintf("%s, and %d more such losses", gaps[0].Gap, len(gaps)-1))
 }

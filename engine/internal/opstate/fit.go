@@ -81,12 +81,15 @@ func (s *State) judge(h *history.History, stamp *Stamp) (empty bool, err error) 
 }
 
 func (s *State) mismatch(stamp *Stamp, want *plan.Positions) error {
-	found := "is missing, as it also is in a checkpoint that was copied between a disk and S3"
-	if stamp != nil && stamp.BatchID == want.BatchID {
+	var found string
+	switch {
+	case stamp == nil:
+		found = "is missing, as it also is in a checkpoint that was copied between a disk and S3"
+	case stamp.BatchID == want.BatchID:
 		found = "is that of other offsets"
-	} else if stamp != nil && stamp.BatchID == sink.NoBatch {
+	case stamp.BatchID == sink.NoBatch:
 		found = "is that of a reset which did not finish"
-	} else if stamp != nil {
+	default:
 		found = fmt.Sprintf("is that of batch %d", stamp.BatchID)
 	}
 	harm := "rows could be repeated or left unmatched"

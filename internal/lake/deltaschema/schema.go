@@ -11,7 +11,13 @@ import (
 )
 
 // Some kinds of types.
-const Struct, Array, Map, TimestampNTZ, Void = "struct", "array", "map", "timestamp_ntz", "void"
+const (
+	Struct       = "struct"
+	Array        = "array"
+	Map          = "map"
+	TimestampNTZ = "timestamp_ntz"
+	Void         = "void"
+)
 
 const maxDepth = 200
 

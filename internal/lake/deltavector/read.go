@@ -12,7 +12,6 @@ import (
 	"io"
 	"path"
 
-	"github.com/RoaringBitmap/roaring/v2"
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 	"github.com/google/uuid"
 
@@ -144,8 +143,7 @@ func decode(data []byte, cardinality int64) (rows *roaring64.Bitmap, err error) 
 	if _, err := rows.ReadFrom(bytes.NewReader(data[4:])); err != nil {
 		return nil, err
 	}
-	// Runs that take more room than another container would are wasteful, but right.
-	if err := rows.Validate(); err != nil && !errors.Is(err, roaring.ErrRunIntervalSize) && !rows.IsEmpty() {
+	if err := rows.Validate(); err != nil && !rows.IsEmpty() {
 		return nil, err
 	}
 	if n := rows.GetCardinality(); n != uint64(cardinality) {

@@ -199,7 +199,7 @@ func (p *pages) present(at, n int) int {
 }
 
 func (p *pages) readValues(how format.Encoding, body []byte) (err error) {
-	p.indexed = how == format.RLEDictionary || how == format.PlainDictionary
+	p.indexed = how == format.RLEDictionary || how == format.PlainDictionary //nolint:staticcheck // older writers use it
 	switch n := p.present(0, p.entries); {
 	case n == 0:
 	case p.indexed:

@@ -47,12 +47,11 @@ func (p *Program) Keeps(column int) (kept []Kept) {
 	return kept
 }
 
-// keep notes that n tells apart the values of x, and returns n.
-func (n *node) keep(x *node, grain time.Duration) *node {
+// keep notes that n tells apart the values of x.
+func (n *node) keep(x *node, grain time.Duration) {
 	if n != x {
 		n.keeps = append(n.keeps, keeping{of: x, grain: grain})
 	}
-	return n
 }
 
 const wholeDay = 24 * time.Hour

@@ -136,7 +136,8 @@ func lateReason(end int64) string {
 // encodeKeys leaves room for an end at the start of each key that needs one.
 func (f *folder) encodeKeys(p *piece) {
 	f.columns = rowcodec.Bind(f.columns, p.keys...)
-	keys, bounds, hasEnd := f.keys[:0], append(f.bounds[:0], 0), f.step.Windows.inKey()
+	keys, bounds, hasEnd := f.keys[:0], f.bounds[:0], f.step.Windows.inKey()
+	bounds = append(bounds, 0)
 	for row := range f.periods {
 		if hasEnd {
 			keys = appendTime(keys, 0)

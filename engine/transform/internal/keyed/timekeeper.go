@@ -25,7 +25,7 @@ func (k *Timekeeper) open(e *execution) {
 	e.meta.Timekeeper = true
 }
 
-func (k *Timekeeper) add(p *piece) error {
+func (k *Timekeeper) add(p *piece) error { //nolint:unparam // as an Operator
 	s := timeStats{least: forever, most: never}
 	for _, t := range p.times {
 		if t > watermark.Null {
@@ -36,7 +36,7 @@ func (k *Timekeeper) add(p *piece) error {
 	return nil
 }
 
-func (k *Timekeeper) finish(context.Context) error {
+func (k *Timekeeper) finish(context.Context) error { //nolint:unparam // as an Operator
 	for _, s := range k.seen {
 		k.eventTimes.add(s)
 	}
