@@ -71,6 +71,16 @@ func (p *producer) connect(brokers string) error {
 	return err
 }
 
+// register gets both clients their producer ids. A broker that is killed during
+// that first request would fail them for good.
+func (p *producer) register(ctx context.Context) error {
+	return await(ctx, "the producer has its ids", func() bool {
+		_, _, noPlain := p.plain.ProducerID(ctx)
+		_, _, noTxn := p.txn.ProducerID(ctx)
+		return noPlain == nil && noTxn == nil
+	})
+}
+
 func (p *producer) close() {
 	p.plain.Close()
 	p.txn.Close()

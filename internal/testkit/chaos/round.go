@@ -105,6 +105,9 @@ func (r *round) playOutages(ctx context.Context, faults []fault) error {
 		return err
 	}
 	defer r.producer.close()
+	if err := r.producer.register(ctx); err != nil {
+		return err
+	}
 	var blows []blow
 	var over atomic.Bool
 	group, ctx := errgroup.WithContext(ctx)
