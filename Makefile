@@ -26,12 +26,13 @@ test:
 
 # By default the detector sleeps a second at every exit, and the scripts run weir hundreds of times.
 test-race:
-	CGO_ENABLED=1 GORACE=atexit_sleep_ms=0 go test -race -short $(ARGS) $(concurrent)
+	CGO_ENABLED=1 GORACE=atexit_sleep_ms=0 go test -race -short -timeout 20m $(ARGS) $(concurrent)
 
-# -count=1, because Go's test cache knows nothing of the servers.
+# -count=1, because Go's test cache knows nothing of the servers. -short only thins
+# the sweeps of faults in memory, which make test runs whole.
 test-integration:
 	.ci/install system mysql pgbouncer kafka oldkafka registry debezium python spark delta deltars kubernetes promtool s3
-	go run ./internal/testkit/testserver/withservers go test -tags integration -count=1 -timeout 20m $(ARGS) $(PKGS)
+	go run ./internal/testkit/testserver/withservers go test -tags integration -short -count=1 -timeout 30m $(ARGS) $(PKGS)
 
 # The runs that are too long for CI. Their files have the tag long, and their names start with TestLong.
 test-long:

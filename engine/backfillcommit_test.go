@@ -51,7 +51,7 @@ func TestABackfillInStepsSurvivesAFaultAtEveryFileOperation(t *testing.T) {
 		for _, fault := range []faultfs.Fault{faultfs.Refused, faultfs.ReplyLost, faultfs.Killed} {
 			n := 0
 			for stepsSurviveFault(t, kind, n, fault) {
-				n++
+				n += faultfs.Stride()
 			}
 			if n < 50 {
 				t.Errorf("%s: only %d operations were failed", kind, n)

@@ -77,7 +77,7 @@ func TestEveryStorageFaultLeavesEachOffsetARowOrALetter(t *testing.T) {
 			t.Parallel()
 			n := 0
 			for lettersSurviveFault(t, n, fault) {
-				n++
+				n += faultfs.Stride()
 			}
 			if n < 150 {
 				t.Errorf("only %d operations were failed", n)

@@ -74,7 +74,7 @@ func TestEveryStorageFaultLeavesEachOffsetOnce(t *testing.T) {
 				t.Parallel()
 				n := 0
 				for survivesFault(t, n, fault, powerCut) {
-					n++
+					n += faultfs.Stride()
 				}
 				if n < 200 {
 					t.Errorf("only %d operations were failed", n)

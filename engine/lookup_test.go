@@ -114,7 +114,7 @@ func TestAFailedReadIsRetriedAndMakesNoRecordBad(t *testing.T) {
 
 func TestEveryStorageFaultLeavesTheSinksTheSameAnswers(t *testing.T) {
 	for _, fault := range []faultfs.Fault{faultfs.Refused, faultfs.ReplyLost, faultfs.Killed} {
-		for n, fired := 0, true; fired; n++ {
+		for n, fired := 0, true; fired; n += faultfs.Stride() {
 			f, when := newFixture(t, 1), fmt.Sprint(fault, " at ", n)
 			f.in.MaxOffsetsPerTrigger = 1
 			var err error

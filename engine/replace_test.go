@@ -577,7 +577,7 @@ func replaceThroughFaults(t *testing.T, first int) {
 	begun.send("t", 1, 0, "bad")
 	begun.run()
 	faults := []faultfs.Fault{faultfs.Killed, faultfs.Refused, faultfs.ReplyLost}
-	for n, fired := 0, true; fired; n += faultStride() {
+	for n, fired := 0, true; fired; n += faultfs.Stride() {
 		f, fault := begun.copied(), faults[(first+n)%len(faults)]
 		move, err := engine.PlanReset(t.Context(), f.query(), replacing(3, 1))
 		f.must(err)

@@ -224,22 +224,13 @@ func TestEveryStorageFaultInAReplayLeavesEachLetterOnce(t *testing.T) {
 			first.runJob()
 			n := 0
 			for replaySurvives(first, n, fault) {
-				n += faultStride()
+				n += faultfs.Stride()
 			}
 			if n < 100 {
 				t.Errorf("the faults ended at operation %d", n)
 			}
 		})
 	}
-}
-
-// faultStride has the short run, which is for the race detector, sample a sweep's
-// operations. It is prime, so a sweep that takes turns among faults still meets each.
-func faultStride() int {
-	if testing.Short() {
-		return 7
-	}
-	return 1
 }
 
 // replaySurvives works on a copy of what a job has stored.

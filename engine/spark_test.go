@@ -58,7 +58,7 @@ func everyFault(t *testing.T, prepare func() *mockSpark, step func(*mockSpark) e
 		fault    faultfs.Fault
 		powerCut bool
 	}{{faultfs.Killed, false}, {faultfs.Killed, true}, {faultfs.ReplyLost, false}} {
-		for n, fired := 0, true; fired; n++ {
+		for n, fired := 0, true; fired; n += faultfs.Stride() {
 			s, when := prepare(), fmt.Sprintf("%+v at operation %d", c, n)
 			s.disk.FailAt(n, c.fault)
 			err := errors.Join(step(s), s.Sinks[0].Close())

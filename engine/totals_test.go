@@ -213,7 +213,7 @@ func TestAnAggregateThatIsAddedToAJobIsBuiltFromItsStart(t *testing.T) {
 	f.configure(transform.Config{Routes: []transform.Route{{}, {OutputMode: sink.Update, Steps: []transform.Step{{Query: countsByKey}}}}})
 	f.adopt()
 	for _, f.Force = range []bool{true, false} {
-		_ = f.fail("GROUP BY k", "would lack the records", "weir reset --to sinks")
+		_ = f.fail("aggregate by k", "would lack the records", "weir reset --to sinks")
 	}
 	f.reset(toSinks)
 	f.count(1)

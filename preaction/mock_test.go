@@ -46,7 +46,7 @@ var firstBatch = []exchange{
 	{statement: "FROM `db`.`weir_positions` WHERE target = ? AND job = ?", columns: 11},
 	locate,
 	{statement: "SELECT 1 FROM `db`.`t` LIMIT 0"},
-	query("information_schema.COLUMNS", "id", "YES", 0, "", "int", "int", nil, 10, 0),
+	query("information_schema.COLUMNS", "id", "YES", 0, "", "int", "int", nil, 10, 0, nil),
 	{statement: "DO GET_LOCK"},
 	{statement: "DELETE FROM t"},
 	setUp[0], setUp[1],

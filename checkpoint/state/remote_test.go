@@ -257,7 +257,7 @@ func TestWhatIsPurgedOrDroppedStaysAwayOnANewMachine(t *testing.T) {
 func TestAFaultAtAnyOperationLeavesAWholeCommit(t *testing.T) {
 	for _, fault := range []faultfs.Fault{faultfs.Refused, faultfs.ReplyLost, faultfs.Killed} {
 		t.Run(fault.String(), func(t *testing.T) {
-			for n, fired := 0, true; fired; n++ {
+			for n, fired := 0, true; fired; n += faultfs.Stride() {
 				b, random := newBucket(t), seeded(5)
 				s := open(t, b.machine())
 				before := model{}.grow(t, s, random, 2)

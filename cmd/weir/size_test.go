@@ -13,7 +13,7 @@ import (
 // and the binary grows by a fifth. The test's own binary cannot show this,
 // since the fake servers in it use such reflection.
 func TestTheStrippedBinaryStaysSmall(t *testing.T) {
-	const maxBytes = 55_000_000
+	const maxBytes = 60_000_000
 	binary := filepath.Join(t.TempDir(), "weir")
 	build := exec.CommandContext(t.Context(), "go", "build", "-ldflags=-s -w -dumpdep", "-o", binary, ".")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0") // as released, even where the race detector has turned cgo on

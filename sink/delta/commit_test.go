@@ -57,7 +57,7 @@ func TestAFaultAtAnyOperationLosesAndRepeatsNothing(t *testing.T) {
 	// The first span creates the table; the second writes a summary and a checkpoint.
 	for _, span := range [][2]int{{0, 2}, {10, 12}} {
 		for _, fault := range []faultfs.Fault{faultfs.Refused, faultfs.ReplyLost, faultfs.Killed} {
-			for n, fired := 0, true; fired; n++ {
+			for n, fired := 0, true; fired; n += faultfs.Stride() {
 				disk := faultfs.New()
 				start := func() (*delta.Sink, storage.Store) {
 					store := storage.NewDisk(disk, "/lake/table")

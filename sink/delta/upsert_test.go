@@ -434,7 +434,7 @@ func TestAFaultInAnUpsertLosesAndRevivesNothing(t *testing.T) {
 			faults = []faultfs.Fault{faultfs.Refused}
 		}
 		for _, fault := range faults {
-			for n, fired := 0, true; fired; n++ {
+			for n, fired := 0, true; fired; n += faultfs.Stride() {
 				disk := faultfs.New()
 				run := func(until int) error {
 					c.Store = storage.NewDisk(disk, "/lake/table")

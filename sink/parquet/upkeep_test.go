@@ -315,7 +315,7 @@ func TestAFaultAtAnyPointOfPruningLosesNothing(t *testing.T) {
 
 func TestAFaultAtAnyPointOfACompactionLosesAndRepeatsNothing(t *testing.T) {
 	for _, fault := range []faultfs.Fault{faultfs.Refused, faultfs.ReplyLost, faultfs.Killed} {
-		for n, fired := 0, true; fired; n++ {
+		for n, fired := 0, true; fired; n += faultfs.Stride() {
 			f := newFolder(t)
 			f.fill(f.open(), 5)
 			f.disk.FailAt(n, fault)

@@ -9,6 +9,7 @@ import (
 	"path"
 	"slices"
 	"sync"
+	"testing"
 )
 
 // ErrInjected is the error of a failed operation.
@@ -26,6 +27,16 @@ const (
 	// process dies and cannot tidy up.
 	Killed
 )
+
+// Stride is how far a sweep moves its fault each time. The short runs, for the race
+// detector and the real servers, take a sample. It is prime, so a sweep that takes
+// turns among faults still meets each.
+func Stride() int {
+	if testing.Short() {
+		return 7
+	}
+	return 1
+}
 
 func (f Fault) String() string { return [...]string{"refused", "reply lost", "killed"}[f] }
 
