@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"io"
 	"io/fs"
 	"maps"
 	"path/filepath"
@@ -49,22 +50,30 @@ func (d *disk) List(_ context.Context, dir string) ([]string, error) {
 }
 
 func (d *disk) Create(_ context.Context, name string, data []byte) error {
-	return d.writeWhole(d.Path(name), data, d.fs.RenameNew)
+	return d.writeWhole(d.Path(name), writing(data), d.fs.RenameNew)
 }
 
 func (d *disk) Put(_ context.Context, name string, data []byte) error {
-	return d.writeWhole(d.Path(name), data, d.fs.Rename)
+	return d.writeWhole(d.Path(name), writing(data), d.fs.Rename)
 }
 
-func (d *disk) writeWhole(path string, data []byte, rename func(from, to string) error) error {
+func writing(data []byte) func(io.Writer) error {
+	return func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	}
+}
+
+func (d *disk) writeWhole(path string, fill func(io.Writer) error, rename func(from, to string) error) error {
 	dir := filepath.Dir(path)
 	hidden := filepath.Join(dir, "."+filepath.Base(path)+"."+rand.Text()+".tmp")
 	file, err := d.open(hidden)
 	if err != nil {
 		return err
 	}
-	_, err = file.Write(data)
-	if err = errors.Join(err, file.Close()); err == nil {
+	if err = fill(file); err != nil {
+		file.Abandon()
+	} else if err = file.Close(); err == nil {
 		err = rename(hidden, path)
 	}
 	if err != nil {

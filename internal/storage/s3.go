@@ -124,16 +124,16 @@ func (s *s3Store) Create(ctx context.Context, name string, data []byte) error {
 	if err := s.probe(ctx); err != nil {
 		return err
 	}
-	return s.create(ctx, name, data)
+	return s.create(ctx, name, bytes.NewReader(data))
 }
 
 // writeID is the metadata by which a write knows its own object. Equal content
 // would not do: two copies of a job may write the same bytes.
 const writeID = "weir-write"
 
-func (s *s3Store) create(ctx context.Context, name string, data []byte) error {
+func (s *s3Store) create(ctx context.Context, name string, content body) error {
 	id := rand.Text()
-	err := s.put(ctx, name, bytes.NewReader(data), &s3.PutObjectInput{IfNoneMatch: new("*"), Metadata: map[string]string{writeID: id}})
+	err := s.put(ctx, name, content, &s3.PutObjectInput{IfNoneMatch: new("*"), Metadata: map[string]string{writeID: id}})
 	if status(err) != http.StatusPreconditionFailed {
 		return err
 	}
@@ -142,6 +142,10 @@ func (s *s3Store) create(ctx context.Context, name string, data []byte) error {
 	if err != nil || found != nil && found.Metadata[writeID] == id {
 		return err
 	}
+	return s.taken(name)
+}
+
+func (s *s3Store) taken(name string) error {
 	return &fs.PathError{Op: "create", Path: s.Path(name), Err: fs.ErrExist}
 }
 

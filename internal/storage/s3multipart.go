@@ -15,6 +15,8 @@ type multipartUpload struct {
 	// ID is empty until the upload has begun.
 	ID    string         `json:"id"`
 	Parts []uploadedPart `json:"parts"`
+	// creation is the [writeID] of an upload that must not replace an object, or empty.
+	creation string
 }
 
 type uploadedPart struct {
@@ -26,6 +28,9 @@ const abortTimeout = 5 * time.Second
 
 func (s *s3Store) beginUpload(ctx context.Context, u *multipartUpload) error {
 	in := &s3.CreateMultipartUploadInput{Bucket: &s.bucket, Key: new(s.key(u.Name)), ServerSideEncryption: s.sse, SSEKMSKeyId: s.kmsKey()}
+	if u.creation != "" {
+		in.Metadata = map[string]string{writeID: u.creation}
+	}
 	if s.checksum == "crc32" {
 		in.ChecksumAlgorithm = types.ChecksumAlgorithmCrc32
 	}
@@ -73,6 +78,9 @@ func (s *s3Store) completeUpload(ctx context.Context, u multipartUpload) error {
 		list.Parts = append(list.Parts, types.CompletedPart{PartNumber: new(int32(i + 1)), ETag: p.ETag, ChecksumCRC32: p.CRC32})
 	}
 	in := &s3.CompleteMultipartUploadInput{Bucket: &s.bucket, Key: new(s.key(u.Name)), UploadId: &u.ID, MultipartUpload: list}
+	if u.creation != "" {
+		in.IfNoneMatch = new("*")
+	}
 	return s.do(ctx, "write", u.Name, func(api *s3.Client) error {
 		out, err := api.CompleteMultipartUpload(ctx, in)
 		if err == nil && out.ETag == nil && out.Key == nil {

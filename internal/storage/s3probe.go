@@ -24,7 +24,7 @@ func (s *s3Store) probe(ctx context.Context) error {
 	if err := s.createFirst(ctx, name); err != nil {
 		return err
 	}
-	err := s.create(ctx, name, []byte("second"))
+	err := s.create(ctx, name, bytes.NewReader([]byte("second")))
 	_ = s.Delete(ctx, name) // readers ignore it if it stays
 	switch {
 	case errors.Is(err, fs.ErrExist):
@@ -47,7 +47,7 @@ func (s *s3Store) createFirst(ctx context.Context, name string) error {
 	var refusal error
 	for _, checksum := range s.checksums {
 		s.checksum = checksum
-		err := s.create(ctx, name, content)
+		err := s.create(ctx, name, bytes.NewReader(content))
 		if status(err) != http.StatusNotImplemented {
 			return err
 		}

@@ -73,7 +73,7 @@ func (s *s3Store) newUpload(ctx context.Context, to multipartUpload) *s3Upload {
 }
 
 func (u *s3Upload) Write(p []byte) (int, error) {
-	if u.size += int64(len(p)); u.size > maxObject {
+	if u.size += int64(len(p)); u.size > maxObject && u.creation == "" { // a creation is never copied
 		return 0, fmt.Errorf("%s would pass the limit of 5 GiB for a file in S3; lower targetFileSize", u.store.Path(u.Name))
 	}
 	for rest := p; len(rest) > 0; {
