@@ -34,15 +34,5 @@ func (s *tableSink) orphans(ctx context.Context) ([]string, error) {
 	if err != nil || s.log.Metadata == nil {
 		return nil, err
 	}
-	known, err := s.log.Snapshot().Paths(ctx)
-	if err != nil {
-		return nil, err
-	}
-	var orphans []string
-	for _, name := range found {
-		if !known[name] {
-			orphans = append(orphans, name)
-		}
-	}
-	return orphans, nil
+	return s.log.Snapshot().Unlisted(ctx, found)
 }

@@ -174,15 +174,14 @@ var writersName = regexp.MustCompile(`^[\w.-]*[[:xdigit:]]{8}(-[[:xdigit:]]{4}){
 // may be writing, or may have left when it was killed, is no fault.
 func (s *tableSink) auditStrays(ctx context.Context, r audit.Request, found []string) error {
 	table := s.log.Snapshot()
-	known, err := table.Paths(ctx)
+	strays, err := table.Unlisted(ctx, found)
 	if err != nil {
 		return err
 	}
 	var leftovers []string
 	foreign := fileNames{}
-	for _, name := range found {
+	for _, name := range strays {
 		switch {
-		case known[name]:
 		case !writersName.MatchString(path.Base(name)):
 			foreign[name] = true
 		case strings.HasSuffix(name, ".parquet"):

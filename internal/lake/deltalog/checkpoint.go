@@ -3,24 +3,32 @@ package deltalog
 import (
 	"context"
 	"errors"
+	"io"
 	"io/fs"
 	"strconv"
 	"sync"
+
+	"github.com/weir/weir/internal/storage"
 )
 
 // A checkpoint rewrites every action of the table, so a fixed interval would
 // make each commit's share grow with the table. The interval grows instead,
-// keeping that share at actionsPerCommit, until readers would suffer.
+// keeping that share at actionsPerCommit. Past longInterval that would cost
+// readers too much, so it grows only as far as keeps the share at rewritesPerAction
+// for each of the commit's own. The entries are then that small a part of what they read.
 const (
-	minInterval, maxInterval = 10, 1000
-	actionsPerCommit         = 50
+	minInterval, longInterval           = 10, 1000
+	actionsPerCommit, rewritesPerAction = 50, 100
 )
 
+// checkpointInterval needs the builder's lock.
 func (l *Log) checkpointInterval() int64 {
 	if n, err := strconv.ParseInt(l.Metadata.Configuration.Get("delta.checkpointInterval"), 10, 64); err == nil && n > 0 {
 		return n
 	}
-	return min(max(l.hint.Size/actionsPerCommit, minInterval), maxInterval)
+	interval := max(l.hint.Size/actionsPerCommit, minInterval)
+	usual := max(1, l.builder.actions/max(1, l.builder.commits))
+	return min(interval, max(l.hint.Size/(rewritesPerAction*usual), longInterval))
 }
 
 // A checkpointBuilder is the checkpoint that a log and its forks are writing, or wrote last.
@@ -32,13 +40,16 @@ type checkpointBuilder struct {
 	// unwanted is closed with the context of the commit that began it, and giveUp ends it.
 	unwanted <-chan struct{}
 	giveUp   context.CancelFunc
+	// commits counts this process's since the checkpoint began, and actions what they held.
+	commits, actions int64
 }
 
-// checkpointIfDue starts a checkpoint of the head, which no commit waits for.
-func (l *Log) checkpointIfDue(ctx context.Context) {
+// checkpointIfDue follows a commit of so many actions. No commit waits for the checkpoint that it starts.
+func (l *Log) checkpointIfDue(ctx context.Context, actions int) {
 	b := l.builder
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	b.commits, b.actions = b.commits+1, b.actions+int64(actions)
 	// A later attempt than the head was for a table that has been replaced.
 	if b.attempted > l.Version {
 		b.attempted = 0
@@ -56,6 +67,7 @@ func (l *Log) checkpointIfDue(ctx context.Context) {
 	head, hint, done := Head{Version: l.Version, Protocol: l.Protocol, Metadata: l.Metadata}, l.hint, make(chan struct{})
 	lasting, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	b.attempted, b.building, b.unwanted, b.giveUp = head.Version, done, ctx.Done(), cancel
+	b.commits, b.actions = 0, 0
 	go func() {
 		defer close(done)
 		defer cancel()
@@ -85,12 +97,15 @@ func (l *Log) Wait() {
 
 // writeCheckpoint starts from the hint if it can, which spares it a listing.
 func (f folder) writeCheckpoint(ctx context.Context, head Head, hint checkpoint) error {
-	var file *actionWriter
-	build := func(start checkpoint) (err error) {
-		if start.Version < head.Version {
-			file, err = f.merge(ctx, start, head)
+	made := checkpoint{Version: head.Version}
+	build := func(start checkpoint) error {
+		if start.Version >= head.Version {
+			return fs.ErrExist
 		}
-		return err
+		return storage.CreateFrom(ctx, f.store, made.partName(1), func(out io.Writer) (err error) {
+			made.Size, err = f.merge(ctx, start, head, out)
+			return err
+		})
 	}
 	err := build(hint)
 	if errors.Is(err, errDamaged) || errors.Is(err, fs.ErrNotExist) {
@@ -99,22 +114,16 @@ func (f folder) writeCheckpoint(ctx context.Context, head Head, hint checkpoint)
 			err = found.fromNewestStart(build)
 		}
 	}
-	if err != nil || file == nil {
-		return err
+	if errors.Is(err, fs.ErrExist) { // another writer has made it
+		return nil
 	}
-	return f.publish(ctx, checkpoint{Version: head.Version, Size: file.rows}, file)
-}
-
-func (f folder) publish(ctx context.Context, c checkpoint, file *actionWriter) error {
-	data, err := file.finish()
 	if err != nil {
 		return err
 	}
-	if err := f.store.Create(ctx, c.partName(1), data); errors.Is(err, fs.ErrExist) {
-		return nil
-	} else if err != nil {
-		return err
-	}
+	return f.advanceHint(ctx, made)
+}
+
+func (f folder) advanceHint(ctx context.Context, c checkpoint) error {
 	if hint, err := f.readHint(ctx); err != nil || hint.Version >= c.Version {
 		return err
 	}
@@ -125,14 +134,14 @@ func (f folder) publish(ctx context.Context, c checkpoint, file *actionWriter) e
 	return f.putJSON(ctx, hintName, c)
 }
 
-// merge reconciles a checkpoint with the entries after it.
-func (f folder) merge(ctx context.Context, start checkpoint, head Head) (*actionWriter, error) {
-	file, err := newActionWriter(head)
+// merge reconciles a checkpoint with the entries after it, and counts the actions that it writes.
+func (f folder) merge(ctx context.Context, start checkpoint, head Head, out io.Writer) (int64, error) {
+	file, err := newActionWriter(out, head)
 	if err != nil {
-		return nil, err
+		return 0, err
 	}
 	expiry := head.FileExpiry()
-	return file, newReplay(f, head.Version).from(ctx, start, func(a Action) error {
+	err = newReplay(f, head.Version, everything).from(ctx, start, func(a Action) error {
 		switch {
 		case a.Domain != nil && a.Domain.Removed:
 			return nil
@@ -145,4 +154,8 @@ func (f folder) merge(ctx context.Context, start checkpoint, head Head) (*action
 		}
 		return file.write(a)
 	})
+	if err != nil {
+		return 0, err
+	}
+	return file.rows, file.finish()
 }

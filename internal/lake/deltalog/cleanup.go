@@ -16,8 +16,8 @@ import (
 	"github.com/weir/weir/internal/storage"
 )
 
-// sidecarGrace keeps the sidecars of a checkpoint that is being written: a day before the last midnight.
-const sidecarGrace = 48 * time.Hour
+// checkpointGrace keeps the files of a checkpoint that is being written: a day before the last midnight.
+const checkpointGrace = 48 * time.Hour
 
 // A History is the entries that lead without a gap to a snapshot, as the log listed them once.
 type History struct {
@@ -99,8 +99,12 @@ func (h *History) Entries(ctx context.Context, from int64, before time.Time, use
 // entries it stops at a checkpoint, and reports that there may be more.
 func (h *History) Expired(ctx context.Context, keep, enough int64) (names []string, more bool, _ error) {
 	cutoff, more, err := h.cutoff(ctx, keep, enough)
-	if err != nil || cutoff == noCheckpoint {
+	if err != nil {
 		return nil, false, err
+	}
+	abandoned := h.abandonedCheckpoints(ctx)
+	if cutoff == noCheckpoint {
+		return abandoned, false, nil
 	}
 	var checkpoints []string
 	for _, name := range h.names {
@@ -113,13 +117,29 @@ func (h *History) Expired(ctx context.Context, keep, enough int64) (names []stri
 		}
 	}
 	if len(names)+len(checkpoints) == 0 {
-		return nil, false, nil
+		return abandoned, false, nil
 	}
 	if err := h.checkWhole(ctx, cutoff); err != nil {
 		return nil, false, err
 	}
 	sidecars, err := h.unusedSidecars(ctx, cutoff.Version)
-	return slices.Concat(names, checkpoints, sidecars), more, err
+	return slices.Concat(names, checkpoints, sidecars, abandoned), more, err
+}
+
+// unfinishedCheckpoint matches the name under which one is written to a disk.
+var unfinishedCheckpoint = regexp.MustCompile(`^\.\d{20}\.checkpoint\.parquet\.[A-Z2-7]+\.tmp$`)
+
+// abandonedCheckpoints names the unfinished ones that killed writers have left.
+func (h *History) abandonedCheckpoints(ctx context.Context) (names []string) {
+	for _, name := range h.names {
+		if !unfinishedCheckpoint.MatchString(name) {
+			continue
+		}
+		if at, err := storage.Modified(ctx, h.store, Dir+"/"+name); err == nil && time.Since(at) > checkpointGrace {
+			names = append(names, Dir+"/"+name)
+		}
+	}
+	return names
 }
 
 // cutoff finds the newest checkpoint whose own entry has expired, with all before it.
@@ -162,7 +182,7 @@ func (h *History) cutoff(ctx context.Context, keep, enough int64) (cutoff checkp
 // checkWhole reads a checkpoint that is about to become the only record of its past.
 func (f folder) checkWhole(ctx context.Context, c checkpoint) error {
 	h := emptyHead()
-	err := f.readCheckpoint(ctx, c, true, func(a Action) error { h.apply(a); return nil })
+	err := f.readCheckpoint(ctx, c, everything, func(a Action) error { h.apply(a); return nil })
 	if err == nil && (h.Protocol == nil || h.Metadata == nil) {
 		return f.damaged(c.partName(1), errors.New("it lacks the table's protocol or metaData"))
 	}
@@ -197,7 +217,7 @@ func (h *History) unusedSidecars(ctx context.Context, from int64) (unused []stri
 		if c.Version < from || c.Parts > 0 {
 			continue
 		}
-		err := h.readPart(ctx, c.partName(1), false, func(a Action) error {
+		err := h.readPart(ctx, c.partName(1), headOnly, func(a Action) error {
 			if a.Sidecar != nil {
 				used[path.Base(Unescape(a.Sidecar.Path))] = true
 			}
@@ -211,7 +231,7 @@ func (h *History) unusedSidecars(ctx context.Context, from int64) (unused []stri
 		if sidecar := strings.TrimSuffix(strings.TrimPrefix(name, "."), ".crc"); used[sidecar] || !strings.HasSuffix(sidecar, ".parquet") {
 			continue
 		}
-		if at, err := storage.Modified(ctx, h.store, sidecarDir+"/"+name); err == nil && time.Since(at) > sidecarGrace {
+		if at, err := storage.Modified(ctx, h.store, sidecarDir+"/"+name); err == nil && time.Since(at) > checkpointGrace {
 			unused = append(unused, sidecarDir+"/"+name)
 		}
 	}

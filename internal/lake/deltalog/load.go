@@ -54,14 +54,24 @@ func (f folder) readHint(ctx context.Context) (checkpoint, error) {
 	return hint, err
 }
 
-// readCheckpoint passes on every action of the table's state, or all but those of files.
-func (f folder) readCheckpoint(ctx context.Context, c checkpoint, files bool, use func(Action) error) error {
+// An extent says which of a checkpoint's actions a reader needs. It may get more.
+type extent int
+
+const (
+	// headOnly leaves out adds and removes, and liveFiles the removes, which may be most of it.
+	headOnly extent = iota
+	liveFiles
+	everything
+)
+
+// readCheckpoint passes on the actions of the table's state.
+func (f folder) readCheckpoint(ctx context.Context, c checkpoint, need extent, use func(Action) error) error {
 	if c.Version == noVersion {
 		return nil
 	}
 	var sidecars []string
 	visit := func(a Action) error {
-		if a.Sidecar != nil && files { // wherever its path points, the protocol keeps it in one folder
+		if a.Sidecar != nil && need > headOnly { // wherever its path points, the protocol keeps it in one folder
 			sidecars = append(sidecars, sidecarDir+"/"+path.Base(Unescape(a.Sidecar.Path)))
 		}
 		if !a.isState() {
@@ -70,12 +80,12 @@ func (f folder) readCheckpoint(ctx context.Context, c checkpoint, files bool, us
 		return use(a)
 	}
 	for part := range max(1, c.Parts) {
-		if err := f.readPart(ctx, c.partName(part+1), files, visit); err != nil {
+		if err := f.readPart(ctx, c.partName(part+1), need, visit); err != nil {
 			return err
 		}
 	}
 	for _, name := range sidecars {
-		if err := f.readPart(ctx, name, files, visit); err != nil {
+		if err := f.readPart(ctx, name, need, visit); err != nil {
 			return err
 		}
 	}
@@ -83,7 +93,7 @@ func (f folder) readCheckpoint(ctx context.Context, c checkpoint, files bool, us
 }
 
 // readPart returns an error of use's as it is.
-func (f folder) readPart(ctx context.Context, name string, files bool, use func(Action) error) error {
+func (f folder) readPart(ctx context.Context, name string, need extent, use func(Action) error) error {
 	if strings.HasSuffix(name, ".json") {
 		_, actions, err := f.readJSON(ctx, name)
 		for i := 0; i < len(actions) && err == nil; i++ {
@@ -93,7 +103,7 @@ func (f folder) readPart(ctx context.Context, name string, files bool, use func(
 	}
 	var stopped error
 	err := parquetscan.Read(ctx, f.store, name, func(file *parquetscan.File) error {
-		return readActions(ctx, file, files, func(a Action) error {
+		return readActions(ctx, file, need, func(a Action) error {
 			stopped = use(a)
 			return stopped
 		})
@@ -200,7 +210,7 @@ func (l *Log) load(ctx context.Context) (err error) {
 // headFrom replays the log from a start. It must reach version least, and stops at last.
 func (f folder) headFrom(ctx context.Context, start checkpoint, least, last int64) (Head, error) {
 	h := emptyHead()
-	err := f.readCheckpoint(ctx, start, false, func(a Action) error { h.apply(a); return nil })
+	err := f.readCheckpoint(ctx, start, headOnly, func(a Action) error { h.apply(a); return nil })
 	if err != nil {
 		return h, err
 	}

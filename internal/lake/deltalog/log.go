@@ -233,6 +233,6 @@ func (l *Log) Commit(ctx context.Context, actions []Action) error {
 	}
 	l.applyEntry(l.Version+1, data, actions)
 	l.summarize(ctx)
-	l.checkpointIfDue(ctx)
+	l.checkpointIfDue(ctx, len(actions))
 	return nil
 }

@@ -41,11 +41,13 @@ func must[T any](v T, err error) func(testing.TB) T {
 }
 
 func toCheckpoint(t testing.TB, actions []Action) []byte {
-	w := must(newActionWriter(Head{}))(t)
+	var file bytes.Buffer
+	w := must(newActionWriter(&file, Head{}))(t)
 	for _, a := range actions {
 		must(0, w.write(a))(t)
 	}
-	return must(w.finish())(t)
+	must(0, w.finish())(t)
+	return file.Bytes()
 }
 
 func fromCheckpoint(data []byte, use func(Action) error) error {
@@ -53,7 +55,7 @@ func fromCheckpoint(data []byte, use func(Action) error) error {
 	if err != nil {
 		return err
 	}
-	return readActions(context.Background(), file, true, use)
+	return readActions(context.Background(), file, everything, use)
 }
 
 func collect(into *[]Action) func(Action) error {
@@ -108,7 +110,7 @@ func TestACheckpointKeepsTheNewestActionOnEachSubject(t *testing.T) {
 		{"remove":{"path":"4","deletionTimestamp":1}}`, time.Now().UnixMilli()))
 	hint := must(l.readHint(t.Context()))(t)
 	var actions []Action
-	must(0, l.readCheckpoint(t.Context(), hint, true, collect(&actions)))(t)
+	must(0, l.readCheckpoint(t.Context(), hint, everything, collect(&actions)))(t)
 	var got []string
 	for _, a := range actions {
 		switch {

@@ -13,6 +13,7 @@ import (
 // a checkpoint, which may be millions, hide nothing older.
 type replay struct {
 	folder
+	need extent
 	// next is the newest entry that is not read yet.
 	next int64
 	met  map[subjectHash]meeting
@@ -32,8 +33,8 @@ func hashOf(subject string) subjectHash {
 	return subjectHash(sum[:])
 }
 
-func newReplay(f folder, version int64) *replay {
-	return &replay{folder: f, next: version, met: map[subjectHash]meeting{}}
+func newReplay(f folder, version int64, need extent) *replay {
+	return &replay{folder: f, need: need, next: version, met: map[subjectHash]meeting{}}
 }
 
 func (r *replay) replaced(a Action) bool {
@@ -79,7 +80,7 @@ func (r *replay) from(ctx context.Context, start checkpoint, use func(Action) er
 	}
 	var passed int64
 	var stopped error
-	err := r.readCheckpoint(ctx, start, true, func(a Action) error {
+	err := r.readCheckpoint(ctx, start, r.need, func(a Action) error {
 		if !r.replaced(a) {
 			passed++
 			stopped = use(a)
@@ -95,7 +96,7 @@ func (r *replay) from(ctx context.Context, start checkpoint, use func(Action) er
 // recall remembers the actions that a checkpoint gave before it failed, and
 // reports whether it gave the same number again.
 func (r *replay) recall(ctx context.Context, start checkpoint, passed int64) bool {
-	_ = r.readCheckpoint(ctx, start, true, func(a Action) error { // it fails as it did before
+	_ = r.readCheckpoint(ctx, start, r.need, func(a Action) error { // it fails as it did before
 		if passed > 0 && !r.replaced(a) {
 			passed--
 			r.remember(a)

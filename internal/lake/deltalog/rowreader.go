@@ -13,16 +13,18 @@ import (
 	"github.com/weir/weir/internal/lake/parquetscan"
 )
 
-// readActions passes on the actions in a checkpoint file. Without files, the
-// columns of add and remove are not read.
-func readActions(ctx context.Context, file *parquetscan.File, files bool, use func(Action) error) error {
+// readActions passes on the actions in a checkpoint file. It reads only the columns that are needed.
+func readActions(ctx context.Context, file *parquetscan.File, need extent, use func(Action) error) error {
 	stored := file.Names()
 	columns := slices.DeleteFunc(actionType.Fields(), func(f arrow.Field) bool { return !slices.Contains(stored, f.Name) })
 	if len(columns) == 0 {
 		return &parquetscan.FormatError{Err: errors.New("it has none of a checkpoint's columns")}
 	}
-	if !files {
-		columns = without(columns, "add", "remove")
+	if need < everything {
+		columns = without(columns, "remove")
+	}
+	if need < liveFiles {
+		columns = without(columns, "add")
 	}
 	if parsed := file.TypeOf("add", statsParsed); parsed != nil {
 		columns = changeAdd(columns, func(fields []arrow.Field) []arrow.Field { return append(fields, nullable(statsParsed, parsed)) })

@@ -1,8 +1,8 @@
 package deltalog
 
 import (
-	"bytes"
 	"cmp"
+	"io"
 	"maps"
 	"reflect"
 	"slices"
@@ -11,9 +11,8 @@ import (
 	"github.com/weir/weir/internal/rows/column"
 )
 
-// An actionWriter makes a checkpoint file in memory.
+// An actionWriter writes a checkpoint file, and holds one row group of it.
 type actionWriter struct {
-	out     bytes.Buffer
 	encoder *parquetfile.Writer
 	pending *column.Table
 	add     appender
@@ -25,9 +24,9 @@ type actionWriter struct {
 // An appender adds a Go value to a column.
 type appender func(reflect.Value)
 
-const pendingRows = 1024
+const pendingRows, rowGroupBytes = 1024, 8 << 20
 
-func newActionWriter(h Head) (*actionWriter, error) {
+func newActionWriter(out io.Writer, h Head) (*actionWriter, error) {
 	schema, err := h.checkpointSchema()
 	if err != nil {
 		return nil, err
@@ -36,7 +35,7 @@ func newActionWriter(h Head) (*actionWriter, error) {
 	if w.pending, err = column.NewTable(schema); err != nil {
 		return nil, err
 	}
-	if w.encoder, err = parquetfile.NewWriter(&w.out, schema, parquetfile.Options{}); err != nil {
+	if w.encoder, err = parquetfile.NewWriter(out, schema, parquetfile.Options{RowGroupBytes: rowGroupBytes}); err != nil {
 		return nil, err
 	}
 	w.add = w.appendMembers(w.pending.Builder, reflect.TypeFor[Action]())
@@ -64,12 +63,11 @@ func (w *actionWriter) flush() error {
 	return w.encoder.Write(rec)
 }
 
-func (w *actionWriter) finish() ([]byte, error) {
-	err := w.flush()
-	if err == nil {
-		err = w.encoder.Close()
+func (w *actionWriter) finish() error {
+	if err := w.flush(); err != nil {
+		return err
 	}
-	return w.out.Bytes(), err
+	return w.encoder.Close()
 }
 
 func (w *actionWriter) newAppender(b *column.Builder, t reflect.Type) appender {

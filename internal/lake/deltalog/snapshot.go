@@ -108,12 +108,16 @@ func (h *Head) Schema() (*deltaschema.Type, error) {
 // tombstones. It streams the checkpoint, and holds one entry at a time and a hash
 // of each action in the entries after the checkpoint. Use may keep what it gets.
 func (s *Snapshot) Actions(ctx context.Context, use func(Action) error) error {
+	return s.actions(ctx, everything, use)
+}
+
+func (s *Snapshot) actions(ctx context.Context, need extent, use func(Action) error) error {
 	found, err := s.list(ctx, s.Version)
 	if err != nil {
 		return err
 	}
 	var stopped error
-	r := newReplay(s.folder, s.Version)
+	r := newReplay(s.folder, s.Version, need)
 	return found.fromNewestStart(func(start checkpoint) error {
 		if stopped != nil { // use's error only looked like the log's
 			return stopped
@@ -127,7 +131,7 @@ func (s *Snapshot) Actions(ctx context.Context, use func(Action) error) error {
 
 // Files is [Snapshot.Actions] for the live files alone.
 func (s *Snapshot) Files(ctx context.Context, use func(*Add) error) error {
-	return s.Actions(ctx, func(a Action) error {
+	return s.actions(ctx, liveFiles, func(a Action) error {
 		if a.Add == nil {
 			return nil
 		}
@@ -135,19 +139,26 @@ func (s *Snapshot) Files(ctx context.Context, use func(*Add) error) error {
 	})
 }
 
-// Paths returns the names of the files that the table has, or has had since the
-// newest checkpoint's tombstones.
-func (s *Snapshot) Paths(ctx context.Context) (map[string]bool, error) {
-	paths := map[string]bool{}
-	return paths, s.Actions(ctx, func(a Action) error {
+// Unlisted returns those of some files' names that the table neither has, nor has
+// had since the newest checkpoint's tombstones. They keep their order.
+func (s *Snapshot) Unlisted(ctx context.Context, names []string) ([]string, error) {
+	unlisted := make(map[string]bool, len(names))
+	for _, name := range names {
+		unlisted[name] = true
+	}
+	err := s.Actions(ctx, func(a Action) error {
 		if a.Add != nil {
-			paths[Unescape(a.Add.Path)] = true
+			delete(unlisted, Unescape(a.Add.Path))
 		}
 		if a.Remove != nil {
-			paths[Unescape(a.Remove.Path)] = true
+			delete(unlisted, Unescape(a.Remove.Path))
 		}
 		return nil
 	})
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !unlisted[name] }), nil
 }
 
 // Changes passes on, in order, each commit after a version and up to the snapshot's.

@@ -171,7 +171,9 @@ func TestATransactionIsHeldAgainstWhatOthersDidMeanwhile(t *testing.T) {
 // BenchmarkAMillionFiles reports the most memory that listing a checkpoint's files holds.
 func BenchmarkAMillionFiles(b *testing.B) {
 	const files = 1_000_000
-	w := must(newActionWriter(Head{}))(b)
+	l, c := New(must(storage.Open(b.TempDir()))(b), slog.Default()), checkpoint{Version: 1}
+	out := must(l.store.Stream(b.Context(), c.partName(1)))(b)
+	w := must(newActionWriter(out, Head{}))(b)
 	for _, a := range must(parseEntry([]byte(table("", ""))))(b) {
 		must(0, w.write(a))(b)
 	}
@@ -179,8 +181,7 @@ func BenchmarkAMillionFiles(b *testing.B) {
 		stats := fmt.Sprintf(`{"numRecords":%d,"minValues":{"id":%d},"maxValues":{"id":%d},"nullCount":{"id":0}}`, i%999, i*7, i*9)
 		must(0, w.write(Action{Add: &Add{Path: fmt.Sprintf("part-%032x.parquet", rand.Uint64()), PartitionValues: Texts{"p": new("2026-01-02")}, Stats: &stats}}))(b)
 	}
-	l := New(must(storage.Open(b.TempDir()))(b), slog.Default())
-	must(0, l.publish(b.Context(), checkpoint{Version: 1}, w))(b)
+	must(0, errors.Join(w.finish(), out.Close(), l.advanceHint(b.Context(), c)))(b)
 	var most uint64
 	for b.Loop() {
 		n := 0
