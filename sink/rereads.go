@@ -99,12 +99,9 @@ func (b Batch) nextRereads(stored *Receipt, o Outcome, id int64) (r Rereads) {
 		r.SequencedFrom = id
 	}
 	r.Unsequenced = o.Unsequenced
-	switch {
-	case b.Replay != nil:
-		r.noteUntraced(o.Untraced, b.Replay.Newest)
-	case o.Counts.Rejected > 0 || stored != nil && stored.Totals.Rejected > 0:
-		r.noteUntraced(o.Untraced, id)
-	}
+	// A sink that has rejected nothing notes them too: a dead-letter sink that is
+	// caught up under an edited job may yet get letters for records that it took.
+	r.noteUntraced(o.Untraced, b.lastLettersBefore(o, id))
 	if stored != nil && stored.Totals.Rejected > 0 {
 		r.follow(b.jumps(o), id)
 	}
@@ -113,6 +110,18 @@ func (b Batch) nextRereads(stored *Receipt, o Outcome, id int64) (r Rereads) {
 	}
 	r.bound()
 	return r
+}
+
+// lastLettersBefore gives the last batch whose dead letters may be of records before the batch's changes.
+func (b Batch) lastLettersBefore(o Outcome, id int64) int64 {
+	if b.Replay != nil {
+		return b.Replay.Newest
+	}
+	// The refusals of a sink that is caught up get their letters with a later batch.
+	for _, owed := range o.Refused {
+		id = max(id, owed.Due)
+	}
+	return id
 }
 
 // A jump takes a partition from one offset to another without reading.

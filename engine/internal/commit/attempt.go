@@ -139,7 +139,7 @@ func (d *Delivery) stage(ctx context.Context, tasks *plan.TaskQueue, open []*Txn
 		d.read.Store(0)
 	}
 	a := &execute.Attempt{
-		Batch: d.Batch, Tasks: tasks, Stamp: d.sinkBatch.Stamp, OwedLetters: d.writeOwedLetters,
+		Batch: d.Batch, Tasks: tasks, Stamp: d.sinkBatch.Stamp, OwedLetters: d.writeOwedLetters, LettersSince: d.lettersSince(),
 		Counters: counters, Verdicts: d.verdicts, AcceptLoss: d.acceptLoss, Read: d.read,
 	}
 	d.rejects = newRejects(d)

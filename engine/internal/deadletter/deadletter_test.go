@@ -81,7 +81,7 @@ func TestAReplayRepeatsTheVerdictsOfAReceiptAndMayAddNone(t *testing.T) {
 func TestLettersAreStagedInOrderAndMayNotBeRefused(t *testing.T) {
 	txn, err := (&fake.Sink{Refuses: []int64{9}}).Begin(t.Context(), sink.Batch{})
 	fake.Must(t, err)
-	w := NewWriter(txn, "letters", sink.Stamp{}, 0)
+	w := NewWriter(txn, "letters", sink.Stamp{}, nil, 0)
 	fake.Must(t, w.Write(t.Context(), []Letter{letterAt(4, SinkStage, ""), letterAt(2, DecodeStage, "")}))
 	fake.WantError(t, w.Write(t.Context(), []Letter{letterAt(9, SinkStage, "")}), "letters: it refuses the dead letter of")
 	staged, err := w.Close(t.Context())

@@ -28,6 +28,9 @@ type Note struct {
 	Untold bool `json:"untold,omitempty"`
 	// BrokerTime says that its timestamp is the broker's.
 	BrokerTime bool `json:"brokerTime,omitempty"`
+	// Since is set where the letter was written in a later batch than the other sinks
+	// may have met its record in. It is the first in which they may have.
+	Since *int64 `json:"since,omitempty"`
 }
 
 // A storedNote has its record's offset, and so is not taken for one that came with the record.
@@ -45,7 +48,7 @@ func HashRow(rows arrow.Record, row int) uint64 { return xxh3.Hash(table.RowJSON
 
 // AddTo gives a record the note, unless that says nothing. It leaves the headers' memory alone.
 func (n Note) AddTo(r *source.Record) {
-	if !n.Partial() && !n.BrokerTime {
+	if !n.Partial() && !n.BrokerTime && n.Since == nil {
 		return
 	}
 	text, _ := json.Marshal(storedNote{noteVersion, r.Offset, n}) // texts and numbers always encode

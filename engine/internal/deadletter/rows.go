@@ -24,7 +24,7 @@ func (w *Writer) rowsOf(letters []Letter) (arrow.Record, error) {
 		appendPlace(c[:5], l)
 		appendRaw(c[5], r.Key)
 		appendRaw(c[6], r.Value)
-		appendHeaders(c[7], r.Headers)
+		appendHeaders(c[7], w.headersOf(l))
 		for j, text := range [...]string{l.Stage, l.Sink, l.Field, l.Reason, w.stamp.Job} {
 			if text == "" {
 				c[8+j].AppendNull()
@@ -38,6 +38,17 @@ func (w *Writer) rowsOf(letters []Letter) (arrow.Record, error) {
 		w.offsets = append(w.offsets, r.Offset)
 	}
 	return w.table.Record()
+}
+
+// headersOf completes the letter's note, and leaves the letter as it is.
+func (w *Writer) headersOf(l *Letter) []source.Header {
+	r := l.Record
+	if w.since != nil && !l.Aggregated {
+		note := TakeNote(&r)
+		note.Since = w.since
+		note.AddTo(&r)
+	}
+	return r.Headers
 }
 
 // appendPlace fills the columns from source to timestamp.

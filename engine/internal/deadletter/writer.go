@@ -23,6 +23,8 @@ type Writer struct {
 	name   string
 	stamp  sink.Stamp
 	worker int
+	// since is the [Note.Since] of every letter.
+	since *int64
 
 	// writer and table are made for the first letter.
 	writer  sink.Writer
@@ -33,8 +35,9 @@ type Writer struct {
 }
 
 // NewWriter returns a worker's writer in the transaction of the sink with that name.
-func NewWriter(txn sink.Txn, name string, stamp sink.Stamp, worker int) *Writer {
-	return &Writer{txn: txn, name: name, stamp: stamp, worker: worker}
+// since is the [Note.Since] of its letters, and usually nil.
+func NewWriter(txn sink.Txn, name string, stamp sink.Stamp, since *int64, worker int) *Writer {
+	return &Writer{txn: txn, name: name, stamp: stamp, since: since, worker: worker}
 }
 
 // Written counts the letters so far, and those among them for aggregated rows.

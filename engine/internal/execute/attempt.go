@@ -26,6 +26,8 @@ type Attempt struct {
 	DeadLetters *Output
 	Stamp       sink.Stamp
 	OwedLetters func(context.Context, *deadletter.Writer) error
+	// LettersSince is their [deadletter.Note.Since].
+	LettersSince *int64
 
 	// Counters comes from [Pipeline.NewCounters].
 	Counters map[string]*deadletter.Counter

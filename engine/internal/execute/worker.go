@@ -62,7 +62,7 @@ func newWorker(ctx context.Context, p *Pool, a *Attempt, number int, logged *ato
 		writers: make([]sink.Writer, n), parts: make([]deadletter.Part, n), staged: make([]sink.Staged, n),
 	}
 	if o := a.DeadLetters; o != nil {
-		w.letterWriter = deadletter.NewWriter(o.Txn, o.Name, a.Stamp, number)
+		w.letterWriter = deadletter.NewWriter(o.Txn, o.Name, a.Stamp, a.LettersSince, number)
 	}
 	return w
 }

@@ -175,7 +175,7 @@ func (j *judge) obstacle(e *entry, l *letter, input int, cut bool) string {
 		return j.refused
 	case cut:
 		return cutOff
-	case ordered.Sequenced() && (past.Unsequenced || e.batch < past.SequencedFrom):
+	case ordered.Sequenced() && (past.Unsequenced || e.since < past.SequencedFrom):
 		return unsequenced
 	}
 	return ""

@@ -38,6 +38,8 @@ type entry struct {
 	number int
 	key    sink.Key
 	place
+	// since is the first batch in which a sink may have met the record: its own, unless a note says otherwise.
+	since   int64
 	letters []letter
 	// superseded says that a later batch found the same record bad for every sink.
 	superseded bool
@@ -135,7 +137,7 @@ func (l *letters) encodeLetter(one *deadletter.Letter) []byte {
 	if note.BrokerTime {
 		one.Record.TimestampType = 1
 	}
-	if note.Partial() {
+	if note.Partial() || note.Since != nil {
 		text, _ = json.Marshal(note) // texts and numbers always encode
 	}
 	encoded := binary.AppendVarint(nil, int64(l.texts.of(one.Stage, strings.Clone)))
@@ -197,10 +199,14 @@ func (l *letters) each(ctx context.Context, visit func(*entry) error) error {
 		partition, batch, offset := splitKey(s.Key)
 		rest := cursor(s.Value[1:])
 		e.key, e.place, e.superseded, e.letters = l.keys.values[partition], place{batch, offset}, s.Value[0] == 1, e.letters[:0]
+		e.since = batch
 		for own := cursor(rest.bytes()); len(own) > 0; {
 			one := letter{stage: l.texts.values[own.number()], sink: l.texts.values[own.number()]}
 			if text := own.bytes(); text != nil && json.Unmarshal(text, &one.note) != nil {
 				one.note.Untold = true
+			}
+			if since := one.note.Since; since != nil {
+				e.since = min(e.since, *since)
 			}
 			e.letters = append(e.letters, one)
 		}

@@ -88,9 +88,9 @@ func (n *round) choose(ctx context.Context) error {
 			return nil
 		}
 		if replay := n.batch.Replay; last < 0 {
-			replay.Oldest, replay.Newest = e.batch, e.batch
+			replay.Oldest, replay.Newest = e.since, e.batch
 		} else {
-			replay.Oldest, replay.Newest = min(replay.Oldest, e.batch), max(replay.Newest, e.batch)
+			replay.Oldest, replay.Newest = min(replay.Oldest, e.since), max(replay.Newest, e.batch)
 		}
 		if !goesOn {
 			moves = append(moves, sink.Move{Key: e.key, From: sink.Position{Offset: e.offset}})

@@ -53,7 +53,7 @@ func (t *target) untracedSince(e *entry) sink.Untraced {
 	if !t.upserts() {
 		return sink.Untraced{}
 	}
-	return sink.UntracedSince(e.batch, t.job, t.replays)
+	return sink.UntracedSince(e.since, t.job, t.replays)
 }
 
 // refusal says why the sink can take no replay, or is empty.

@@ -3,6 +3,7 @@ package scenario
 import (
 	"encoding/json"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -219,16 +220,21 @@ trigger: availableNow
 checkpoint: checkpoint
 `
 
+func tombstone(id int) kafkatest.Record {
+	return kafkatest.Record{Key: fmt.Appendf(nil, `{"id":%d}`, id)}
+}
+
+func changeEvent(op string, id int, v, lsn int64) kafkatest.Record {
+	r := tombstone(id)
+	r.Value = fmt.Appendf(nil, `{"op":%q,"after":{"id":%d,"v":%d},"source":{"lsn":%d}}`, op, id, v, lsn)
+	return r
+}
+
 // replayAfterSnapshots returns, for each sink, the ids and values that it must then have.
 func replayAfterSnapshots(s *scene, url, sinks string) map[string][]string {
 	s.writeJob(fmt.Sprintf(snapshotsJob, sinks))
 	const bad = 3000000000
-	tombstone := func(id int) kafkatest.Record { return kafkatest.Record{Key: fmt.Appendf(nil, `{"id":%d}`, id)} }
-	change := func(op string, id int, v, lsn int64) kafkatest.Record {
-		r := tombstone(id)
-		r.Value = fmt.Appendf(nil, `{"op":%q,"after":{"id":%d,"v":%d},"source":{"lsn":%d}}`, op, id, v, lsn)
-		return r
-	}
+	change := changeEvent
 	batch := func(records ...kafkatest.Record) {
 		s.Produce(s.topic, records...)
 		s.run(0, "URL="+url)
@@ -265,6 +271,32 @@ func TestAReplayUndoesNoSnapshotOrTombstoneInDelta(t *testing.T) {
 		got := deltatest.Rows(t, filepath.Join(s.dir, table), "id", "v")
 		if slices.Sort(got); !slices.Equal(got, want) {
 			t.Errorf("%s has %v, want %v", table, got, want)
+		}
+	}
+}
+
+func TestLettersThatACatchUpWroteReviveNoDeletedKey(t *testing.T) {
+	const url, bad = "URL=sqlite:unused.db", 3000000000
+	s := newScene(t, 1)
+	s.writeJob(fmt.Sprintf(snapshotsJob, "delta: {path:"))
+	batch := func(records ...kafkatest.Record) {
+		s.Produce(s.topic, records...)
+		s.run(0, url)
+	}
+	letters, backup := filepath.Join(s.dir, "letters"), filepath.Join(s.dir, "backup")
+	batch(changeEvent("c", 1, 1, 10))
+	s.must(os.CopyFS(backup, os.DirFS(letters)))
+	batch(changeEvent("c", 2, bad, 11))
+	batch(tombstone(2))
+	batch(changeEvent("c", 3, 1, 12))
+	s.must(os.RemoveAll(letters))
+	s.must(os.Rename(backup, letters))
+	s.answer([]string{url}, "reset", "--to", "sinks", "--yes")
+	batch(changeEvent("c", 4, bad, 13)) // nothing has come since
+	s.wantReplay("[[1 0 1] [1 0 1]]", url, "TYPE=BIGINT")
+	for _, table := range []string{"bare", "placed"} {
+		if got := slices.Sorted(slices.Values(deltatest.Rows(t, filepath.Join(s.dir, table), "id"))); !slices.Equal(got, []string{"1", "3", "4"}) {
+			t.Errorf("%s has the keys %v", table, got)
 		}
 	}
 }
