@@ -29,7 +29,7 @@ type Replay struct {
 	// Place names the field that holds a row's offset, and then those that must
 	// be equal for two rows' offsets to compare. It is empty if the rows have none.
 	Place []string
-	// Oldest and Newest are the first and the last batch that wrote those letters. See [UntracedSince].
+	// Oldest and Newest bound the batches in which the sink may have met their records. See [UntracedSince].
 	Oldest, Newest int64
 	// Preview says that the batch will be aborted, and must leave nothing changed.
 	// A sink that would first have to change its target returns [ErrNoPreview].
@@ -114,7 +114,8 @@ type OrderedUpserter interface {
 const (
 	UnorderedRow    = "its key has a row, and nothing shows which of the two is newer; " + sendAgain
 	UnorderedDelete = "its key may have been deleted since, and nothing shows whether it was; " + sendAgain
-	UntracedChange  = "a snapshot or a delete without a sequence has come since, and nothing shows whether it was of this key; " + sendAgain
+	UntracedChange  = "a snapshot or a delete without a sequence, or an edit of the upsert, has come since, " +
+		"and nothing shows whether its key has changed; " + sendAgain
 
 	sendAgain = "have the producer send the key's present state, or read the records again from this one on with weir reset"
 )

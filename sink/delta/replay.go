@@ -65,7 +65,7 @@ func (t *txn) untraced() (sink.Untraced, error) {
 		return sink.Untraced{}, err
 	}
 	replays, err := decodeReceipt(t.sink.log.Txns, t.batch.Job)
-	return sink.UntracedSince(replay.Oldest, job, replays), err
+	return sink.UntracedSince(replay.Oldest, job, replays).Or(t.untracedByEdit()), err
 }
 
 // storeSettled returns what goes into the receipt. r is nil for any batch but a replay.

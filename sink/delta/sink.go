@@ -88,6 +88,8 @@ type tableSink struct {
 
 	// index is nil until an upsert has changed rows.
 	index *tableIndex
+	// suitedKey is the hash of an edited key that the table's rows have proved to suit.
+	suitedKey int64
 	// blame outlives the attempt that found it.
 	blame upsert.Blame
 	// warnedOfSpread says that a key in several partitions has had its warning.
@@ -138,13 +140,16 @@ func (s *tableSink) Receipt(ctx context.Context, job string) (*sink.Receipt, err
 	return r, s.loadSettled(ctx, r)
 }
 
-// Check holds the schema against the table's.
-func (s *tableSink) Check(ctx context.Context, _ string, schema *arrow.Schema) error {
-	err := s.refresh(ctx)
-	if err == nil {
-		_, err = s.layoutFor(ctx, schema)
+// Check holds the schema against the table's, and an upsert's key and sequence against the job's last.
+func (s *tableSink) Check(ctx context.Context, job string, schema *arrow.Schema) error {
+	if err := s.refresh(ctx); err != nil {
+		return err
 	}
-	return err
+	l, err := s.layoutFor(ctx, schema)
+	if err != nil {
+		return err
+	}
+	return s.checkEdit(ctx, l, job)
 }
 
 // Recover makes durable a commit whose writer was killed before it could.
@@ -163,6 +168,9 @@ func (s *tableSink) Begin(ctx context.Context, b sink.Batch) (sink.Txn, error) {
 	}
 	l, err := s.layoutFor(ctx, b.Schema)
 	if err != nil {
+		return nil, err
+	}
+	if err := s.checkEdit(ctx, l, b.Job); err != nil {
 		return nil, err
 	}
 	t := &txn{sink: s, layout: l, batch: b, id: attemptID(b.Tag, uuid.NewString())}

@@ -144,6 +144,9 @@ func (t *txn) entry(ctx context.Context, o sink.Outcome, files []stagedFile) ([]
 	if err := t.checkReplay(); err != nil {
 		return nil, err
 	}
+	if t.batch.Replay == nil {
+		o.Untraced = o.Untraced.Or(t.untracedByEdit())
+	}
 	receipt, err := t.batch.Next(stored, o)
 	if err != nil {
 		return nil, err
@@ -162,6 +165,7 @@ func (t *txn) entry(ctx context.Context, o sink.Outcome, files []stagedFile) ([]
 	if s.stored == t.batch.Job { // a sink's first commit repairs any that a checkpoint has dropped
 		maps.DeleteFunc(numbers, func(id string, n int64) bool { had, ok := s.log.Txns[id]; return ok && had == n })
 	}
+	t.layout.noteKeying(numbers, &s.log.Head, t.batch.Job)
 	if err := s.stampForSpark(numbers, receipt.Stamp, len(files) > 0 || t.upsert.changesRows()); err != nil {
 		return nil, err
 	}

@@ -35,7 +35,7 @@ func (s *tableSink) auditKeys(ctx context.Context, r audit.Request, c *audit.Con
 	if err := auditGraves(ctx, r, table, l.upsert); err != nil {
 		return err
 	}
-	repeated, example, err := s.repeatedKeys(ctx, r, table, l.upsert)
+	repeated, example, err := s.repeatedKeys(ctx, int(max(r.Memory/2, 1<<20)), table, l.upsert)
 	if repeated > 0 {
 		r.Filef(audit.RepeatedRows, s.store.Path(example), "has one of the %s with more than one row; another program must have added those, "+
 			"and the next change of such a key leaves one", units.Plural(repeated, "key", "keys"))
@@ -65,8 +65,7 @@ func auditGraves(ctx context.Context, r audit.Request, table *deltascan.Table, u
 }
 
 // repeatedKeys counts them, and names a file that has one.
-func (s *tableSink) repeatedKeys(ctx context.Context, r audit.Request, table *deltascan.Table, u *upsertLayout) (repeated int64, example string, _ error) {
-	memory := int(max(r.Memory/2, 1<<20))
+func (s *tableSink) repeatedKeys(ctx context.Context, memory int, table *deltascan.Table, u *upsertLayout) (repeated int64, example string, _ error) {
 	sorter := spill.NewSorter("", 1, memory)
 	defer sorter.Close()
 	var names []string
