@@ -36,6 +36,42 @@ type ledger struct {
 	Cleaned time.Time `json:"cleaned"`
 	// Waiting has the files that outlast their entries, with the time of each in milliseconds.
 	Waiting map[string]int64 `json:"waiting,omitempty"`
+	// Converted has likewise the files that other writers replaced, and that no Delta
+	// writer named. Without their entries, they would look like strangers to the table.
+	Converted map[string]int64 `json:"converted,omitempty"`
+}
+
+// readLedger gives an empty one in place of a damaged one, or another table's.
+func readLedger(ctx context.Context, table *deltalog.Snapshot) (l ledger, _ error) {
+	data, err := table.Store().Get(ctx, ledgerName)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return l, err
+	}
+	err = json.Unmarshal(data, &l)
+	if l.Format > ledgerVersion {
+		return l, fmt.Errorf("%s has format version %d, and this release reads up to %d; upgrade Weir",
+			table.Store().Path(ledgerName), l.Format, ledgerVersion)
+	}
+	if err != nil || l.Table != table.Metadata.ID {
+		l = ledger{Format: ledgerVersion, Table: table.Metadata.ID}
+	}
+	if l.Waiting == nil {
+		l.Waiting = map[string]int64{}
+	}
+	if l.Converted == nil {
+		l.Converted = map[string]int64{}
+	}
+	return l, nil
+}
+
+// noteConverted takes another writer's entry.
+func (l *ledger) noteConverted(e deltalog.Entry) {
+	at := replacedAt(e)
+	for _, name := range replacedIn(e) {
+		if !writersName.MatchString(path.Base(name)) && len(l.Converted) < maxWaiting {
+			l.Converted[name] = at
+		}
+	}
 }
 
 // A cleanup deletes what a job may by itself: expired entries of the log, and
@@ -65,23 +101,11 @@ func newCleanup(ctx context.Context, log *deltalog.Log) (*cleanup, error) {
 	if err := checkTable(table.Protocol, table.Metadata); err != nil {
 		return nil, err
 	}
-	data, err := table.Store().Get(ctx, ledgerName)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	l, err := readLedger(ctx, table)
+	if err != nil {
 		return nil, err
 	}
-	c := &cleanup{log: log, table: table, earliest: math.MaxInt64}
-	err = json.Unmarshal(data, &c.ledger)
-	if c.ledger.Format > ledgerVersion {
-		return nil, fmt.Errorf("%s has format version %d, and this release reads up to %d; upgrade Weir",
-			table.Store().Path(ledgerName), c.ledger.Format, ledgerVersion)
-	}
-	if err != nil || c.ledger.Table != table.Metadata.ID {
-		c.ledger = ledger{Format: ledgerVersion, Table: table.Metadata.ID}
-	}
-	if c.ledger.Waiting == nil {
-		c.ledger.Waiting = map[string]int64{}
-	}
-	return c, nil
+	return &cleanup{log: log, table: table, ledger: l, earliest: math.MaxInt64}, nil
 }
 
 // plan finds what to delete in about so many entries, and writes nothing.
@@ -118,6 +142,8 @@ func (c *cleanup) plan(ctx context.Context, entries int64) error {
 					l.Waiting[name] = at
 				}
 			}
+		} else {
+			l.noteConverted(e)
 		}
 		searched++
 		c.changed, c.more = true, searched >= entries
@@ -217,6 +243,9 @@ func (c *cleanup) apply(ctx context.Context) error {
 	store := c.table.Store()
 	if err := storage.DeleteAll(ctx, store, c.files); err != nil {
 		return err
+	}
+	for _, name := range c.files {
+		delete(c.ledger.Converted, name)
 	}
 	if c.changed {
 		if !c.more {

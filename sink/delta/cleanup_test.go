@@ -345,3 +345,22 @@ func TestATableOfTheLastReleaseGoesOnWholeUnderCompaction(t *testing.T) {
 		t.Errorf("the receipt %+v became %+v", old, got)
 	}
 }
+
+func TestAConvertedFileThatOthersReplacedIsKnownPastItsEntry(t *testing.T) {
+	dir := t.TempDir()
+	putEntry(t, dir, 0, plainProtocol, metadata(rowFields, nothingKept))
+	converted, reused := plant(t, dir, "a.parquet", time.Hour), plant(t, dir, "b.parquet", time.Hour)
+	putEntry(t, dir, 1, `{"commitInfo":{"operation":"OPTIMIZE","engineInfo":"Apache-Spark"}}`,
+		`{"remove":{"path":"a.parquet","deletionTimestamp":1}}`, `{"remove":{"path":"b.parquet","deletionTimestamp":1}}`)
+	s := open(t, delta.Config{Path: dir})
+	must(t, fill(t, s, 12))
+	settle(t, s)
+	if _, found := audited(t, s); found.Faults() > 0 || exists(t, entryPath(dir, 1)) || !exists(t, converted) {
+		t.Fatalf("the folder has %v, and the audit finds %+v", allFiles(t, dir), found.List)
+	}
+	plant(t, dir, "b.parquet", 0)
+	_, err := s.Maintain(t.Context(), sink.Maintenance{Job: "job", Apply: true, Memory: 64 << 20})
+	if must(t, err); exists(t, converted) || !exists(t, reused) {
+		t.Errorf("the folder has %v", allFiles(t, dir))
+	}
+}

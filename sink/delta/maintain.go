@@ -198,7 +198,7 @@ func (v vacuum) expired(ctx context.Context, found, own []string) (expired []str
 	return slices.Concat(expired, replaced, leftovers), err
 }
 
-// takeReplaced moves out of names those that any writer replaced before a time, as far as the log tells.
+// takeReplaced moves out of names those that any writer replaced before a time, as far as the log and the ledger tell.
 func takeReplaced(ctx context.Context, table *deltalog.Snapshot, names fileNames, before time.Time) (replaced []string, _ error) {
 	if len(names) == 0 {
 		return nil, nil
@@ -216,6 +216,21 @@ func takeReplaced(ctx context.Context, table *deltalog.Snapshot, names fileNames
 		}
 		return len(names) > 0
 	})
+	if err != nil {
+		return nil, err
+	}
+	// A clean-up writes the ledger before it deletes entries, so this order misses none.
+	l, err := readLedger(ctx, table)
+	for name, at := range l.Converted {
+		if !names[name] || at >= before.UnixMilli() {
+			continue
+		}
+		// A newer file of that name is not the one that was replaced.
+		if modified, err := storage.Modified(ctx, table.Store(), name); err == nil && modified.UnixMilli() <= at {
+			replaced = append(replaced, name)
+			delete(names, name)
+		}
+	}
 	return replaced, err
 }
 
