@@ -27,7 +27,10 @@ def main() -> None:
     duckdb.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
     rows = read(sys.argv[1])
     if len(sys.argv) > 2:
-        rows = rows.query("rows", sys.argv[2])
+        result = rows.query("rows", sys.argv[2])
+        if result is None:
+            sys.exit("the second argument is not a query")
+        rows = result
     # Nested values are hashed as text, in which null and empty differ.
     values = ", ".join(
         f'"{name}"::VARCHAR' if kind.id in ("list", "map", "struct") else f'"{name}"'

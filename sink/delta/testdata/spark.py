@@ -50,13 +50,15 @@ def stream(path: str, folder: str) -> str:
 def create_with_features(path: str) -> str:
     """Make a table that holds the ids 0 and 2, with a deletion vector and a V2 checkpoint."""
     # SQL declares generated columns only for a catalog's tables, but the builder takes a path.
-    tables = spark._jvm.io.delta.tables.DeltaTable
+    jvm = spark._jvm
+    assert jvm is not None
+    tables = jvm.io.delta.tables.DeltaTable
     part = tables.columnBuilder(spark._jsparkSession, "part").dataType("STRING")
     builder = tables.create(spark._jsparkSession).location(path)
     builder.addColumn("id", "BIGINT").addColumn("code", "CHAR(3)").addColumn("n", "INT")
     builder.addColumn("s", "STRUCT<v: VARCHAR(2)>")
     builder.addColumn(part.generatedAlwaysAs("concat('p', coalesce(n, 0))").build())
-    builder.partitionedBy(spark._jvm.PythonUtils.toSeq(["part"]))
+    builder.partitionedBy(jvm.PythonUtils.toSeq(["part"]))
     for key, value in {
         "columnMapping.mode": "id",
         "enableRowTracking": "true",

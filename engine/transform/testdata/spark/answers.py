@@ -18,6 +18,7 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -79,13 +80,21 @@ class Oracle:
                 os.utime(path, (second, second))
         users = self.spark.read.csv(str(folder / "users.csv"), self.schemas["users"], header=True)
         users.createTempView("users")
-        self.spark.read.json(str(folder / "rates.json"), self.schemas["rates"]).createTempView("rates")
+        self.spark.read.json(str(folder / "rates.json"), self.schemas["rates"]).createTempView(
+            "rates"
+        )
 
     def declare(self, watermark: str, streaming: bool) -> None:
         for name in STREAMS:
-            reader = self.spark.readStream.option("maxFilesPerTrigger", 1) if streaming else self.spark.read
+            reader = (
+                self.spark.readStream.option("maxFilesPerTrigger", 1)
+                if streaming
+                else self.spark.read
+            )
             rows = reader.json(str(self.scratch / name), self.schemas[name], mode="FAILFAST")
-            (rows.withWatermark("ts", watermark) if watermark else rows).createOrReplaceTempView(name)
+            (rows.withWatermark("ts", watermark) if watermark else rows).createOrReplaceTempView(
+                name
+            )
 
     def run(self, result: DataFrame, mode: str) -> dict[str, Any]:
         self.runs += 1
@@ -102,8 +111,12 @@ class Oracle:
         sink = query._jsq.streamingQuery().sink()
         # Each tail has the rows of one batch and all after it. A Row prints as a list.
         last = sink.latestBatchId().get()
-        tails = [json.loads(sink.dataSinceBatch(n - 1).mkString("[", ",", "]")) for n in range(last + 2)]
-        batches = [[row[0] for row in tail[: len(tail) - len(rest)]] for tail, rest in zip(tails, tails[1:])]
+        tails = [
+            json.loads(sink.dataSinceBatch(n - 1).mkString("[", ",", "]")) for n in range(last + 2)
+        ]
+        batches = [
+            [row[0] for row in tail[: len(tail) - len(rest)]] for tail, rest in pairwise(tails)
+        ]
         return {"batches": batches[-1:] if mode == "complete" else batches}
 
     def answer(self, question: dict[str, Any]) -> dict[str, Any]:

@@ -36,12 +36,13 @@ def some(make: Callable[[], Any]) -> list[Any]:
     return [None if rng.random() < 0.2 else make() for _ in range(rng.randrange(4))]
 
 
+def integers(bits: int, sign: str) -> Callable[[], int]:
+    return lambda: rng.getrandbits(bits) - (0 if sign else 1 << bits - 1)
+
+
 def sample() -> pa.Table:
     columns = {
-        f"{sign}int{bits}": column(
-            pa.type_for_alias(f"{sign}int{bits}"),
-            lambda bits=bits, sign=sign: rng.getrandbits(bits) - (0 if sign else 1 << bits - 1),
-        )
+        f"{sign}int{bits}": column(pa.type_for_alias(f"{sign}int{bits}"), integers(bits, sign))
         for sign in ("", "u")
         for bits in (8, 16, 32, 64)
     }
