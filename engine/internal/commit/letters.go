@@ -181,3 +181,17 @@ func (d *Delivery) checkBadRecords(counters map[string]*deadletter.Counter) erro
 	}
 	return nil
 }
+
+// lettersSince gives the first batch in which other sinks may have met the delivery's
+// records, or nil if that is the one whose id their letters get.
+func (d *Delivery) lettersSince() *int64 {
+	switch first := d.From.BatchID + 1; {
+	case !d.partial:
+		return nil
+	case d.c.History.ComparesPositions(): // each sink has counted its own batches
+		return new(int64)
+	case first < d.To.BatchID:
+		return &first
+	}
+	return nil
+}

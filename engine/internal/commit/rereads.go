@@ -34,20 +34,6 @@ func newRejects(d *Delivery) *deadletter.Rejects {
 	return deadletter.NewRejects(spans)
 }
 
-// lettersSince gives the first batch in which other sinks may have met the delivery's
-// records, or nil if that is the one whose id their letters get.
-func (d *Delivery) lettersSince() *int64 {
-	switch first := d.From.BatchID + 1; {
-	case !d.partial:
-		return nil
-	case d.c.History.ComparesPositions(): // each sink has counted its own batches
-		return new(int64)
-	case first < d.To.BatchID:
-		return &first
-	}
-	return nil
-}
-
 // noteForReplay adds to a sink's outcome what a later replay of dead letters must know. rejects may be nil.
 func noteForReplay(o *sink.Outcome, h *history.History, t *history.Target, rejects *deadletter.Rejects) {
 	if rejects != nil {
